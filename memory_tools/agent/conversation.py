@@ -1,0 +1,95 @@
+"""One user's turns: store the message, run the agent under the thread's lock, tidy up."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+
+from langchain_core.messages import AnyMessage
+
+from memory_tools import clock
+from memory_tools.agent.events import Reply
+from memory_tools.agent.graph import Agent
+from memory_tools.agent.run import run_agent
+from memory_tools.agent.turn import Emit, Turn
+from memory_tools.errors import InputError
+from memory_tools.facts.memories import Memories
+from memory_tools.forgetting import questions
+from memory_tools.forgetting.eraser import Eraser
+from memory_tools.limits import MAX_MESSAGE, checked
+from memory_tools.threads import transcript
+from memory_tools.threads.records import ThreadRecord, ThreadRecords
+
+
+class Conversation:
+    def __init__(
+        self,
+        agent: Callable[[], Agent],
+        threads: ThreadRecords,
+        memories: Memories,
+        eraser: Eraser,
+    ) -> None:
+        self._agent = agent
+        self._threads = threads
+        self._memories = memories
+        self._eraser = eraser
+
+    def say(self, text: str, thread: str | None) -> Turn:
+        checked(text, "message", MAX_MESSAGE)
+        if thread is None:
+            thread = self._threads.create(text, clock.now()).id
+
+        def add_message(record: ThreadRecord, messages: list[AnyMessage]) -> list[AnyMessage]:
+            # Typing on answers an open question with no.
+            messages = questions.answered(messages, record.pending_forget, questions.declined)
+            return [*messages, transcript.new_message("user", text, clock.now())]
+
+        return self._start(thread, add_message)
+
+    def carry_on(self, thread: str) -> Turn:
+        """Have the model finish a turn that failed, was stopped, or has had its answer."""
+
+        def check(record: ThreadRecord, messages: list[AnyMessage]) -> list[AnyMessage]:
+            if record.pending_forget:
+                raise InputError("This chat is waiting for a yes or a no. Answer that first.")
+            if not messages or transcript.is_final_answer(messages[-1]):
+                raise InputError("The last message has its reply already. Send a new message.")
+            return messages
+
+        return self._start(thread, check)
+
+    def _start(
+        self, thread: str, prepare: Callable[[ThreadRecord, list[AnyMessage]], list[AnyMessage]]
+    ) -> Turn:
+        with ExitStack() as stack:
+            record = stack.enter_context(self._threads.locked(thread))
+            messages = prepare(record, self._threads.messages(thread))
+            # The message is safe on disk before any model is loaded or called.
+            record = replace(record, pending_forget={}, updated_at=clock.now())
+            record = self._threads.rewrite(record, messages)
+            lock = stack.pop_all()  # the turn's own thread releases it
+
+        def work(emit: Emit, stopping: threading.Event) -> Reply:
+            with lock:
+                messages = self._run(record, emit, stopping)
+            return self._reply(thread, messages)
+
+        return Turn(thread, work)
+
+    def _run(self, record: ThreadRecord, emit: Emit, stopping: threading.Event) -> list[AnyMessage]:
+        waiting: dict[str, str] = {}
+        try:
+            owner = self._threads.owner
+            waiting = run_agent(self._agent(), record, owner, self._memories, emit, stopping)
+        finally:
+            # Keep one plain copy. A checkpointer left alone grows with the square of the turns.
+            messages = self._threads.messages(record.id)
+            self._threads.rewrite(replace(record, pending_forget=waiting), messages)
+        return messages
+
+    def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:
+        last = transcript.readable_messages(thread, messages)[-1]
+        if last.role == "user":  # stopped before the model had said anything
+            return Reply("", thread, [], [], None)
+        saved, used = self._memories.get_many(last.saved), self._memories.get_many(last.used)
+        return Reply(last.text, thread, saved, used, self._eraser.open_question(thread))

@@ -1,0 +1,89 @@
+"""SQLite, the default: two files in the data folder, which several processes can share.
+
+The store and the checkpointer get a file and a connection each. Sharing one makes turns fail,
+and they need different drivers.
+"""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any, cast
+
+from filelock import FileLock
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.base import IndexConfig
+from langgraph.store.sqlite import SqliteStore
+
+from memory_tools.errors import SettingsError
+from memory_tools.locks import file_locks
+from memory_tools.store import Store, storage_errors
+
+MEMORIES, CHATS = "memories.sqlite", "chats.sqlite"
+
+
+@contextmanager
+def store(home: Path, index: IndexConfig | None) -> Iterator[Store]:
+    path = home / MEMORIES
+    # This store ignores "fields" and reads "text_fields".
+    config = cast(Any, index and {**index, "text_fields": index["fields"]})
+    driver = _driver_with_extensions() if index else sqlite3
+    with ExitStack() as stack:
+        with _setting_up(path):
+            connection = stack.enter_context(_connect(driver, path, isolation_level=None))
+            inner = SqliteStore(connection, index=config)
+            inner.setup()
+        yield Store(inner, place=str(path), locks=file_locks(home / "locks"))
+
+
+@contextmanager
+def checkpointer(home: Path) -> Iterator[SqliteSaver]:
+    path = home / CHATS
+    with ExitStack() as stack:
+        with _setting_up(path):
+            saver = SqliteSaver(stack.enter_context(_connect(sqlite3, path)))
+            saver.setup()
+        yield saver
+
+
+def verify(database: sqlite3.Connection, place: str) -> None:
+    with storage_errors(place):
+        if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise sqlite3.DatabaseError("database disk image is malformed")
+
+
+@contextmanager
+def _setting_up(path: Path) -> Iterator[None]:
+    """Two first starts at once would both try to create the tables."""
+    with storage_errors(str(path)):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.exists() and not os.access(path, os.W_OK):
+            # SQLite would open it and fail only later, in the middle of a turn.
+            raise OSError(errno.EACCES, "The file is read-only")
+        with FileLock(path.parent / "locks" / "setup.lock", timeout=60):
+            yield
+
+
+@contextmanager
+def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3.Connection]:
+    with closing(driver.connect(path, timeout=30, check_same_thread=False, **options)) as database:
+        database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at the same time
+        database.execute("PRAGMA foreign_keys=ON")  # a deleted item takes its vector along
+        database.execute("PRAGMA secure_delete=ON")  # deleted text is overwritten with zeros
+        yield database
+
+
+def _driver_with_extensions() -> ModuleType:
+    if hasattr(sqlite3.Connection, "enable_load_extension"):
+        return sqlite3
+    try:
+        import pysqlite3
+    except ImportError:
+        raise SettingsError(
+            "This Python's SQLite cannot load the vector extension. Run `uv run --managed-python "
+            "remembrancer`, or set REMEMBRANCER_EMBEDDINGS=none to search by keyword."
+        ) from None
+    return cast(ModuleType, pysqlite3)

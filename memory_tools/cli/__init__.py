@@ -1,0 +1,22 @@
+"""The `remembrancer` command. Its modules import the assistant only once a command runs."""
+
+import os
+import sys
+
+from memory_tools.errors import RemembrancerError, describe
+
+
+def main() -> None:
+    from memory_tools.cli.commands import app
+    from memory_tools.cli.terminal import note
+
+    try:
+        app(prog_name="remembrancer")
+    except RemembrancerError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("REMEMBRANCER_DEBUG"):
+            raise
+        note(f"Unexpected error: {describe(error)}. Set REMEMBRANCER_DEBUG=1 to see where.")
+        sys.exit(1)

@@ -1,0 +1,126 @@
+"""`chat` and `ask`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memory_tools.cli.forgetting import show_plan
+from memory_tools.cli.terminal import UserOption, YesOption, agrees, note, one_line, open_user, show
+from memory_tools.errors import RemembrancerError
+from memory_tools.limits import MAX_MESSAGE, checked
+
+if TYPE_CHECKING:
+    from memory_tools.agent.turn import Turn
+    from memory_tools.user import User
+
+ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Continue this thread.")]
+
+
+def ask(
+    text: str, thread: ThreadOption = None, user: UserOption = None, yes: YesOption = False
+) -> None:
+    """Send one message and print the reply."""
+    checked(text, "message", MAX_MESSAGE)
+    with _ready_to_chat(user, yes) as person:
+        turn = person.start(text, thread)
+        try:
+            _follow(turn)
+        except RemembrancerError as error:
+            note(f"Error: {error}")
+            note(f"Your message is kept. Open `remembrancer chat -t {turn.thread}` and /retry.")
+            raise typer.Exit(1) from None
+        _settle_question(person, turn.thread, yes)
+        note(f"Thread: {turn.thread}")
+
+
+def chat(thread: ThreadOption = None, user: UserOption = None, yes: YesOption = False) -> None:
+    """Chat in the terminal."""
+    with suppress(ImportError):
+        import readline  # noqa: F401  (gives input() its line editing and history)
+    with _ready_to_chat(user, yes) as person:
+        note(f"Chatting as {person.id}. /new starts a thread, /retry tries again, /quit leaves.")
+        if thread is not None:
+            _settle_question(person, thread, yes)
+        while (line := _next_line()) != "/quit":
+            try:
+                if line == "/new":
+                    thread = None
+                elif line == "/retry" and thread is None:
+                    note("There is nothing to retry yet. Send a message.")
+                elif line:
+                    retry = line == "/retry"
+                    turn = (
+                        person.start_retry(thread)
+                        if thread and retry
+                        else person.start(line, thread)
+                    )
+                    thread = turn.thread
+                    _follow(turn)
+                    _settle_question(person, thread, yes)
+            except RemembrancerError as error:
+                note(f"Error: {error}" + (" Type /retry to try again." if error.thread else ""))
+            except KeyboardInterrupt:
+                note("\nStopped.")
+        if thread:
+            note(f"Thread: {thread}")
+
+
+@contextmanager
+def _ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
+    from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, needs_consent
+    from memory_tools.settings import load_settings
+
+    settings = load_settings()
+    question = "No API key is set. Download the embedded chat model (3.4 GB)?"
+    allowed = yes or (needs_consent(settings) and agrees(question)) or None
+    if needs_consent(settings) and not allowed:
+        note("Nothing was downloaded. Pass --yes to allow it, or set OPENAI_API_KEY.")
+        raise typer.Exit(1)
+    if is_small(settings):
+        note(SMALL_MODEL_NOTICE)
+    with open_user(user, allow_download=allowed) as person:
+        yield person
+
+
+def _next_line() -> str:
+    try:
+        return input("> " if sys.stdin.isatty() else "").strip()
+    except (EOFError, KeyboardInterrupt):
+        return "/quit"
+
+
+def _follow(turn: "Turn") -> None:
+    from memory_tools.agent.events import TextAdded, TextReset
+
+    live, printed = sys.stdout.isatty(), False  # a pipe gets only the finished text
+    try:
+        for event in turn.events():
+            if live and isinstance(event, TextAdded):
+                show(event.text, end="")
+                printed = True
+            elif live and isinstance(event, TextReset):
+                note("\n(The answer broke off. Trying again.)")
+    finally:
+        turn.stop()
+        if printed:
+            show()
+    reply = turn.reply()
+    if reply.text and not live:
+        show(reply.text)
+    for memory in reply.saved:
+        note(f"Saved: {one_line(memory.fact)}")
+
+
+def _settle_question(person: "User", thread: str, yes: bool) -> None:
+    while plan := person.pending_forget(thread):
+        show_plan(plan)
+        answer = yes or agrees("Forget this?")
+        if answer is None:
+            note(f"Nothing is forgotten yet. To answer, open `remembrancer chat -t {thread}`.")
+            return
+        turn = person.start_confirm(thread, answer)
+        note("Forgotten." if answer else "Kept.")
+        _follow(turn)

@@ -1,0 +1,41 @@
+"""The tree of commands."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from memory_tools.cli import chat, doctor, memories, threads
+from memory_tools.cli.terminal import UserOption
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(chat.chat)
+app.command()(chat.ask)
+app.add_typer(memories.app, name="memories")
+app.add_typer(threads.app, name="threads")
+app.command()(doctor.doctor)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free one.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    user: UserOption = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Allow the embedded model's 3.4 GB download.")
+    ] = False,
+) -> None:
+    """An assistant that remembers you. With no command, it opens the web app."""
+    if user is not None:
+        from memory_tools.identity import Context
+
+        os.environ["REMEMBRANCER_USER"] = Context(user).user_id
+    if yes:
+        os.environ["REMEMBRANCER_ALLOW_DOWNLOAD"] = "true"
+    if context.invoked_subcommand is None:
+        from memory_tools.cli.web import serve
+
+        serve(host, port)

@@ -1,0 +1,75 @@
+"""What the commands share: options, opening the assistant, asking, and printing safely."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from memory_tools.user import User
+
+UserOption = Annotated[
+    str | None, typer.Option("--user", "-u", help="Whose memory. Default: your login name.")
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+# With these, a stored fact or a reply could move the cursor or set the clipboard.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@contextmanager
+def open_user(name: str | None, *, allow_download: bool | None = None) -> Iterator["User"]:
+    from memory_tools.assistant import Assistant
+    from memory_tools.settings import load_settings
+
+    with Assistant.open(allow_download=allow_download) as assistant:
+        yield assistant.user(load_settings().user if name is None else name)
+
+
+def show(text: str = "", end: str = "\n") -> None:
+    """A result, on stdout."""
+    print(_harmless(text), end=end, flush=True)
+
+
+def note(text: str = "", end: str = "\n") -> None:
+    """Anything else, on stderr."""
+    print(_harmless(text), end=end, file=sys.stderr, flush=True)
+
+
+def show_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2, default=_iso)
+    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def agrees(question: str) -> bool | None:
+    """Ask for a yes. None means that nobody was there to answer."""
+    note(f"{question} [y/N] ", end="")
+    answer = sys.stdin.readline()
+    if not answer or not sys.stdin.isatty():
+        note()
+    return answer.strip().lower() in ("y", "yes") if answer else None
+
+
+def insist(question: str, yes: bool) -> None:
+    """Go on only after a yes."""
+    if not (yes or agrees(question)):
+        note("Nothing was changed. To go ahead, answer y or pass --yes.")
+        raise typer.Exit(1)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
+
+
+def _iso(moment: date) -> str:
+    return moment.isoformat()

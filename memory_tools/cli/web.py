@@ -1,0 +1,74 @@
+"""Starts the web app, with Streamlit's open defaults closed."""
+
+import socket
+from importlib.resources import files
+from typing import Any
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memory_tools.errors import SettingsError
+from memory_tools.settings import load_settings
+
+_LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+# The pages never write an image from a reply or a fact. If one did, the browser would refuse it.
+_POLICY = "img-src 'self' data: blob:; media-src 'self'; frame-ancestors 'none'"
+
+_CONFIG: dict[str, Any] = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "runner.magicEnabled": False,
+    "server.fileWatcherType": "none",
+    "server.showEmailPrompt": False,
+    "theme.headingFont": "serif",
+    "theme.baseRadius": "0.6rem",
+    "theme.light.primaryColor": "#1f6f66",
+    "theme.light.backgroundColor": "#fcfaf6",
+    "theme.light.secondaryBackgroundColor": "#f2eee5",
+    "theme.light.textColor": "#26292b",
+    "theme.light.linkColor": "#1f6f66",
+    "theme.dark.primaryColor": "#2f8f83",
+    "theme.dark.backgroundColor": "#16191a",
+    "theme.dark.secondaryBackgroundColor": "#212628",
+    "theme.dark.textColor": "#e9e5dc",
+    "theme.dark.linkColor": "#74cabe",
+}
+
+
+def serve(host: str, port: int | None) -> None:
+    load_settings()  # a wrong setting is better reported here than in a browser
+    _check_address(host, port)
+    # Checking the Host header stops a web page from reaching us through a name of its own.
+    hosts = [*_LOOPBACK_NAMES, host]
+    middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
+    config = _CONFIG | {"server.address": host} | ({"server.port": port} if port else {})
+    st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=config)
+
+
+def _check_address(host: str, port: int | None) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port or 0), family=family).close()
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise SettingsError(
+            f"Cannot listen on {host}{f':{port}' if port else ''}: {reason}. "
+            "Choose another --host or --port."
+        ) from None
+
+
+def _with_policy(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+            await send(message)
+
+        await app(scope, receive, send_with_policy)
+
+    return guarded

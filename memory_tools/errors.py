@@ -1,0 +1,45 @@
+"""Our errors. Each message names the cause and the next step, and is safe to show to a user."""
+
+import os
+import re
+
+
+class RemembrancerError(Exception):
+    """The base of all our errors."""
+
+    thread: str | None = None
+    """When a turn fails: the thread that kept the user's message, ready for `retry`."""
+
+
+class InputError(RemembrancerError, ValueError):
+    """A message, fact, id or date that cannot be accepted."""
+
+
+class NotFoundError(RemembrancerError, LookupError):
+    """This user has no such memory, thread or open question."""
+
+
+class SettingsError(RemembrancerError):
+    """A setting is wrong or missing."""
+
+
+class ModelError(RemembrancerError):
+    """The chat model or the embedder failed."""
+
+
+class StorageError(RemembrancerError):
+    """The store or the checkpointer failed."""
+
+
+class BusyError(RemembrancerError):
+    """Another tab or process is working on the same thread or memories."""
+
+
+def describe(error: BaseException) -> str:
+    """A library's error as one short line, with no key or URL in it."""
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    text = re.sub(r"\w[\w+]*://\S+", "[URL]", lines[0])
+    for name, value in os.environ.items():
+        if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")) and len(value) >= 6:
+            text = text.replace(value, "[hidden]")
+    return text[:300].rstrip(". ")

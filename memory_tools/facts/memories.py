@@ -1,0 +1,90 @@
+"""Saving, changing and recalling one user's memories."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date, datetime
+
+from langgraph.store.base import BaseStore
+
+from memory_tools import clock
+from memory_tools.errors import NotFoundError
+from memory_tools.facts.memory import Memory, Source, expiry, fingerprint, wordings
+from memory_tools.facts.records import MemoryRecords
+from memory_tools.identity import Context
+from memory_tools.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
+
+_BY_HAND = Source("user")
+
+
+class Memories:
+    def __init__(self, store: BaseStore, owner: Context) -> None:
+        self._records = MemoryRecords(store, owner)
+
+    def save(
+        self,
+        fact: str,
+        *,
+        at: datetime | None = None,
+        replaces: str | None = None,
+        pinned: bool | None = None,
+        expires: date | str | None = None,
+        source: Source = _BY_HAND,
+    ) -> Memory:
+        """Remember a fact. Saving it again returns the same memory.
+
+        `replaces` gives the memory with that id a new wording and keeps the old one as history.
+        """
+        fact = checked(fact, "fact", MAX_FACT).strip()
+        at, expires = clock.given_or_now(at), expiry(expires)
+        with self._records.lock():
+            known = self._records.by_text(fact)
+            if replaces is not None:
+                memory = _reworded(self.get(replaces), fact, at, source, twin=known)
+            else:
+                memory = known or Memory(self._records.unused_id(), fact, at, at, source)
+            if pinned is not None:
+                memory = replace(memory, pinned=pinned)
+            if expires or memory.expired:
+                memory = replace(memory, expires=expires)
+            if memory != known:
+                self._records.put(memory)
+            if known and known.id != memory.id:
+                self._records.delete(known)
+            return memory
+
+    def get(self, id: str) -> Memory:
+        memory = self._records.by_id(checked(id, "memory id", MAX_NAME))
+        if memory is None:
+            raise NotFoundError(f"There is no memory {id!r}. List the memories to see their ids.")
+        return memory
+
+    def get_many(self, ids: Iterable[str]) -> list[Memory]:
+        """Those of these memories that still exist, in the same order."""
+        return self._records.get_many(ids)
+
+    def find(self, id_or_fact: str) -> Memory | None:
+        """The memory with exactly this id or this text. Never one that is merely similar."""
+        wanted = checked(id_or_fact, "fact or id", MAX_FACT).strip()
+        return self._records.by_id(wanted.strip("[]")) or self._records.by_text(wanted)
+
+    def all(self, *, include_expired: bool = False) -> list[Memory]:
+        """Every current memory, newest first."""
+        kept = [memory for memory in self._records.all() if include_expired or not memory.expired]
+        return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
+
+    def recall(self, query: str, limit: int = 5) -> list[Memory]:
+        """The current memories that best match `query`, best first."""
+        checked(query, "query", MAX_MESSAGE)
+        return self._records.ranked(query, limit, keep=lambda memory: not memory.expired)
+
+
+def _reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory | None) -> Memory:
+    """`old` with a new wording. A `twin` that already says the same is folded into it."""
+    if fingerprint(fact) == fingerprint(old.fact):
+        return replace(old, fact=fact)
+    history = wordings(old)
+    new = replace(old, fact=fact, updated_at=at, source=source, history=history, expires=None)
+    if twin is None:
+        return new
+    history = tuple(sorted(history + twin.history, key=lambda wording: wording.at))
+    return replace(new, history=history, pinned=old.pinned or twin.pinned, expires=twin.expires)

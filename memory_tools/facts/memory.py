@@ -1,0 +1,127 @@
+"""A memory, and the record that holds it in the store."""
+
+import hashlib
+import unicodedata
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from typing import Any, Literal
+
+from langgraph.store.base import Item
+
+from memory_tools import clock, listing
+from memory_tools.errors import InputError
+from memory_tools.store import FORMAT, readable
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a wording came from: a message in a chat, the user's own hand, or an import."""
+
+    kind: Literal["chat", "user", "import", "unknown"]
+    thread: str | None = None
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a memory said before it was replaced, and since when."""
+
+    fact: str
+    at: datetime
+    source: Source
+
+
+@dataclass(frozen=True)
+class Memory:
+    id: str
+    fact: str
+    created_at: datetime
+    updated_at: datetime
+    """When it got its current wording."""
+    source: Source
+    history: tuple[Wording, ...] = ()
+    """Its earlier wordings, oldest first."""
+    pinned: bool = False
+    expires: date | None = None
+    """The last day on which it holds or, as a datetime, the moment at which it stops."""
+
+    @property
+    def expired(self) -> bool:
+        if isinstance(self.expires, datetime):
+            return self.expires <= clock.now()
+        return self.expires is not None and self.expires < clock.today()
+
+    def fact_at(self, moment: datetime) -> str:
+        """What it said at that time."""
+        every = wordings(self)
+        return next((old for old in reversed(every) if old.at <= moment), every[0]).fact
+
+
+def wordings(memory: Memory) -> tuple[Wording, ...]:
+    """Everything that a memory has said, ending with what it says now."""
+    return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source))
+
+
+def for_model(memory: Memory) -> str:
+    notes = [str(clock.local_day(memory.updated_at))]
+    if memory.pinned:
+        notes.append("pinned")
+    if memory.expires:
+        notes.append(f"until {memory.expires:%Y-%m-%d}")
+    return listing.line(memory.id, ", ".join(notes), memory.fact)
+
+
+def fingerprint(fact: str) -> str:
+    """Equal for facts that differ only in case, spacing or a final full stop.
+
+    Nothing looser is safe: embedders score "Prefers tea to coffee" and its reverse as the same.
+    """
+    normal = " ".join(unicodedata.normalize("NFKC", fact).casefold().split()).rstrip(".!。 ")
+    return hashlib.sha256(normal.encode()).hexdigest()[:32]
+
+
+def expiry(when: date | str | None) -> date | None:
+    """Read an expiry as a caller, a model or a record gives it."""
+    if isinstance(when, str):
+        try:
+            when = date.fromisoformat(when) if len(when) <= 10 else datetime.fromisoformat(when)
+        except ValueError:
+            raise InputError(f"{when!r:.40} is not a date. Write it as YYYY-MM-DD.") from None
+    if isinstance(when, datetime):
+        return clock.given_or_now(when)
+    if when is not None and not isinstance(when, date):
+        raise InputError(f"The expiry is {type(when).__name__}. Pass a date or a datetime.")
+    return when
+
+
+def to_record(memory: Memory) -> dict[str, Any]:
+    return {
+        "v": FORMAT,
+        "fact": memory.fact,
+        "created_at": memory.created_at.isoformat(),
+        "updated_at": memory.updated_at.isoformat(),
+        "source": asdict(memory.source),
+        "history": [asdict(old) | {"at": old.at.isoformat()} for old in memory.history],
+        "pinned": memory.pinned,
+        "expires": memory.expires.isoformat() if memory.expires else None,
+    }
+
+
+def from_item(item: Item) -> Memory:
+    record = readable(item)
+    if "v" not in record:  # a bare {"fact": text}, written by other code
+        at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
+        return Memory(item.key, record["fact"], at, at, Source("unknown"))
+    return Memory(
+        id=item.key,
+        fact=record["fact"],
+        created_at=datetime.fromisoformat(record["created_at"]),
+        updated_at=datetime.fromisoformat(record["updated_at"]),
+        source=Source(**record["source"]),
+        history=tuple(
+            Wording(old["fact"], datetime.fromisoformat(old["at"]), Source(**old["source"]))
+            for old in record["history"]
+        ),
+        pinned=record["pinned"],
+        expires=expiry(record["expires"]),
+    )

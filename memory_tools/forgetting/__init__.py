@@ -1,0 +1,1 @@
+"""Forgetting: working out what would go, asking, and erasing it."""

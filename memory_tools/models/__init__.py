@@ -1,0 +1,1 @@
+"""Chat models and embedders, hosted or in our own process."""

@@ -1,0 +1,52 @@
+"""The embedder that the settings name, loaded when the first text needs it."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from langchain.embeddings import init_embeddings
+from langchain_core.embeddings import Embeddings
+
+from memory_tools.models import hosted
+from memory_tools.models.failures import explained
+
+
+class Embedder(Embeddings):
+    def __init__(self, choice: str | Embeddings, cache_folder: Path, timeout: float) -> None:
+        self._choice = choice
+        self._cache_folder = cache_folder
+        self._timeout = timeout
+
+    @cached_property
+    def name(self) -> str:
+        """Stored beside each vector, since vectors of different models cannot be compared."""
+        if isinstance(self._choice, str):
+            return "local:multilingual-minilm" if self._choice == "local" else self._choice
+        # An object has no name that we can trust, so we know it by its answer to a fixed text.
+        vector = self.embed_query("Remembrancer knows an embedder by this sentence.")
+        largest = sorted(range(len(vector)), key=vector.__getitem__)[-4:]
+        return f"{type(self._choice).__name__}:{len(vector)}:{sorted(largest)}"
+
+    def embed_query(self, text: str) -> list[float]:
+        with explained("embedder", "EMBEDDINGS"):
+            return self._model.embed_query(text)
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        with explained("embedder", "EMBEDDINGS"):
+            return self._model.embed_documents(texts)
+
+    @cached_property
+    def _model(self) -> Embeddings:
+        if isinstance(self._choice, Embeddings):
+            return self._choice
+        if self._choice == "local":
+            from memory_tools.models import minilm  # slow to import, and not always needed
+
+            return minilm.load(self._cache_folder)
+        options: dict[str, Any] = {}
+        if self._choice.startswith("openai:"):
+            # Left on, this check sends token ids, which compatible servers cannot read.
+            options = {"check_embedding_ctx_length": False, "timeout": self._timeout}
+            options |= hosted.openai_key()
+        with hosted.setting_up("EMBEDDINGS", "local, none or openai:text-embedding-3-small"):
+            return init_embeddings(self._choice, **options)

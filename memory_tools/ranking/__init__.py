@@ -1,0 +1,1 @@
+"""Pure functions that score texts against a question."""

@@ -1,0 +1,60 @@
+"""Words and their stems, with no need to know the language of a text."""
+
+import threading
+import unicodedata
+from functools import cache
+
+import regex
+import Stemmer
+from bm25s import stopwords
+
+# These scripts put no spaces between words, so their "words" are pairs of characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = regex.compile(rf"([{_UNSPACED}]+)|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
+
+# The script tells the language well enough, except Latin, where we apply two stemmers in turn.
+_LANGUAGES = {
+    "LATIN": ("english", "french"),
+    "CYRILLIC": ("russian",),
+    "GREEK": ("greek",),
+    "ARABIC": ("arabic",),
+    "DEVANAGARI": ("hindi",),
+}
+_STOP_WORDS = frozenset(
+    {*stopwords.STOPWORDS_EN_PLUS, *stopwords.STOPWORDS_RUSSIAN, *stopwords.STOPWORDS_FRENCH}
+) - {"son", "ton", "été"}  # French grammar, but also a child, a weight and the summer
+
+_stemmer = cache(lambda language: Stemmer.Stemmer(language, 0))
+_stemmer_lock = threading.Lock()  # a stemmer keeps state while it works
+
+
+def words(text: str) -> list[str]:
+    """The words of a text as written, less those that only serve grammar."""
+    found: list[str] = []
+    for run in _RUN.finditer(unicodedata.normalize("NFKC", text)):
+        word = run[0]
+        if run[1] and len(word) > 1:
+            found += [word[at : at + 2] for at in range(len(word) - 1)]
+        elif word.lower() not in _STOP_WORDS:
+            found.append(word)
+    return found
+
+
+def stem(word: str) -> str:
+    """What the inflected forms of a word share: "Казани" and "Казань" both give "казан"."""
+    word = word.casefold()
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    with _stemmer_lock:
+        for language in _LANGUAGES.get(script, ()):
+            word = _stemmer(language).stemWord(word)
+    return without_accents(word) if script == "LATIN" else word
+
+
+def without_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in words(text)}

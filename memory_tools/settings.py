@@ -1,0 +1,102 @@
+"""Settings: the environment first, then `.env` here, then `.env` in the data folder."""
+
+import difflib
+import getpass
+import os
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from dotenv import dotenv_values, set_key
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from memory_tools.errors import SettingsError
+
+PREFIX = "REMEMBRANCER_"
+HOSTED_MODEL = "openai:gpt-6-luna"
+
+
+class Settings(BaseSettings):
+    """Each field is read from the variable `REMEMBRANCER_<FIELD>`. See docs/settings.md."""
+
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("remembrancer"))
+    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("remembrancer"))
+    model: str | None = None
+    allow_download: bool = False
+    timeout: float = Field(default=120, gt=0, le=3600)
+    context_tokens: int = Field(default=32_000, ge=1_000)
+    embeddings: str = "local"
+    store: str = Field(default="sqlite", repr=False)
+    checkpointer: str | None = Field(default=None, repr=False)
+    tenant: str = "users"
+    user: str = Field(default_factory=getpass.getuser)
+    debug: bool = False
+
+    @field_validator("home", "cache")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @property
+    def chosen_model(self) -> str | None:
+        """The model that was named or that a key implies. None leaves the embedded one."""
+        return self.model or (HOSTED_MODEL if os.environ.get("OPENAI_API_KEY") else None)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Read the settings. An override that is not None wins over its variable."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    _load_file(Path(".env"))
+    _load_file(_validated(given).home / ".env")
+    _refuse_misspelt_names()
+    return _validated(given)
+
+
+def _load_file(path: Path) -> None:
+    """Into os.environ, where providers' clients look too. An empty value counts as unset."""
+    try:
+        for name, value in dotenv_values(path, encoding="utf-8-sig").items():
+            if value and not os.environ.get(name):
+                os.environ[name] = value
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}. Fix its permissions.") from None
+    except ValueError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _validated(given: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = PREFIX + str(problem["loc"][0]).upper()
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"{name} is wrong. {reason}. Correct it or remove it.") from None
+
+
+def _refuse_misspelt_names() -> None:
+    known = [name.upper() for name in Settings.model_fields]
+    for variable in os.environ:
+        name = variable.removeprefix(PREFIX)
+        if variable == name or name.upper() in known:
+            continue
+        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+            raise SettingsError(f"{variable} is not a setting. Did you mean {PREFIX}{close[0]}?")
+
+
+def save_variable(home: Path, name: str, value: str | None) -> None:
+    """Set or remove a variable, now and in the data folder's `.env`, which only its owner reads."""
+    path = home / ".env"
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        set_key(path, name, value or "")
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot write {path}: {error.strerror}. Fix its permissions."
+        ) from None
+    os.environ.pop(name, None)
+    _load_file(path)

@@ -1,0 +1,107 @@
+"""Any LangGraph store, with what we need beyond `BaseStore`: locks, clear errors, exact lists."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.store.base import BaseStore, GetOp, Item, Op, Result, SearchItem
+
+from memory_tools.errors import BusyError, RemembrancerError, StorageError, describe
+from memory_tools.identity import Namespace
+from memory_tools.locks import Locks, process_locks
+
+FORMAT = 1
+"""The version that every record of ours carries as "v"."""
+
+# Paging loses rows on some stores and is refused by others, so we list with one large limit.
+_EVERYTHING = 10_000_000
+_KEYS_PER_READ = 500
+
+
+@dataclass(eq=False)
+class Store(BaseStore):
+    """Wraps the real store. The defaults suit a store that we know nothing about."""
+
+    inner: BaseStore
+    place: str = "the store"
+    """What to call it in an error."""
+    locks: Locks = process_locks
+    embedder: Callable[[], str | None] = lambda: None
+    """Names the model behind the semantic index, if we know it."""
+
+    @staticmethod
+    def around(store: BaseStore) -> "Store":
+        return store if isinstance(store, Store) else Store(store)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        with storage_errors(self.place):
+            return self.inner.batch(ops)
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, ops)
+
+    def items(
+        self, namespace: Namespace, *, query: str | None = None, limit: int = _EVERYTHING
+    ) -> list[SearchItem]:
+        """Like `search`, which matches a prefix, but for exactly this namespace."""
+        found = self.search(namespace, query=query, limit=limit)
+        return [item for item in found if tuple(item.namespace) == namespace]
+
+    def get_many(self, namespace: Namespace, keys: Iterable[str]) -> list[Item]:
+        """The items that exist, in the order asked for."""
+        ops = [GetOp(namespace, key) for key in dict.fromkeys(keys)]
+        return [
+            item
+            for start in range(0, len(ops), _KEYS_PER_READ)
+            for item in self.batch(ops[start : start + _KEYS_PER_READ])
+            if isinstance(item, Item)
+        ]
+
+    @contextmanager
+    def lock(self, name: Namespace, *, wait: float, busy: str) -> Iterator[None]:
+        """Hold the lock called `name`, or raise BusyError(busy) after `wait` seconds."""
+        with ExitStack() as held:
+            with storage_errors(self.place):
+                acquired = held.enter_context(self.locks(".".join(name), wait))
+            if not acquired:
+                raise BusyError(busy)
+            yield
+
+
+def readable(item: Item) -> dict[str, Any]:
+    """An item's value, unless a later release wrote it in a format that we might damage."""
+    version = item.value.get("v", FORMAT)
+    if isinstance(version, int) and version > FORMAT:
+        raise StorageError("This data was written by a newer Remembrancer. Upgrade to open it.")
+    return item.value
+
+
+_DAMAGED = "It looks damaged. Restore it from a backup, or move it aside to start afresh."
+_READ_ONLY = "Make it and its folder writable, or set REMEMBRANCER_HOME to another folder."
+_NEXT_STEPS = {
+    "malformed": _DAMAGED,
+    "not a database": _DAMAGED,
+    "readonly": _READ_ONLY,
+    "read-only": _READ_ONLY,
+    "permission denied": _READ_ONLY,
+    "unable to open": _READ_ONLY,
+    "is full": "Free some disk space and try again.",
+    "no space": "Free some disk space and try again.",
+    "locked": "Another program is holding it. Close that program and try again.",
+}
+
+
+@contextmanager
+def storage_errors(place: str) -> Iterator[None]:
+    """Turn whatever a driver raises into a StorageError that says what to do."""
+    try:
+        yield
+    except RemembrancerError:
+        raise
+    except Exception as error:  # drivers share no base class
+        cause = describe(error.__cause__ or error)
+        steps = (step for sign, step in _NEXT_STEPS.items() if sign in cause.lower())
+        step = next(steps, "Run `remembrancer doctor` to check your set-up.")
+        raise StorageError(f"Cannot use {place}: {cause}. {step}") from error

@@ -1,0 +1,135 @@
+"""Threads as they are stored: a record in the store that points to messages in the checkpointer.
+
+A checkpointer knows no owners and keeps every past state. So users only ever hold the id of a
+record in their own namespace, and the messages behind it can be replaced as a whole.
+"""
+
+import secrets
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+
+from langchain_core.messages import AnyMessage
+from langgraph.store.base import Item
+
+from memory_tools.errors import NotFoundError
+from memory_tools.identity import Context, namespace
+from memory_tools.limits import MAX_NAME, checked
+from memory_tools.store import FORMAT, Store, readable
+from memory_tools.threads.checkpoints import Checkpoints
+from memory_tools.threads.transcript import plain
+
+_TITLE_LENGTH = 48
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    title: str
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class ThreadRecord(Thread):
+    checkpoint: str
+    """The checkpoint thread with the messages. It alternates between two ids, "…-a" and "…-b"."""
+    pending_forget: dict[str, str] = field(default_factory=dict)
+    """The open question: for each tool call that waits, the id of the memory that it names."""
+
+    @property
+    def spare(self) -> str:
+        """The other id. Whatever a crash leaves behind is there, so it can always be found."""
+        return self.checkpoint[:-1] + ("b" if self.checkpoint.endswith("a") else "a")
+
+
+class ThreadRecords:
+    """Whoever changes a thread does so inside `locked()`."""
+
+    def __init__(self, store: Store, checkpoints: Checkpoints, owner: Context) -> None:
+        self.owner = owner
+        self.checkpoints = checkpoints
+        self._store = store
+        self._namespace = namespace(owner, "threads")
+
+    def all(self) -> list[ThreadRecord]:
+        records = [_from_item(item) for item in self._store.items(self._namespace)]
+        return sorted(records, key=lambda record: record.updated_at, reverse=True)
+
+    def get(self, id: str) -> ThreadRecord:
+        item = self._store.get(self._namespace, checked(id, "thread id", MAX_NAME))
+        if item is None:
+            raise NotFoundError(f"There is no thread {id!r}. List the threads to see their ids.")
+        return _from_item(item)
+
+    def messages(self, id: str) -> list[AnyMessage]:
+        """Needs no lock: if the thread is rewritten under us, we read it again."""
+        record = self.get(id)
+        while not (messages := self.checkpoints.read(record.checkpoint)):
+            if (latest := self.get(id)) == record:
+                return self.checkpoints.read(record.checkpoint)
+            record = latest
+        return messages
+
+    def create(self, first_message: str, at: datetime) -> ThreadRecord:
+        title = title_from(first_message)
+        return self.put(ThreadRecord(secrets.token_hex(6), title, at, at, f"{uuid.uuid4()}-a"))
+
+    @contextmanager
+    def locked(self, id: str, wait: float = 0.5) -> Iterator[ThreadRecord]:
+        """Two runs at once on one thread would silently lose a turn."""
+        self.get(id)
+        busy = "This chat is busy with a reply in another tab or program. Try again when it ends."
+        with self._store.lock((*self._namespace, id), wait=wait, busy=busy):
+            yield self.get(id)
+
+    def put(self, record: ThreadRecord) -> ThreadRecord:
+        value = {
+            "v": FORMAT,
+            "owner": asdict(self.owner),
+            "title": record.title,
+            "created_at": record.created_at.isoformat(),
+            "updated_at": record.updated_at.isoformat(),
+            "checkpoint": record.checkpoint,
+            "pending_forget": record.pending_forget,
+        }
+        self._store.put(self._namespace, record.id, value, index=False)
+        return record
+
+    def rewrite(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
+        """Make these the thread's messages and drop every earlier state of it.
+
+        This both compacts and erases. The order means that a crash at any point loses nothing.
+        """
+        self.checkpoints.delete(record.spare)
+        self.checkpoints.write(record.spare, [plain(message) for message in messages])
+        switched = self.put(replace(record, checkpoint=record.spare))
+        self.checkpoints.delete(record.checkpoint)
+        return switched
+
+    def delete(self, record: ThreadRecord) -> None:
+        # The record goes last: without it nothing could find the messages to delete them.
+        self.checkpoints.delete(record.spare)
+        self.checkpoints.delete(record.checkpoint)
+        self._store.delete(self._namespace, record.id)
+
+
+def title_from(message: str) -> str:
+    title = " ".join(message.split())
+    if len(title) <= _TITLE_LENGTH:
+        return title
+    return title[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
+
+
+def _from_item(item: Item) -> ThreadRecord:
+    value = readable(item)
+    return ThreadRecord(
+        id=item.key,
+        title=value["title"],
+        created_at=datetime.fromisoformat(value["created_at"]),
+        updated_at=datetime.fromisoformat(value["updated_at"]),
+        checkpoint=value["checkpoint"],
+        pending_forget=value["pending_forget"],
+    )

@@ -1,0 +1,55 @@
+"""Listing, reading and tidying one user's chats."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from memory_tools import clock
+from memory_tools.errors import InputError
+from memory_tools.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.threads.records import Thread, ThreadRecord, ThreadRecords
+from memory_tools.threads.transcript import Message, new_message, readable_messages
+
+
+class Threads:
+    def __init__(self, records: ThreadRecords) -> None:
+        self._records = records
+
+    def all(self) -> list[Thread]:
+        """Every thread, the most recently used first."""
+        return [_public(record) for record in self._records.all()]
+
+    def get(self, thread: str) -> Thread:
+        return _public(self._records.get(thread))
+
+    def messages(self, thread: str) -> list[Message]:
+        """The whole chat. A reply that has neither said nor done anything yet is left out."""
+        messages = readable_messages(thread, self._records.messages(thread))
+        return [m for m in messages if m.text or m.saved or m.forgot is not None or m.finished]
+
+    def add(self, messages: Iterable[tuple[str, str]], *, at: datetime | None = None) -> Thread:
+        """Store a past chat, given as ("user" or "assistant", text) pairs. No model is called."""
+        at = clock.given_or_now(at)
+        made = []
+        for role, text in messages:
+            if role not in ("user", "assistant"):
+                raise InputError(f'{role!r} is not a role. Use "user" or "assistant".')
+            made.append(new_message(role, checked(text, "message", MAX_MESSAGE), at))
+        if not made:
+            raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
+        with self._records.locked(self._records.create(made[0].text, at).id) as record:
+            return _public(self._records.rewrite(record, made))
+
+    def rename(self, thread: str, title: str) -> Thread:
+        title = " ".join(checked(title, "title", MAX_NAME).split())
+        with self._records.locked(thread) as record:
+            return _public(self._records.put(replace(record, title=title)))
+
+    def delete(self, thread: str) -> None:
+        """Delete a chat. The memories that were learned in it stay."""
+        with self._records.locked(thread) as record:
+            self._records.delete(record)
+
+
+def _public(record: ThreadRecord) -> Thread:
+    return Thread(record.id, record.title, record.created_at, record.updated_at)

@@ -1,0 +1,84 @@
+"""One person's handle on the assistant. Nothing reached through it belongs to anyone else."""
+
+from collections.abc import Callable, Generator, Iterable
+
+from memory_tools.agent.conversation import Conversation
+from memory_tools.agent.events import Event, Reply
+from memory_tools.agent.graph import Agent
+from memory_tools.agent.turn import Turn
+from memory_tools.facts.memories import Memories
+from memory_tools.forgetting.eraser import Eraser
+from memory_tools.forgetting.plan import ForgetPlan, Receipt
+from memory_tools.identity import Context
+from memory_tools.store import Store
+from memory_tools.threads.checkpoints import Checkpoints
+from memory_tools.threads.records import ThreadRecords
+from memory_tools.threads.threads import Threads
+
+
+class User:
+    """Get one from `Assistant.user`."""
+
+    def __init__(
+        self,
+        owner: Context,
+        store: Store,
+        checkpoints: Checkpoints,
+        agent: Callable[[], Agent],
+        track: Callable[[Turn], Turn],
+    ) -> None:
+        records = ThreadRecords(store, checkpoints, owner)
+        self.id = owner.user_id
+        self.memories = Memories(store, owner)
+        self.threads = Threads(records)
+        self._eraser = Eraser(store, records)
+        self._conversation = Conversation(agent, records, self.memories, self._eraser)
+        self._track = track
+
+    def ask(self, text: str, thread: str | None = None) -> Reply:
+        """Send a message, in a new thread unless one is given, and wait for the reply."""
+        return self.start(text, thread).reply()
+
+    def stream(self, text: str, thread: str | None = None) -> Generator[Event, None, None]:
+        """Like `ask`, as events. Leaving the loop early stops the turn."""
+        turn = self.start(text, thread)
+        try:
+            yield from turn.events()
+        finally:
+            turn.stop()
+            turn.wait()
+
+    def start(self, text: str, thread: str | None = None) -> Turn:
+        """Like `ask`, but returns as soon as the message is stored."""
+        return self._track(self._conversation.say(text, thread))
+
+    def retry(self, thread: str) -> Reply:
+        """Answer the message whose turn failed or was stopped."""
+        return self.start_retry(thread).reply()
+
+    def start_retry(self, thread: str) -> Turn:
+        return self._track(self._conversation.carry_on(thread))
+
+    def pending_forget(self, thread: str) -> ForgetPlan | None:
+        """The question that this thread is waiting on, if any."""
+        return self._eraser.open_question(thread)
+
+    def confirm(self, thread: str, approve: bool | ForgetPlan) -> Reply:
+        """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
+        return self.start_confirm(thread, approve).reply()
+
+    def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
+        self._eraser.answer(thread, approve)
+        return self.start_retry(thread)
+
+    def plan_forget(self, ids: Iterable[str]) -> ForgetPlan:
+        """What forgetting these memories would remove. Nothing is changed."""
+        return self._eraser.plan([ids] if isinstance(ids, str) else ids)
+
+    def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
+        """Forget memories, given by their ids or by a plan."""
+        return self._eraser.forget(what if isinstance(what, ForgetPlan) else self.plan_forget(what))
+
+    def erase_everything(self) -> Receipt:
+        """Delete all of this user's memories and chats."""
+        return self._eraser.erase_everything()
