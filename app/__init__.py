@@ -1,0 +1,1 @@
+"""The web app. Streamlit runs main.py, so these files import each other by bare name."""

@@ -1,0 +1,72 @@
+"""Work that must outlive a run of the script, which Streamlit abandons at every click."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
+
+import session
+from memory_tools import RemembrancerError, Turn, User
+from memory_tools.progress import reporting_to
+
+
+@dataclass
+class Progress:
+    """The latest news of some slow work, for a page to poll."""
+
+    task: str = ""
+    share: float = 0.0
+    done: bool = False
+    error: str | None = None
+
+    def __call__(self, task: str, share: float) -> None:
+        self.task, self.share = task, share
+
+
+@st.cache_resource(show_spinner=False)
+def turns() -> dict[tuple[str, str], tuple[Turn, Progress]]:
+    """The turns that are running or have failed, by user and thread."""
+    return {}
+
+
+def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
+    progress = Progress()
+    with reporting_to(progress):
+        turn = start()
+    turns()[user.id, turn.thread] = (turn, progress)
+    return turn
+
+
+@st.cache_resource(show_spinner=False)
+def loading_models() -> Progress:
+    """Starts the models, once."""
+    progress, assistant = Progress(), session.assistant()
+
+    def load() -> None:
+        try:
+            with reporting_to(progress):
+                assistant.load_models()
+        except RemembrancerError as error:
+            progress.error = str(error)
+        finally:
+            progress.done = True
+
+    threading.Thread(target=load, daemon=True).start()
+    return progress
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """For work done in the script itself. The bar appears only if the work reports progress."""
+    bar, script = st.empty(), get_script_run_ctx()
+
+    def draw(task: str, share: float) -> None:
+        add_script_run_ctx(ctx=script)  # a download may report from a thread of its own
+        bar.progress(share, task)
+
+    with reporting_to(draw):
+        yield
+    bar.empty()

@@ -1,0 +1,27 @@
+"""The web app. Streamlit runs this file from the top after every click."""
+
+import streamlit as st
+
+import chat_page
+import memories_page
+import model_page
+import session
+import sidebar
+from memory_tools import RemembrancerError
+from safe_text import show_error
+
+PAGES = {"chat": chat_page.show, "memories": memories_page.show, "model": model_page.show}
+
+st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
+st.html(session.FOLDER / "style.css")
+
+try:
+    user = session.user()
+    with st.sidebar:
+        sidebar.show(user)
+    with st.container():
+        session.show_notices()
+    PAGES.get(session.page(), chat_page.show)(user)
+except RemembrancerError as error:
+    show_error(str(error))
+    st.button("Start again", on_click=st.query_params.clear)

@@ -1,0 +1,100 @@
+"""Choosing the chat model: the first screen, and the page to change it later."""
+
+import os
+import time
+
+import streamlit as st
+
+import background
+import session
+from memory_tools import User
+from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, smollm_folder
+from memory_tools.models.hosted import checked_key
+from memory_tools.settings import HOSTED_MODEL, Settings, load_settings, save_variable
+from safe_text import literal, show_error
+
+
+def ready() -> bool:
+    """Whether the chat can be shown. If not, this shows what has to happen first."""
+    settings = load_settings()
+    if not (settings.chosen_model or settings.allow_download):
+        st.title("Welcome to Remembrancer", anchor=False)
+        st.caption("An assistant that remembers you. First, choose the model that it talks with.")
+        _choices(settings)
+        return False
+    loading = background.loading_models()
+    if loading.task and not loading.done:
+        st.title("Getting ready", anchor=False)
+        st.caption("This happens once. It is safe to close the app and come back.")
+        _download_progress(loading)
+        return False
+    if loading.error:
+        with st.container():
+            show_error(loading.error)
+            st.button("Try again", on_click=background.loading_models.clear)
+    return True
+
+
+def show(user: User) -> None:
+    settings = load_settings()
+    st.title("Model", anchor=False)
+    if settings.chosen_model or settings.allow_download:
+        name = "the embedded model" if is_small(settings) else literal(str(settings.chosen_model))
+        st.markdown(f"You are talking to **{name}**.")
+    if settings.model:
+        if is_small(settings):
+            st.caption(SMALL_MODEL_NOTICE)
+        st.caption("It is set by `REMEMBRANCER_MODEL`. Change that setting and restart to switch.")
+    else:
+        _choices(settings)
+
+
+@st.fragment(run_every=0.5)
+def _download_progress(loading: background.Progress) -> None:
+    if loading.done:
+        st.rerun()
+    st.progress(loading.share, f"{loading.task}: {loading.share:.0%}")
+
+
+def _choices(settings: Settings) -> None:
+    hosted, embedded = st.columns(2, border=True)
+    with hosted, st.form("key_form", border=False):
+        st.subheader("OpenAI", anchor=False)
+        st.caption(
+            f"Quick and capable, in any language ({HOSTED_MODEL.partition(':')[2]}). Your messages "
+            "and memories are sent to OpenAI. The key is kept in your data folder."
+        )
+        st.text_input("API key", key="api_key", type="password", autocomplete="off")
+        st.form_submit_button("Use this key", type="primary", on_click=_use_key, args=[settings])
+    with embedded:
+        st.subheader("Embedded", anchor=False)
+        st.caption(
+            "Needs no key, and nothing leaves this computer. It is small (SmolLM2, 1.7B), speaks "
+            "only English, and is slow and sometimes wrong."
+        )
+        downloaded = smollm_folder(settings).exists()
+        st.caption("Already downloaded." if downloaded else "Downloads 3.4 GB once; keeps 1.8 GB.")
+        st.button("Use the embedded model", on_click=_use_embedded, args=[settings])
+    st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/settings.md.")
+
+
+def _use_key(settings: Settings) -> None:
+    with session.reporting_errors():
+        save_variable(settings.home, "OPENAI_API_KEY", checked_key(st.session_state["api_key"]))
+        _start_chatting()
+
+
+def _use_embedded(settings: Settings) -> None:
+    with session.reporting_errors():
+        save_variable(settings.home, "REMEMBRANCER_ALLOW_DOWNLOAD", "true")
+        if os.environ.get("OPENAI_API_KEY"):
+            save_variable(settings.home, "OPENAI_API_KEY", None)
+        _start_chatting()
+
+
+def _start_chatting() -> None:
+    background.loading_models.clear()
+    loading, deadline = background.loading_models(), time.monotonic() + 3
+    while not (loading.task or loading.done) and time.monotonic() < deadline:
+        time.sleep(0.1)  # long enough to learn whether there is a download to show
+    session.go(session.user().id)

@@ -1,0 +1,64 @@
+"""Where this browser tab is. The URL holds the user, page and thread, so a reload keeps them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from memory_tools import Assistant, RemembrancerError, User
+from memory_tools.settings import load_settings
+from safe_text import literal, show_error
+
+FOLDER = Path(__file__).parent
+
+
+@st.cache_resource(show_spinner=False, on_release=Assistant.close)
+def assistant() -> Assistant:
+    """One for all tabs. The app does its own asking before the large download."""
+    return Assistant.open(allow_download=True)
+
+
+def user() -> User:
+    return assistant().user(st.query_params.get("user") or load_settings().user)
+
+
+def page() -> str:
+    return st.query_params.get("page", "chat")
+
+
+def thread() -> str | None:
+    return st.query_params.get("thread") or None
+
+
+def go(user: str, *, page: str | None = None, thread: str | None = None) -> None:
+    place = {"user": user, "page": page, "thread": thread}
+    st.query_params.from_dict({name: value for name, value in place.items() if value})
+
+
+def tell(news: str) -> None:
+    """Show a line of good news when the page is next drawn."""
+    st.session_state["news"] = news
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """For callbacks, which run before the page exists: keep the error until it does."""
+    try:
+        yield
+    except RemembrancerError as error:
+        st.session_state["error"] = str(error)
+
+
+def show_notices() -> None:
+    settings = load_settings()
+    if "memory" in (settings.store, settings.checkpointer):
+        st.warning(
+            "Storage is set to `memory`, so what you say here is lost when the app stops. "
+            "Remove that setting to keep it.",
+            icon=":material/warning:",
+        )
+    if error := st.session_state.pop("error", None):
+        show_error(error)
+    if news := st.session_state.pop("news", None):
+        st.toast(literal(news), icon=":material/check:")

@@ -1,0 +1,126 @@
+"""The sidebar: who is talking, the pages, and that person's chats."""
+
+import streamlit as st
+
+import session
+from memory_tools import RemembrancerError, Thread, User
+from memory_tools.limits import MAX_NAME
+from memory_tools.models.chat import is_small
+from memory_tools.settings import load_settings
+from safe_text import literal, show_error, show_note
+
+_THREADS_AT_ONCE = 25
+
+
+def show(user: User) -> None:
+    st.logo(session.FOLDER / "icon.svg", size="large")
+    _user_switcher(user)
+    with st.container(key="places", gap=None):
+        _link("New chat", ":material/edit_square:", user, "chat")
+        _link("Memories", ":material/bookmarks:", user, "memories")
+        _link("Model", ":material/memory:", user, "model")
+    _threads(user)
+    if is_small(settings := load_settings()) and (settings.model or settings.allow_download):
+        show_note(
+            "The embedded model is small and speaks only English. See Model for a better one."
+        )
+
+
+def _link(label: str, icon: str, user: User, page: str) -> None:
+    here = session.page() == page and session.thread() is None
+    st.button(
+        label,
+        icon=icon,
+        type="secondary" if here else "tertiary",
+        width="stretch",
+        on_click=session.go,
+        args=[user.id],
+        kwargs={"page": None if page == "chat" else page},
+    )
+
+
+def _user_switcher(user: User) -> None:
+    # Someone who has stored nothing yet exists only in this tab.
+    seen = st.session_state.setdefault("users_seen", set())
+    seen.add(user.id)
+    names = sorted({*session.assistant().users(), *seen}, key=str.casefold)
+    st.session_state["user"] = user.id
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        st.selectbox("User", names, key="user", on_change=_switch_user)
+        if st.button("", icon=":material/person_add:", help="Add a user", key="add_user"):
+            _add_user()
+
+
+def _switch_user() -> None:
+    session.go(st.session_state["user"], page=st.query_params.get("page"))
+
+
+@st.dialog("Add a user")
+def _add_user() -> None:
+    with st.form("add_user_form", border=False):
+        name = st.text_input("Name", max_chars=MAX_NAME, placeholder="Anna")
+        st.caption("Each user has separate memories and chats. There are no passwords.")
+        if st.form_submit_button("Add", type="primary"):
+            try:
+                session.go(session.assistant().user(name.strip()).id)
+                st.rerun()
+            except RemembrancerError as error:
+                show_error(str(error))
+
+
+def _threads(user: User) -> None:
+    threads = user.threads.all()
+    if not threads:
+        return
+    shown = st.session_state.get("threads_shown", _THREADS_AT_ONCE)
+    show_note("Chats", "heading")
+    with st.container(key="threads", gap=None):
+        for thread in threads[:shown]:
+            _thread_row(user, thread)
+    if len(threads) > shown and st.button("Show older chats", type="tertiary"):
+        st.session_state["threads_shown"] = shown + _THREADS_AT_ONCE
+        st.rerun()
+
+
+def _thread_row(user: User, thread: Thread) -> None:
+    here = thread.id == session.thread()
+    with st.container(horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
+        st.button(
+            literal(thread.title),
+            key=f"open_{thread.id}",
+            type="secondary" if here else "tertiary",
+            width="stretch",
+            wrap=False,
+            on_click=session.go,
+            args=[user.id],
+            kwargs={"thread": thread.id},
+        )
+        if not here:
+            return
+        if st.button("", icon=":material/edit:", help="Rename", key="rename", type="tertiary"):
+            _rename(user, thread)
+        if st.button("", icon=":material/delete:", help="Delete", key="delete", type="tertiary"):
+            _delete(user, thread)
+
+
+@st.dialog("Rename this chat")
+def _rename(user: User, thread: Thread) -> None:
+    with st.form("rename_form", border=False):
+        title = st.text_input("Title", thread.title, max_chars=MAX_NAME)
+        if st.form_submit_button("Rename", type="primary"):
+            try:
+                user.threads.rename(thread.id, title)
+                st.rerun()
+            except RemembrancerError as error:
+                show_error(str(error))
+
+
+@st.dialog("Delete this chat?")
+def _delete(user: User, thread: Thread) -> None:
+    st.text(thread.title)
+    st.caption("What was learned in it stays on the Memories page.")
+    if st.button("Delete chat", type="primary"):
+        with session.reporting_errors():
+            user.threads.delete(thread.id)
+            session.go(user.id)
+        st.rerun()

@@ -1,0 +1,45 @@
+"""What an empty chat offers."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+import session
+from memory_tools import User
+
+Send = Callable[[User, str], None]
+
+_IDEAS = {
+    "I'm learning Spanish and I have a cat called Miso.": ":material/bookmark_add:",
+    "What do you know about me?": ":material/search:",
+    "Forget that I have a cat.": ":material/ink_eraser:",
+}
+_DEMO_FACTS = {"demo-anna": "Lives in Kazan", "demo-bob": "Lives in Lisbon"}
+_DEMO_QUESTION = "Which city do I live in?"
+
+
+def show(user: User, send: Send) -> None:
+    st.title("What should I remember?", anchor=False)
+    st.caption(
+        "Tell me about yourself and I will know it in your next chat. "
+        "You can see all that I know, and I forget when you ask."
+    )
+    with st.container(key="ideas", gap="xsmall"):
+        for idea, icon in _IDEAS.items():
+            st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea])
+    with st.container(border=True):
+        st.markdown("**Two users, one question**")
+        st.caption(
+            f"This gives two demo users a city each, and asks “{_DEMO_QUESTION}” as one of them. "
+            "Then come back with New chat and ask as the other."
+        )
+        with st.container(horizontal=True):
+            for name in _DEMO_FACTS:
+                st.button(f"Ask as {name}", on_click=_demo, args=[name, send])
+
+
+def _demo(name: str, send: Send) -> None:
+    with session.reporting_errors():
+        for other, fact in _DEMO_FACTS.items():
+            session.assistant().user(other).memories.save(fact)
+        send(session.assistant().user(name), _DEMO_QUESTION)
