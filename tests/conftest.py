@@ -1,0 +1,79 @@
+import os
+import shutil
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+from memory_tools import Assistant
+from memory_tools.models.chat import smollm_folder
+from memory_tools.settings import Settings
+from memory_tools.testing import ScriptedModel
+from openai_server import OpenAIServer
+
+CACHE = Path(os.environ.get("REMEMBRANCER_CACHE") or platformdirs.user_cache_path("remembrancer"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("browser") and not shutil.which("chromium"):
+        pytest.skip("needs Chromium on PATH")
+    if item.get_closest_marker("large_model") and not smollm_folder(Settings(cache=CACHE)).exists():
+        pytest.skip("needs the embedded chat model: run `remembrancer ask --yes hello` once")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test gets an empty data folder, and none of the developer's keys or settings."""
+    before = dict(os.environ)
+    for name in before:
+        if name.startswith(("REMEMBRANCER_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_")):
+            del os.environ[name]
+    os.environ["REMEMBRANCER_HOME"] = str(tmp_path / "home")
+    os.environ["REMEMBRANCER_CACHE"] = str(CACHE)
+    os.environ["REMEMBRANCER_USER"] = "anna"
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path / "home"
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+def assistant(model):
+    with Assistant.open(model=model) as assistant:
+        yield assistant
+
+
+@pytest.fixture
+def anna(assistant):
+    return assistant.user("anna")
+
+
+@pytest.fixture
+def bob(assistant):
+    return assistant.user("bob")
+
+
+@pytest.fixture
+def openai():
+    """A loopback server that the real OpenAI client is pointed at."""
+    with OpenAIServer() as server:
+        os.environ["OPENAI_BASE_URL"] = server.url
+        os.environ["OPENAI_API_KEY"] = "sk-test-0123456789"
+        yield server

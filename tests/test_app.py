@@ -1,0 +1,94 @@
+"""The pages, through Streamlit's AppTest: no browser needed."""
+
+import os
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+from helpers import ROOT, facts
+from memory_tools.testing import call
+from openai_server import Status
+
+
+@pytest.fixture
+def app(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "app")
+    yield AppTest.from_file(ROOT / "app" / "main.py", default_timeout=120)
+    st.cache_resource.clear()
+
+
+def seen(app):
+    """All the text on the page."""
+    assert not app.exception
+    plain = [
+        e.value for kind in ("text", "error", "warning", "caption", "title") for e in app.get(kind)
+    ]
+    return "\n".join(plain + [element.proto.body for element in app.get("html")]).replace("\\", "")
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+
+
+def test_the_first_screen_takes_a_key(app, openai, home):
+    del os.environ["OPENAI_API_KEY"]
+    app.run()
+    assert "Use the embedded model" in [button.label for button in app.button]
+    assert not app.chat_input
+    press(app, "Use this key")
+    assert "The API key is empty" in seen(app)
+    app.text_input("api_key").input(" sk-pasted-key ")
+    press(app, "Use this key")
+    app.chat_input[0].set_value("Hi").run()
+    assert "OK." in seen(app) and openai.requests[0]["key"] == "Bearer sk-pasted-key"
+    assert "sk-pasted-key" in (home / ".env").read_text()
+
+
+def test_a_failed_turn_shows_its_cause_and_can_be_retried(app, openai):
+    openai.script = [Status(401), [call("save_memory", fact="Likes tea")], "Noted."]
+    app.run().chat_input[0].set_value("I like tea.").run()
+    assert "refused the API key" in seen(app) and "I like tea." in seen(app)
+    press(app, "Retry")
+    assert "Noted." in seen(app) and 'saved" dir="auto">Likes tea' in seen(app)
+
+
+def test_an_oversized_message_goes_back_into_the_box(app, openai):
+    app.run().chat_input[0].set_value("x" * 100_001).run()
+    assert "the limit is 100,000" in seen(app)
+    assert app.chat_input[0].proto.value == "x" * 100_001 and not openai.requests
+
+
+def test_the_demo_gives_two_users_two_cities(app, openai):
+    press(app.run(), "Ask as demo-anna")
+    press(app, "New chat")
+    press(app, "Ask as demo-bob")
+    first, second = map(str, openai.requests)
+    assert "Kazan" in first and "Lisbon" not in first
+    assert "Lisbon" in second and "Kazan" not in second
+
+
+def test_another_users_thread_is_not_shown(app, anna, openai):
+    app.query_params.update(user="bob", thread=anna.ask("My secret").thread)
+    assert "no such chat" in seen(app.run()) and "My secret" not in seen(app)
+
+
+def test_the_memories_page_adds_and_searches(app, anna):
+    anna.memories.save("Allergic to nuts")
+    app.query_params["page"] = "memories"
+    app.run().text_input("new_fact").input("Lives in Kazan")
+    press(app, "Add")
+    assert facts(anna.memories.all()) == ["Lives in Kazan", "Allergic to nuts"]
+    app.text_input("search_memories").input("What can't I eat?").run()
+    assert seen(app).index("Allergic to nuts") < seen(app).index("Lives in Kazan")
+
+
+def test_memory_storage_is_warned_about(app, openai):
+    os.environ["REMEMBRANCER_STORE"] = "memory"
+    assert "lost when the app stops" in seen(app.run())
+
+
+def test_a_damaged_file_is_explained(app, home):
+    home.mkdir()
+    (home / "memories.sqlite").write_text("junk" * 500)
+    assert "It looks damaged" in seen(app.run())

@@ -1,0 +1,122 @@
+"""The real app in Chromium, with a hosted model on loopback."""
+
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from browser import (
+    add_user,
+    click,
+    expect,
+    last_reply,
+    messages,
+    open_page,
+    running_app,
+    say,
+    settle,
+    status,
+)
+from helpers import texts
+from memory_tools.testing import call
+from openai_server import Slow
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def url(openai):
+    with running_app() as url:
+        yield url
+
+
+@pytest.fixture
+def page(url):
+    with open_page() as page:
+        page.goto(url)
+        yield page
+
+
+def test_text_stays_text_and_no_request_leaves(page, url, openai):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda line: "Content Security" in line.text and requests.append(line.text))
+    lure = f"{openai.url}/leak.png"
+    nasty = f"![x]({lure}) My budget is $5 to $10 :red[hi] :smile: <img src={lure}>"
+    openai.script = [[call("save_memory", fact=nasty)], f"{nasty}\n\n**Bold** stays bold."]
+    say(page, nasty)
+    assert last_reply(page) == f"{nasty}\n\nBold stays bold."
+    expect(page.get_by_test_id("stText")).to_have_text(nasty)
+    expect(page.locator(".note.saved")).to_have_text(nasty)
+    expect(page.locator(".st-key-threads")).to_contain_text("![x](http")
+    click(page, "Memories")
+    expect(page.get_by_test_id("stText")).to_have_text(nasty)
+    click(page, "Forget")
+    label = page.get_by_role("dialog").get_by_test_id("stCheckbox").first
+    expect(label).to_contain_text("$5 to $10")
+    assert label.inner_text().replace("\N{WORD JOINER}", "") == nasty
+    assert [
+        request for request in requests if not request.startswith((url, "data:", "blob:"))
+    ] == []
+
+
+def test_a_reload_returns_to_the_chat_with_its_receipts_and_question(page, openai):
+    add_user(page, "Vera")
+    openai.script = [[call("save_memory", fact="Likes tea")], "Noted."]
+    openai.script += [[call("forget_memory", fact="Likes tea")], "Gone."]
+    say(page, "I like tea.")
+    say(page, "Forget that.")
+    settle(page)
+    page.reload()
+    expect(page.locator(".note.saved")).to_have_text("Likes tea")
+    expect(page.get_by_text("1 memory given to the model")).to_be_visible()
+    click(page, "Forget")
+    assert last_reply(page) == "Gone."
+    page.reload()
+    expect(page.locator(".note.forgot")).to_contain_text("1 memory")
+    expect(page.locator(".note.saved")).to_have_count(0)
+
+
+def test_switching_user_during_a_reply_leaves_it_in_its_chat(page, openai, anna, bob):
+    answer = "one two three four five six seven eight nine ten"
+    bob.memories.save("Likes tea")
+    openai.script = [Slow(answer, seconds_per_word=0.5)]
+    page.reload()
+    say(page, "Count.")
+    expect(page.locator(".st-key-live")).to_contain_text("one two")
+    chat = page.url
+    page.get_by_role("combobox").click()
+    page.get_by_role("option", name="bob").click()
+    expect(page.get_by_text("What should I remember?")).to_be_visible()
+    expect(messages(page)).to_have_count(0)
+    page.goto(chat)
+    expect(messages(page).last).to_contain_text(answer)
+    say(page, "Thanks.")
+    assert last_reply(page) == "OK."
+    assert texts(anna, anna.threads.all()[0].id) == ["Count.", answer, "Thanks.", "OK."]
+    assert bob.threads.all() == []
+
+
+def test_stop_retry_rename_and_delete(page, openai, anna):
+    openai.script = [Slow("word " * 200, seconds_per_word=0.2), "Short."]
+    say(page, "Talk.")
+    expect(page.locator(".st-key-live")).to_contain_text("word word")
+    page.locator(".st-key-live").get_by_role("button").click()
+    click(page, "Retry")
+    assert last_reply(page) == "Short."
+    page.locator(".st-key-rename button:visible").click()
+    page.get_by_role("textbox", name="Title").fill("Renamed")
+    page.get_by_role("textbox", name="Title").press("Enter")
+    expect(page.locator(".st-key-threads")).to_contain_text("Renamed")
+    settle(page)
+    page.locator(".st-key-delete button:visible").click()
+    click(page, "Delete chat")
+    expect(page.get_by_text("What should I remember?")).to_be_visible()
+    assert anna.threads.all() == []
+
+
+def test_it_listens_on_one_loopback_address_and_checks_the_host(url):
+    port = urlsplit(url).port
+    assert (status(port, "localhost"), status(port, "evil.example")) == (200, 400)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", port), timeout=2)

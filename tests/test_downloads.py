@@ -1,0 +1,77 @@
+"""Model files, from a loopback stand-in for the hub."""
+
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from helpers import run
+from memory_tools import Assistant, ModelError, SettingsError
+from memory_tools.models.downloads import cached
+
+SIZE = 30_000_000
+
+
+class Hub(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_HEAD(self):
+        self.send_response(200 if "owner/repo" in self.path else 404)
+        self.send_header("X-Error-Code", "RepoNotFound")
+        for name, value in {
+            "ETag": '"abc"',
+            "X-Repo-Commit": "0" * 40,
+            "Content-Length": SIZE,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(bytes(SIZE))
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
+        os.environ["REMEMBRANCER_CACHE"] = str(tmp_path / "cache")
+        yield
+        server.shutdown()
+
+
+def test_a_download_states_its_size_and_a_bad_file_is_explained(hub):
+    os.environ["REMEMBRANCER_MODEL"] = "local:owner/repo/model.gguf"
+    done = run("ask", "Hi")
+    assert "Downloading the chat model (30 MB): 100%" in done.stderr
+    assert done.returncode == 1 and "not a GGUF model" in done.stderr
+
+
+def test_an_unknown_hub_file_is_explained(hub):
+    os.environ["REMEMBRANCER_MODEL"] = "local:nobody/nothing/model.gguf"
+    assert "HTTP 404" in run("ask", "Hi").stderr
+
+
+@pytest.mark.parametrize(("fault", "seen"), [(KeyboardInterrupt,) * 2, (OSError, ModelError)])
+def test_an_interrupted_build_leaves_no_half_model(tmp_path, fault, seen):
+    def interrupted(_fetch, into):
+        (into / "half").touch()
+        raise fault
+
+    folder = tmp_path / "cache" / "model"
+    with pytest.raises(seen):
+        cached(folder, "owner/repo", "a model", interrupted)
+    assert not folder.exists()
+    cached(folder, "owner/repo", "a model", lambda _fetch, into: (into / "whole").touch())
+    assert [path.name for path in folder.iterdir()] == ["whole"]
+    assert not list(folder.parent.glob("*.partial"))
+
+
+def test_the_library_never_starts_the_large_download_unasked(tmp_path):
+    os.environ["REMEMBRANCER_CACHE"] = str(tmp_path / "cache")
+    with Assistant.open() as assistant, pytest.raises(SettingsError, match=r"3\.4 GB"):
+        assistant.user("anna").ask("Hi")
+    assert not (tmp_path / "cache").exists()

@@ -1,0 +1,97 @@
+"""The default storage: several processes at once, and files in a bad state."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from helpers import facts, run
+from memory_tools import Assistant, StorageError
+
+WRITER = """
+import sys
+from memory_tools import Assistant
+with Assistant.open(embeddings="none") as assistant:
+    anna = assistant.user("anna")
+    for n in range(20):
+        anna.memories.save(f"Shared {n}")
+        anna.memories.save(f"Own {sys.argv[1]} {n}")
+        anna.threads.add([("user", "Hi")])
+"""
+AS_NOBODY = """
+import os, sys
+import memory_tools.assistant
+from memory_tools.cli import main
+main_arguments, sys.argv[1:] = sys.argv[1:], ["memories", "list"]
+try:
+    main()  # loads all that it needs while it can still read it
+except SystemExit:
+    pass
+os.environ["REMEMBRANCER_HOME"] = main_arguments[0]
+if os.geteuid() == 0:  # root may write to any file
+    os.setuid(65534)
+sys.argv[1:] = ["memories", "add", "Likes coffee"]
+main()
+"""
+
+
+def test_processes_start_together_and_write_together():
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)]) for n in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    with Assistant.open() as assistant:
+        assert len(assistant.user("anna").memories.all()) == 20 + 3 * 20
+        assert len(assistant.user("anna").threads.all()) == 3 * 20
+
+
+@pytest.mark.parametrize("name", ["memories.sqlite", "chats.sqlite"])
+@pytest.mark.parametrize("intact", [0, 4096])
+def test_a_damaged_file_is_named_and_left_alone(home, model, name, intact):
+    with Assistant.open(model=model) as assistant:
+        assistant.user("anna").ask("Hi")
+    good = (home / name).read_bytes()
+    damaged = good[:intact] + b"junk" * ((len(good) - intact) // 4)
+    (home / name).write_bytes(damaged)
+    with pytest.raises(StorageError, match=f"{name}.*backup"), Assistant.open(model=model) as again:
+        again.user("anna").ask("Hi")
+    assert (home / name).read_bytes() == damaged
+
+
+def test_doctor_finds_a_damaged_file(home):
+    home.mkdir()
+    (home / "chats.sqlite").write_text("not a database " * 100)
+    os.environ["REMEMBRANCER_CACHE"], os.environ["REMEMBRANCER_EMBEDDINGS"] = str(home), "none"
+    done = run("doctor")
+    assert done.returncode == 1
+    assert [line.split()[0] for line in done.stdout.splitlines()] == [
+        "ok",
+        "ok",
+        "FAIL",
+        "ok",
+        "ok",
+    ]
+
+
+def test_a_read_only_file_is_named_and_nothing_is_lost():
+    with tempfile.TemporaryDirectory() as folder:
+        with Assistant.open(home=folder) as assistant:
+            assistant.user("anna").memories.save("Likes tea")
+        Path(folder).chmod(0o777)
+        (Path(folder) / "memories.sqlite").chmod(0o444)
+        done = subprocess.run(
+            [sys.executable, "-c", AS_NOBODY, folder], capture_output=True, text=True
+        )
+        assert done.returncode == 1 and "Traceback" not in done.stderr
+        assert "memories.sqlite" in done.stderr and "Make it and its folder writable" in done.stderr
+        (Path(folder) / "memories.sqlite").chmod(0o644)
+        with Assistant.open(home=folder) as assistant:
+            assert facts(assistant.user("anna").memories.all()) == ["Likes tea"]
+
+
+def test_memory_storage_writes_no_file(home, model):
+    with Assistant.open(model=model, store="memory") as assistant:
+        assistant.user("anna").memories.save("Likes tea")
+        assert facts(assistant.user("anna").ask("Hi").used) == ["Likes tea"]
+    assert not home.exists()
