@@ -63,6 +63,10 @@ def _load_file(path: Path) -> None:
                 os.environ[name] = value
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Fix its permissions.") from None
+    except UnicodeEncodeError:
+        raise SettingsError(
+            f"{path} has letters that this locale lacks. Set PYTHONUTF8=1."
+        ) from None
     except ValueError:
         raise SettingsError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
