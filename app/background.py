@@ -36,6 +36,9 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
     progress = Progress()
     with reporting_to(progress):
         turn = start()
+    for key, (other, _) in list(turns().items()):
+        if not other.running:  # a reply may be forgotten later, so no copy of it should stay here
+            turns().pop(key, None)
     turns()[user.id, turn.thread] = (turn, progress)
     return turn
 

@@ -11,19 +11,19 @@ import model_page
 import session
 import welcome
 from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, Turn, User
-from safe_text import show_error
+from safe_text import show_error, show_note
 
 _MESSAGES_AT_ONCE = 60
 
 
-def show(user: User) -> None:
+def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show) -> None:
     if not model_page.ready():
         return
     st.chat_input("Message Remembrancer", key="message", on_submit=_send_typed, args=[user])
     thread = session.thread()
     with st.container():
         if thread is None:
-            welcome.show(user, send)
+            greet(user, send)
             return
         try:
             _conversation(user, thread)
@@ -35,12 +35,18 @@ def show(user: User) -> None:
             st.rerun()
 
 
+def show_temporary(user: User) -> None:
+    if session.thread():
+        show_note("Temporary chat: no memory is read, and it is gone when you leave.")
+    show(session.temporary(user), welcome.show_temporary)
+
+
 def send(user: User, text: str, thread: str | None = None) -> None:
     st.session_state["message"] = text  # if it cannot be sent, it goes back into the box
     with session.reporting_errors():
         turn = background.start_turn(user, lambda: user.start(text, thread))
         del st.session_state["message"]
-        session.go(user.id, thread=turn.thread)
+        session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
 
 
 def _send_typed(user: User) -> None:
@@ -76,7 +82,9 @@ def _conversation(user: User, thread: str) -> None:
 
 
 def _shows_something(reply: Message) -> bool:
-    return bool(reply.text or reply.saved or reply.forgot)
+    return bool(
+        reply.text or reply.saved or reply.refused or (reply.forgot and reply.forgot.memories)
+    )
 
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:

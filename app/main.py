@@ -10,13 +10,20 @@ import sidebar
 from memory_tools import RemembrancerError
 from safe_text import show_error
 
-PAGES = {"chat": chat_page.show, "memories": memories_page.show, "model": model_page.show}
+PAGES = {
+    "chat": chat_page.show,
+    "temporary": chat_page.show_temporary,
+    "memories": memories_page.show,
+    "model": model_page.show,
+}
 
 st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
 st.html(session.FOLDER / "style.css")
 
 try:
     user = session.user()
+    if session.page() != "temporary":
+        st.session_state.pop("temporary", None)
     with st.sidebar:
         sidebar.show(user)
     with st.container():

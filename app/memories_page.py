@@ -1,22 +1,24 @@
-"""Everything that is remembered about the user, to read, search, add to and forget."""
+"""Everything that is remembered about the user, to read, search, change and forget."""
 
 import math
 
 import streamlit as st
 
-import forget_form
+import memory_dialogs
 import session
 from background import progress_bar
-from memory_tools import ForgetPlan, Memory, User, clock
+from memory_tools import Memory, User, clock
 from memory_tools.limits import MAX_FACT
-from safe_text import counted, show_note
+from memory_tools.receipt import counted
+from safe_text import literal, show_note
 
-_PER_PAGE = 20
+_PER_PAGE = 15
+_ORIGINS = {"user": "added by you", "import": "imported", "chat": "from a chat that is gone"}
 
 
 def show(user: User) -> None:
     st.title("Memories", anchor=False)
-    everything = user.memories.all()
+    everything = user.memories.all(include_expired=True)
     show_note(f"{counted(len(everything), 'memory', 'memories')} of {user.id}")
     with st.form("add_memory", border=False), st.container(horizontal=True, wrap=False):
         st.text_input(
@@ -27,28 +29,13 @@ def show(user: User) -> None:
             label_visibility="collapsed",
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
-    if not everything:
-        st.caption("Nothing yet. Add a memory here, or just mention something in a chat.")
-        return
-
-    query = st.text_input(
-        "Search",
-        key="search_memories",
-        type="search",
-        placeholder="Search by meaning or keyword",
-        label_visibility="collapsed",
-    )
-    if query.strip():
-        with progress_bar():
-            shown = user.memories.recall(query, limit=_PER_PAGE)
-        st.caption("Best matches first.")
+    if everything:
+        _list(user, everything)
     else:
-        pages = math.ceil(len(everything) / _PER_PAGE)
-        start = (st.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
-        shown = everything[start : start + _PER_PAGE]
-    with st.container(gap="xsmall"):
-        for memory in shown:
-            _row(user, memory)
+        st.caption("Nothing yet. Add a memory here, or just mention something in a chat.")
+    st.divider()
+    if st.button("Erase everything about me", icon=":material/delete_forever:", type="tertiary"):
+        memory_dialogs.erase_everything(user)
 
 
 def _add(user: User) -> None:
@@ -60,21 +47,65 @@ def _add(user: User) -> None:
         session.tell("Already known." if known else "Saved.")
 
 
-def _row(user: User, memory: Memory) -> None:
+def _list(user: User, everything: list[Memory]) -> None:
+    query = st.text_input(
+        "Search",
+        key="search_memories",
+        type="search",
+        placeholder="Search by meaning or keyword",
+        label_visibility="collapsed",
+    )
+    rows, below = st.container(gap="xsmall"), st.container(horizontal=True)
+    if query.strip():
+        with progress_bar():
+            shown = user.memories.recall(query, limit=_PER_PAGE)
+    else:
+        everything.sort(key=lambda memory: (not memory.pinned, memory.expired))
+        pages = math.ceil(len(everything) / _PER_PAGE)
+        start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
+        shown = everything[start : start + _PER_PAGE]
+
+    # Kept apart from the boxes, so that a selection can span pages and searches.
+    selected: set[str] = st.session_state.setdefault("selected", set())
+    selected &= {memory.id for memory in everything}
+    threads = {thread.id: thread.title for thread in user.threads.all()}
+    with rows:
+        for memory in shown:
+            _row(user, memory, selected, threads)
+    if selected and st.bottom.button(f"Forget {len(selected)} selected", type="primary"):
+        memory_dialogs.forget(user, user.plan_forget(sorted(selected)))
+
+
+def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]) -> None:
+    def action(name: str, icon: str) -> bool:
+        key = f"{name.lower()}_{memory.id}"
+        return st.button("", key, help=name, icon=f":material/{icon}:", type="tertiary")
+
     with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
+        label, key = f"Select {literal(memory.fact[:40])}", f"select_{memory.id}"
+        ticked = st.checkbox(label, memory.id in selected, key, label_visibility="collapsed")
+        (selected.add if ticked else selected.discard)(memory.id)
         with st.container(gap=None):
             st.text(memory.fact)
-            show_note(f"{clock.local_day(memory.updated_at):%d %b %Y}")
-        if st.button("Forget", key=f"forget_{memory.id}", type="tertiary"):
-            _ask_to_forget(user, user.plan_forget([memory.id]))
+            _details(user, memory, threads)
+        if action("Unpin" if memory.pinned else "Pin", "keep_off" if memory.pinned else "keep"):
+            user.memories.pin(memory.id, not memory.pinned)
+            st.rerun()
+        if action("Edit", "edit"):
+            memory_dialogs.edit(user, memory)
+        if action("Forget", "ink_eraser"):
+            memory_dialogs.forget(user, user.plan_forget([memory.id]))
 
 
-@st.dialog("Forget this?")
-def _ask_to_forget(user: User, plan: ForgetPlan) -> None:
-    def forget(chosen: ForgetPlan) -> None:
-        with session.reporting_errors():
-            user.forget(chosen)
-            session.tell("Forgotten.")
-        st.rerun()
-
-    forget_form.show(plan, on_yes=forget, on_no=st.rerun)
+def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
+    notes = ["Pinned"] * memory.pinned + [f"{clock.local_day(memory.updated_at):%d %b %Y}"]
+    if memory.expires:
+        notes.append(f"{'ended' if memory.expired else 'until'} {memory.expires:%d %b %Y}")
+    if memory.history:
+        notes.append(counted(len(memory.history), "earlier wording"))
+    thread = memory.source.thread
+    if thread in threads:
+        link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread))
+        show_note(" · ".join([*notes, ""]), link=link)
+    else:
+        show_note(" · ".join([*notes, _ORIGINS.get(memory.source.kind, "written by other code")]))

@@ -7,7 +7,8 @@ import streamlit as st
 import session
 from background import Progress
 from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User
-from safe_text import counted, show_note, show_reply
+from memory_tools.receipt import counted
+from safe_text import show_note, show_reply
 
 
 def show_history(user: User, history: list[Message]) -> None:
@@ -57,9 +58,11 @@ def _receipts(message: Message, known: dict[str, Memory]) -> None:
     for id in message.saved:
         if id in known:
             show_note(known[id].fact_at(message.at), "saved")
-    if message.forgot:
-        show_note(counted(len(message.forgot), "memory", "memories"), "forgot")
-    elif message.forgot is not None and message.finished:
+    for reason in message.refused:
+        show_note(reason, "refused")
+    if message.forgot and message.forgot.memories:
+        show_note(str(message.forgot), "forgot")
+    elif message.forgot and message.finished:
         show_note("Nothing was forgotten.")
     if used := [known[id] for id in message.used if id in known]:
         with st.expander(

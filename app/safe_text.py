@@ -32,9 +32,10 @@ def show_reply(text: str) -> None:
     st.html(f'<div class="reply" dir="auto">{html}</div>')
 
 
-def show_note(text: str, kind: str = "quiet") -> None:
-    """A small line of plain text. `kind` is its class in style.css."""
-    st.html(f'<div class="note {kind}" dir="auto">{escape(text)}</div>')
+def show_note(text: str, kind: str = "quiet", link: tuple[str, str] | None = None) -> None:
+    """A small line of plain text, then any (label, address). `kind` is its class in style.css."""
+    anchor = f'<a href="{escape(link[1])}" target="_self">{escape(link[0])}</a>' if link else ""
+    st.html(f'<div class="note {kind}" dir="auto">{escape(text)}{anchor}</div>')
 
 
 def show_error(text: str) -> None:
@@ -50,7 +51,3 @@ def literal(text: str) -> str:
     """For labels, which have no plain mode. An invisible joiner breaks :codes: and bare links."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"\\[:@]|www(?=\\\.)|\\-(?=\\[->])", "\\g<0>\N{WORD JOINER}", escaped)
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

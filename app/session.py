@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -34,6 +35,18 @@ def thread() -> str | None:
 def go(user: str, *, page: str | None = None, thread: str | None = None) -> None:
     place = {"user": user, "page": page, "thread": thread}
     st.query_params.from_dict({name: value for name, value in place.items() if value})
+
+
+def url(user: str, *, thread: str) -> str:
+    return "?" + urlencode({"user": user, "thread": thread})
+
+
+def temporary(user: User) -> User:
+    """This tab's temporary chat. It ends when the tab shows anything else."""
+    if "temporary" not in st.session_state or st.session_state["temporary"].id != user.id:
+        st.session_state["temporary"] = user.temporary()
+    handle: User = st.session_state["temporary"]
+    return handle
 
 
 def tell(news: str) -> None:

@@ -1,11 +1,15 @@
 """The sidebar: who is talking, the pages, and that person's chats."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+import forget_form
 import session
-from memory_tools import RemembrancerError, Thread, User
+from memory_tools import ForgetPlan, RemembrancerError, Thread, User
 from memory_tools.limits import MAX_NAME
 from memory_tools.models.chat import is_small
+from memory_tools.receipt import counted
 from memory_tools.settings import load_settings
 from safe_text import literal, show_error, show_note
 
@@ -17,6 +21,7 @@ def show(user: User) -> None:
     _user_switcher(user)
     with st.container(key="places", gap=None):
         _link("New chat", ":material/edit_square:", user, "chat")
+        _link("Temporary chat", ":material/timer:", user, "temporary")
         _link("Memories", ":material/bookmarks:", user, "memories")
         _link("Model", ":material/memory:", user, "model")
     _threads(user)
@@ -115,12 +120,21 @@ def _rename(user: User, thread: Thread) -> None:
                 show_error(str(error))
 
 
-@st.dialog("Delete this chat?")
+@st.dialog("Delete this chat?", width="medium")
 def _delete(user: User, thread: Thread) -> None:
-    st.text(thread.title)
-    st.caption("What was learned in it stays on the Memories page.")
-    if st.button("Delete chat", type="primary"):
+    def delete(plan: ForgetPlan | None = None) -> None:
         with session.reporting_errors():
             user.threads.delete(thread.id)
             session.go(user.id)
+            session.tell(f"Deleted, and forgot {user.forget(plan)}." if plan else "Deleted.")
         st.rerun()
+
+    st.text(thread.title)
+    learned = [memory.id for memory in user.memories.learned_in(thread.id)]
+    label = f"Also forget the {counted(len(learned), 'memory', 'memories')} learned in it"
+    if learned and st.toggle(label):
+        plan = user.plan_forget(learned)
+        elsewhere = tuple(mention for mention in plan.mentions if mention.thread != thread.id)
+        forget_form.show(replace(plan, mentions=elsewhere), delete, st.rerun, key="delete_chat")
+    elif st.button("Delete chat", type="primary"):
+        delete()

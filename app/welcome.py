@@ -38,6 +38,14 @@ def show(user: User, send: Send) -> None:
                 st.button(f"Ask as {name}", on_click=_demo, args=[name, send])
 
 
+def show_temporary(user: User, send: Send) -> None:
+    st.title("Temporary chat", anchor=False)
+    st.caption(
+        "It reads no memory and writes nothing to disk. It is gone when you leave or reload. "
+        "A hosted model's provider still sees what you send."
+    )
+
+
 def _demo(name: str, send: Send) -> None:
     with session.reporting_errors():
         for other, fact in _DEMO_FACTS.items():

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from memory_tools.errors import ModelError as ModelError
     from memory_tools.errors import NotFoundError as NotFoundError
     from memory_tools.errors import RemembrancerError as RemembrancerError
+    from memory_tools.errors import SecretError as SecretError
     from memory_tools.errors import SettingsError as SettingsError
     from memory_tools.errors import StorageError as StorageError
     from memory_tools.facts.memory import Memory as Memory
     from memory_tools.forgetting.plan import ForgetPlan as ForgetPlan
-    from memory_tools.forgetting.plan import Receipt as Receipt
+    from memory_tools.forgetting.plan import Mention as Mention
     from memory_tools.identity import Context as Context
+    from memory_tools.receipt import Receipt as Receipt
     from memory_tools.threads.records import Thread as Thread
     from memory_tools.threads.transcript import Message as Message
     from memory_tools.tools import forget_memory as forget_memory
@@ -40,9 +42,10 @@ _PUBLIC = {
     "agent.turn": "Turn",
     "assistant": "Assistant",
     "errors": "BusyError InputError ModelError NotFoundError RemembrancerError SettingsError "
-    "StorageError",
+    "SecretError StorageError",
     "facts.memory": "Memory",
-    "forgetting.plan": "ForgetPlan Receipt",
+    "forgetting.plan": "ForgetPlan Mention",
+    "receipt": "Receipt",
     "identity": "Context",
     "threads.records": "Thread",
     "threads.transcript": "Message",

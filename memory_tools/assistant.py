@@ -1,27 +1,24 @@
 """Opens the store, the checkpointer and the models, and hands out a handle for each user."""
 
-import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
-from weakref import WeakSet
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.store.base import BaseStore, IndexConfig
+from langgraph.store.base import BaseStore
 
 from memory_tools import backends
-from memory_tools.agent.graph import Agent, build_agent
-from memory_tools.agent.turn import Turn
+from memory_tools.agent.agents import Agents
+from memory_tools.forgetting import pending
+from memory_tools.forgetting.eraser import Eraser
 from memory_tools.identity import Context, decode, encode
-from memory_tools.models.chat import open_chat_model
-from memory_tools.models.embedder import Embedder
 from memory_tools.settings import Settings, load_settings
-from memory_tools.threads.checkpoints import Checkpoints
+from memory_tools.storage import open_storage
+from memory_tools.threads.records import ThreadRecords
 from memory_tools.user import User
-
-_MOST_USERS_LISTED = 1_000
 
 
 class Assistant:
@@ -59,48 +56,42 @@ class Assistant:
         checkpointer: str | BaseCheckpointSaver[str],
     ) -> None:
         self._settings = settings
-        self._model = model
-        self._embedder = None
-        index: IndexConfig | None = None
-        if embeddings != "none":
-            self._embedder = Embedder(embeddings, settings.cache, settings.timeout)
-            index = {"embed": self._embedder, "fields": ["fact"]}
+        self._agents = Agents(settings, model)
         with ExitStack() as opened:
-            self._store = opened.enter_context(backends.open_store(store, settings.home, index))
-            saver = opened.enter_context(backends.open_checkpointer(checkpointer, settings.home))
-            self._opened = opened.pop_all()
-        if (embedder := self._embedder) and isinstance(store, str):
-            self._store.embedder = lambda: embedder.name
-        place = backends.checkpointer_place(checkpointer, settings.home)
-        self._checkpoints = Checkpoints(saver, place)
-        self._built_agent: Agent | None = None
-        self._building = threading.Lock()
-        self._turns: WeakSet[Turn] = WeakSet()
+            self._store, self._checkpoints = opened.enter_context(
+                open_storage(settings, embeddings, store, checkpointer)
+            )
+            for erasure in pending.unfinished(self._store):
+                threads = ThreadRecords(self._store, self._checkpoints, erasure.owner)
+                Eraser(self._store, threads).finish(erasure)
+            self._store.opened = opened.pop_all()
+        self._pruned: tuple[int, set[Context]] = (0, set())
 
     def user(self, id: str, tenant: str | None = None) -> User:
         """The handle for the user with this id, which can be any text."""
         owner = Context(id, self._settings.tenant if tenant is None else tenant)
-        return User(owner, self._store, self._checkpoints, self._agent, self._track)
+        user = User(owner, self._store, self._checkpoints, self._agents)
+        if self._settings.thread_ttl and self._first_visit_this_hour(owner):
+            user.threads.prune(self._settings.thread_ttl)
+        return user
 
-    def users(self) -> list[str]:
-        """The ids of the tenant's users who have stored something, up to 1,000 of them."""
+    def users(self, limit: int = 1_000) -> list[str]:
+        """The ids of the tenant's users who have stored something."""
         prefix = (encode(self._settings.tenant),)
-        found = self._store.list_namespaces(prefix=prefix, max_depth=2, limit=_MOST_USERS_LISTED)
+        found = self._store.list_namespaces(prefix=prefix, max_depth=2, limit=limit)
         return sorted(decode(labels[1]) for labels in found if len(labels) == 2)
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. This reads the key again."""
-        with self._building:
-            self._built_agent = None
-        self._agent()
-        if self._embedder:
-            self._embedder.embed_query("Are you there?")
+        self._agents.reset()
+        self._agents.get(self._store, self._checkpoints.saver, remembers=True)
+        if self._store.embeddings:
+            self._store.embeddings.embed_query("Are you there?")
 
     def close(self) -> None:
         """Wait for the turns that are still running, then close what was opened."""
-        for turn in list(self._turns):
-            turn.wait()
-        self._opened.close()
+        self._agents.wait()
+        self._store.opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -108,15 +99,10 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _agent(self) -> Agent:
-        with self._building:
-            if self._built_agent is None:
-                model = self._model or open_chat_model(self._settings)
-                self._built_agent = build_agent(
-                    model, self._store, self._checkpoints.saver, self._settings.context_tokens
-                )
-            return self._built_agent
-
-    def _track(self, turn: Turn) -> Turn:
-        self._turns.add(turn)
-        return turn
+    def _first_visit_this_hour(self, owner: Context) -> bool:
+        hour = int(time.time() // 3600)
+        if self._pruned[0] != hour:
+            self._pruned = (hour, set())
+        first = owner not in self._pruned[1]
+        self._pruned[1].add(owner)
+        return first

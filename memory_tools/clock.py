@@ -1,6 +1,7 @@
 """Times. We keep our own in each record, because stores reset theirs on every update."""
 
-from datetime import UTC, date, datetime
+import re
+from datetime import UTC, date, datetime, timedelta
 
 from memory_tools.errors import InputError
 
@@ -24,3 +25,13 @@ def given_or_now(at: datetime | None) -> datetime:
     if not isinstance(at, datetime) or not 1900 <= at.year <= 9000:
         raise InputError(f"{at!r} is not a usable time. Pass a datetime from 1900 onwards.")
     return at.astimezone(UTC)
+
+
+def duration(text: str) -> timedelta:
+    """A length of time such as "90d". A bare number is refused: it could be seconds or days."""
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    found = re.fullmatch(r"([1-9]\d{0,7}) ?([a-z]+)", text.strip().lower())
+    unit = found and units.get(found[2][0])
+    if not (found and unit and unit.startswith(found[2])):
+        raise InputError(f"{text!r:.40} is not a length of time. Write it like 90d, 12h or 30m.")
+    return timedelta(**{unit: int(found[1])})

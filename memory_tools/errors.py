@@ -15,6 +15,10 @@ class InputError(RemembrancerError, ValueError):
     """A message, fact, id or date that cannot be accepted."""
 
 
+class SecretError(InputError):
+    """A fact that holds a password, a key or a card number."""
+
+
 class NotFoundError(RemembrancerError, LookupError):
     """This user has no such memory, thread or open question."""
 

@@ -3,6 +3,7 @@
 import difflib
 import getpass
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from dotenv import dotenv_values, set_key
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from memory_tools import clock
 from memory_tools.errors import SettingsError
 
 PREFIX = "REMEMBRANCER_"
@@ -33,12 +35,20 @@ class Settings(BaseSettings):
     checkpointer: str | None = Field(default=None, repr=False)
     tenant: str = "users"
     user: str = Field(default_factory=getpass.getuser)
+    thread_ttl: timedelta | None = None
     debug: bool = False
 
     @field_validator("home", "cache")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
+
+    @field_validator("thread_ttl", mode="before")
+    @classmethod
+    def _duration(cls, value: object) -> object:
+        if value == "never":
+            return None
+        return clock.duration(value) if isinstance(value, str) else value
 
     @property
     def chosen_model(self) -> str | None:
@@ -77,7 +87,7 @@ def _validated(given: dict[str, Any]) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         name = PREFIX + str(problem["loc"][0]).upper()
-        reason = problem["msg"].removeprefix("Value error, ")
+        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
         raise SettingsError(f"{name} is wrong. {reason}. Correct it or remove it.") from None
 
 

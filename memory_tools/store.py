@@ -1,12 +1,14 @@
 """Any LangGraph store, with what we need beyond `BaseStore`: locks, clear errors, exact lists."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from langgraph.store.base import BaseStore, GetOp, Item, Op, Result, SearchItem
+from langchain_core.embeddings import Embeddings
+from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem
+from langgraph.store.memory import InMemoryStore
 
 from memory_tools.errors import BusyError, RemembrancerError, StorageError, describe
 from memory_tools.identity import Namespace
@@ -17,7 +19,7 @@ FORMAT = 1
 
 # Paging loses rows on some stores and is refused by others, so we list with one large limit.
 _EVERYTHING = 10_000_000
-_KEYS_PER_READ = 500
+_OPS_PER_BATCH = 500
 
 
 @dataclass(eq=False)
@@ -28,8 +30,14 @@ class Store(BaseStore):
     place: str = "the store"
     """What to call it in an error."""
     locks: Locks = process_locks
+    embeddings: Embeddings | None = None
+    """The model behind the semantic index, if we know it."""
     embedder: Callable[[], str | None] = lambda: None
-    """Names the model behind the semantic index, if we know it."""
+    """Names that model."""
+    scrub: Callable[[], None] = lambda: None
+    """Clears deleted text out of the files, where the backend can."""
+    opened: ExitStack = field(default_factory=ExitStack)
+    """Its connections. Held here, they stay open for as long as anything can use the store."""
 
     @staticmethod
     def around(store: BaseStore) -> "Store":
@@ -42,22 +50,33 @@ class Store(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)
 
-    def items(
-        self, namespace: Namespace, *, query: str | None = None, limit: int = _EVERYTHING
-    ) -> list[SearchItem]:
+    def items(self, namespace: Namespace, limit: int = _EVERYTHING) -> list[SearchItem]:
         """Like `search`, which matches a prefix, but for exactly this namespace."""
-        found = self.search(namespace, query=query, limit=limit)
-        return [item for item in found if tuple(item.namespace) == namespace]
+        return [item for item in self.search(namespace, limit=limit) if item.namespace == namespace]
+
+    def nearest(self, namespace: Namespace, query: str, limit: int) -> list[SearchItem]:
+        """The closest in meaning, each with its score. Without an index, nothing."""
+        # A server's proxy does not say whether it has an index. Then we ask, and see.
+        if getattr(self.inner, "index_config", True) in (None, {}):
+            return []
+        hits = self.search(namespace, query=query, limit=limit)
+        return [hit for hit in hits if hit.namespace == namespace and hit.score is not None]
+
+    def put_many(self, ops: Iterable[PutOp]) -> None:
+        if isinstance(self.inner, InMemoryStore):  # it fails on two equal texts in one batch
+            for op in ops:
+                self.batch([op])
+        else:
+            self._in_batches(list(ops))
 
     def get_many(self, namespace: Namespace, keys: Iterable[str]) -> list[Item]:
         """The items that exist, in the order asked for."""
         ops = [GetOp(namespace, key) for key in dict.fromkeys(keys)]
-        return [
-            item
-            for start in range(0, len(ops), _KEYS_PER_READ)
-            for item in self.batch(ops[start : start + _KEYS_PER_READ])
-            if isinstance(item, Item)
-        ]
+        return [item for item in self._in_batches(ops) if isinstance(item, Item)]
+
+    def _in_batches(self, ops: Sequence[Op]) -> list[Result]:
+        starts = range(0, len(ops), _OPS_PER_BATCH)
+        return [done for at in starts for done in self.batch(ops[at : at + _OPS_PER_BATCH])]
 
     @contextmanager
     def lock(self, name: Namespace, *, wait: float, busy: str) -> Iterator[None]:

@@ -12,7 +12,7 @@ from typing import Any
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import HumanMessage
 
-from memory_tools.errors import InputError, NotFoundError, SettingsError
+from memory_tools.errors import InputError, NotFoundError, SecretError, SettingsError
 from memory_tools.facts.memories import Memories
 from memory_tools.facts.memory import Memory, Source, for_model
 from memory_tools.facts.records import MemoryRecords
@@ -38,17 +38,18 @@ def save_memory(
         pinned: True for what matters in every reply, such as name, language or answer style.
         expires: For a fact that will stop being true, its last day as YYYY-MM-DD.
     """
-    source = _source(runtime)
+    memories, source = Memories(*reach(runtime)), _source(runtime)
     try:
-        memory = Memories(*reach(runtime)).save(
+        memory = memories.save(
             fact, replaces=replaces or None, pinned=pinned, expires=expires or None, source=source
         )
+    except SecretError as error:
+        return f"Nothing was saved. {error}", {"refused": str(error)}
     except (InputError, NotFoundError) as error:
         return f"Nothing was saved. {error}", {}
     if memory.source != source:
         return f"Already known as {memory.id}.", {"known": memory.id}
-    close = [] if replaces else MemoryRecords(*reach(runtime)).nearest(fact, limit=4)
-    others = [other for other in close if other.id != memory.id and not other.expired]
+    others = [] if replaces else [m for m in memories.recall(fact, limit=5) if m.id != memory.id]
     hint = "If it makes one of these outdated, save it again with `replaces`:"
     return f"Saved as {memory.id}." + _listed(hint, others), {"saved": memory.id}
 
@@ -92,7 +93,7 @@ def forget_memory(fact: str, runtime: ToolRuntime[Context]) -> Outcome:
         candidates = _listed(hint, memories.recall(fact, limit=5))
         return "Nothing was forgotten: no memory says exactly that." + candidates, {"forgot": []}
     with records.lock():
-        records.delete(memory)
+        records.delete([memory])
     return f"Forgot {memory.id}.", {"forgot": [memory.id]}
 
 

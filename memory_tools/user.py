@@ -1,15 +1,21 @@
 """One person's handle on the assistant. Nothing reached through it belongs to anyone else."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
+from functools import partial
 
+from langgraph.checkpoint.memory import InMemorySaver
+
+from memory_tools.agent.agents import Agents
 from memory_tools.agent.conversation import Conversation
 from memory_tools.agent.events import Event, Reply
-from memory_tools.agent.graph import Agent
 from memory_tools.agent.turn import Turn
+from memory_tools.backends import memory
 from memory_tools.facts.memories import Memories
+from memory_tools.facts.records import MemoryRecords
 from memory_tools.forgetting.eraser import Eraser
-from memory_tools.forgetting.plan import ForgetPlan, Receipt
+from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.identity import Context
+from memory_tools.receipt import Receipt
 from memory_tools.store import Store
 from memory_tools.threads.checkpoints import Checkpoints
 from memory_tools.threads.records import ThreadRecords
@@ -24,16 +30,20 @@ class User:
         owner: Context,
         store: Store,
         checkpoints: Checkpoints,
-        agent: Callable[[], Agent],
-        track: Callable[[Turn], Turn],
+        agents: Agents,
+        *,
+        remembers: bool = True,
     ) -> None:
         records = ThreadRecords(store, checkpoints, owner)
         self.id = owner.user_id
         self.memories = Memories(store, owner)
         self.threads = Threads(records)
+        self._owner = owner
+        self._agents = agents
+        self._collections = (MemoryRecords(store, owner), records.index)
         self._eraser = Eraser(store, records)
+        agent = partial(agents.get, store, checkpoints.saver, remembers)
         self._conversation = Conversation(agent, records, self.memories, self._eraser)
-        self._track = track
 
     def ask(self, text: str, thread: str | None = None) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
@@ -50,14 +60,14 @@ class User:
 
     def start(self, text: str, thread: str | None = None) -> Turn:
         """Like `ask`, but returns as soon as the message is stored."""
-        return self._track(self._conversation.say(text, thread))
+        return self._agents.track(self._conversation.say(text, thread))
 
     def retry(self, thread: str) -> Reply:
         """Answer the message whose turn failed or was stopped."""
         return self.start_retry(thread).reply()
 
     def start_retry(self, thread: str) -> Turn:
-        return self._track(self._conversation.carry_on(thread))
+        return self._agents.track(self._conversation.carry_on(thread))
 
     def pending_forget(self, thread: str) -> ForgetPlan | None:
         """The question that this thread is waiting on, if any."""
@@ -82,3 +92,12 @@ class User:
     def erase_everything(self) -> Receipt:
         """Delete all of this user's memories and chats."""
         return self._eraser.erase_everything()
+
+    def temporary(self) -> "User":
+        """A handle for temporary chats. They read no memory, and end when you drop the handle."""
+        checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
+        return User(self._owner, memory.store(None), checkpoints, self._agents, remembers=False)
+
+    def reindex(self) -> int:
+        """Embed all that the current embedder has not, and say how many texts that was."""
+        return sum(collection.reindex() for collection in self._collections)

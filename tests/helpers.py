@@ -25,6 +25,13 @@ def run(*arguments, input=""):
     return done
 
 
+def on_disk(home, *words):
+    """Those of these words that any file of the data folder holds, in any letter case."""
+    data = b"\0".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    text = data.decode(errors="ignore").lower()
+    return [word for word in words if word.lower() in text]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

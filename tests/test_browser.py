@@ -51,7 +51,7 @@ def test_text_stays_text_and_no_request_leaves(page, url, openai):
     expect(page.locator(".st-key-threads")).to_contain_text("![x](http")
     click(page, "Memories")
     expect(page.get_by_test_id("stText")).to_have_text(nasty)
-    click(page, "Forget")
+    page.locator('[class*="st-key-forget_"] button:visible').click()
     label = page.get_by_role("dialog").get_by_test_id("stCheckbox").first
     expect(label).to_contain_text("$5 to $10")
     assert label.inner_text().replace("\N{WORD JOINER}", "") == nasty

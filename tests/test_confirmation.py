@@ -30,7 +30,7 @@ def test_the_question_survives_a_restart(asked, model):
         reply = anna.confirm(asked.thread, approve=True)
         assert (reply.text, reply.pending_forget) == ("OK.", None)
         assert facts(anna.memories.all()) == ["Likes tea"]
-        assert anna.threads.messages(asked.thread)[-1].forgot == (
+        assert anna.threads.messages(asked.thread)[-1].forgot.memories == (
             asked.pending_forget.memories[0].id,
         )
         with pytest.raises(NotFoundError, match="not waiting"):

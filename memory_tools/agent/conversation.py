@@ -61,11 +61,12 @@ class Conversation:
     def _start(
         self, thread: str, prepare: Callable[[ThreadRecord, list[AnyMessage]], list[AnyMessage]]
     ) -> Turn:
+        self._eraser.finish_own()  # the model must not read what a crashed erasure left
         with ExitStack() as stack:
             record = stack.enter_context(self._threads.locked(thread))
             messages = prepare(record, self._threads.messages(thread))
             # The message is safe on disk before any model is loaded or called.
-            record = replace(record, pending_forget={}, updated_at=clock.now())
+            record = replace(record, pending_forget={}, updated_at=clock.now(), unsettled=True)
             record = self._threads.rewrite(record, messages)
             lock = stack.pop_all()  # the turn's own thread releases it
 
@@ -77,19 +78,26 @@ class Conversation:
         return Turn(thread, work)
 
     def _run(self, record: ThreadRecord, emit: Emit, stopping: threading.Event) -> list[AnyMessage]:
-        waiting: dict[str, str] = {}
+        waiting: dict[str, str] | None = None
         try:
             owner = self._threads.owner
             waiting = run_agent(self._agent(), record, owner, self._memories, emit, stopping)
         finally:
             # Keep one plain copy. A checkpointer left alone grows with the square of the turns.
             messages = self._threads.messages(record.id)
-            self._threads.rewrite(replace(record, pending_forget=waiting), messages)
+            record = replace(record, pending_forget=waiting or {})
+            # After a failure, report it at once rather than first load the embedder.
+            self._threads.settle(record, messages, embed=waiting is not None)
         return messages
 
     def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:
         last = transcript.readable_messages(thread, messages)[-1]
-        if last.role == "user":  # stopped before the model had said anything
-            return Reply("", thread, [], [], None)
-        saved, used = self._memories.get_many(last.saved), self._memories.get_many(last.used)
-        return Reply(last.text, thread, saved, used, self._eraser.open_question(thread))
+        return Reply(
+            text=last.text if last.role == "assistant" else "",  # it may have been stopped early
+            thread=thread,
+            saved=self._memories.get_many(last.saved),
+            used=self._memories.get_many(last.used),
+            pending_forget=self._eraser.open_question(thread),
+            refused=list(last.refused),
+            forgot=last.forgot,
+        )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from memory_tools.facts.memory import Memory
 from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.receipt import Receipt
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class Reply:
     """What the model was given."""
     pending_forget: ForgetPlan | None
     """If set, the turn is waiting for `confirm`."""
+    refused: list[str]
+    """Why a password, key or card number was not saved."""
+    forgot: Receipt | None
 
 
 @dataclass(frozen=True)

@@ -37,13 +37,16 @@ def build_agent(
     store: BaseStore | None,
     checkpointer: BaseCheckpointSaver[str] | None,
     context_tokens: int,
+    *,
+    remembers: bool = True,
 ) -> Agent:
+    """With `remembers` off, for a temporary chat, it has no memory tools and is given no facts."""
     window = min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
+    memory_tokens = min(MOST_MEMORY_TOKENS, window // 6)
     middleware: list[AgentMiddleware[Any, Context]] = [  # outermost first
         ModelCallLimitMiddleware(run_limit=MODEL_CALLS_PER_TURN, exit_behavior="error"),
-        ConfirmForgetting(),
         AddDate(),
-        AddMemories(budget=min(MOST_MEMORY_TOKENS, window // 6)),
+        *([AddMemories(memory_tokens), ConfirmForgetting()] if remembers else []),
         FitHistory(budget=window // 2),
         ExplainFailure(),
         # By default this would hand back the error as if the assistant had said it.
@@ -52,8 +55,8 @@ def build_agent(
     ]
     return create_agent(
         model,
-        [save_memory, recall_memories, forget_memory],
-        system_prompt=prompts.SYSTEM,
+        [save_memory, recall_memories, forget_memory] if remembers else [],
+        system_prompt=prompts.SYSTEM if remembers else prompts.TEMPORARY,
         middleware=middleware,
         context_schema=Context,
         store=store,

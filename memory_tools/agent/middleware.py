@@ -11,6 +11,7 @@ from memory_tools import clock, listing
 from memory_tools.agent import prompts
 from memory_tools.facts.memories import Memories
 from memory_tools.facts.memory import Memory, for_model
+from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
 from memory_tools.models.failures import explained
 from memory_tools.threads import transcript
@@ -55,7 +56,8 @@ class AddMemories(_AroundModel):
 
     def before(self, request: Request) -> Request:
         memories = Memories(*reach(request.runtime))
-        everything = memories.all()
+        known = MemoryRecords(*reach(request.runtime)).snapshot().entries
+        everything = [memory for memory in known if not memory.expired]
         if not everything:
             return _append_to_system(request, prompts.NO_MEMORIES)
         chosen = self._fitting(everything[:_MOST_RANKED])

@@ -60,6 +60,12 @@ def verify(backend: object, place: str) -> None:
         sqlite.verify(backend.conn, place)
 
 
+def scrub(backend: object, place: str) -> None:
+    """Clear deleted text out of the files. A database server does that in its own time."""
+    if isinstance(backend, SqliteStore | SqliteSaver):
+        sqlite.scrub(backend, place)
+
+
 def _unknown(setting: str) -> SettingsError:
     # The value is not repeated: it may be a URL with a password.
     return SettingsError(f"REMEMBRANCER_{setting} names no backend. Use sqlite or memory.")

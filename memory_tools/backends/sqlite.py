@@ -7,6 +7,7 @@ and they need different drivers.
 import errno
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -53,6 +54,16 @@ def verify(database: sqlite3.Connection, place: str) -> None:
     with storage_errors(place):
         if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError("database disk image is malformed")
+
+
+def scrub(backend: SqliteStore | SqliteSaver, place: str) -> None:
+    """Deleted text lives on in the write-ahead log until that is emptied."""
+    with storage_errors(place), backend.lock:
+        for _ in range(100):  # it does not wait when another process is doing the same
+            if not backend.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                return
+            time.sleep(0.05)
+        raise sqlite3.OperationalError("database is locked")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools.cli.forgetting import show_plan
+from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import UserOption, YesOption, agrees, note, one_line, open_user, show
 from memory_tools.errors import RemembrancerError
 from memory_tools.limits import MAX_MESSAGE, checked
@@ -36,11 +36,19 @@ def ask(
         note(f"Thread: {turn.thread}")
 
 
-def chat(thread: ThreadOption = None, user: UserOption = None, yes: YesOption = False) -> None:
+def chat(
+    thread: ThreadOption = None,
+    temporary: Annotated[
+        bool, typer.Option("--temporary", help="Use no memory; keep nothing.")
+    ] = False,
+    user: UserOption = None,
+    yes: YesOption = False,
+) -> None:
     """Chat in the terminal."""
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() its line editing and history)
     with _ready_to_chat(user, yes) as person:
+        person = person.temporary() if temporary else person
         note(f"Chatting as {person.id}. /new starts a thread, /retry tries again, /quit leaves.")
         if thread is not None:
             _settle_question(person, thread, yes)
@@ -64,7 +72,7 @@ def chat(thread: ThreadOption = None, user: UserOption = None, yes: YesOption = 
                 note(f"Error: {error}" + (" Type /retry to try again." if error.thread else ""))
             except KeyboardInterrupt:
                 note("\nStopped.")
-        if thread:
+        if thread and not temporary:
             note(f"Thread: {thread}")
 
 
@@ -112,15 +120,16 @@ def _follow(turn: "Turn") -> None:
         show(reply.text)
     for memory in reply.saved:
         note(f"Saved: {one_line(memory.fact)}")
+    for reason in reply.refused:
+        note(f"Not saved. {reason}")
+    if reply.forgot and not reply.pending_forget:
+        note(f"Forgot {reply.forgot}." if reply.forgot.memories else "Nothing was forgotten.")
 
 
 def _settle_question(person: "User", thread: str, yes: bool) -> None:
     while plan := person.pending_forget(thread):
-        show_plan(plan)
-        answer = yes or agrees("Forget this?")
+        answer = review(plan, yes)
         if answer is None:
             note(f"Nothing is forgotten yet. To answer, open `remembrancer chat -t {thread}`.")
             return
-        turn = person.start_confirm(thread, answer)
-        note("Forgotten." if answer else "Kept.")
-        _follow(turn)
+        _follow(person.start_confirm(thread, answer))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memory_tools.cli import chat, doctor, memories, threads
+from memory_tools.cli import chat, memories, threads, upkeep
 from memory_tools.cli.terminal import UserOption
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -13,7 +13,8 @@ app.command()(chat.chat)
 app.command()(chat.ask)
 app.add_typer(memories.app, name="memories")
 app.add_typer(threads.app, name="threads")
-app.command()(doctor.doctor)
+app.command()(upkeep.doctor)
+app.command()(upkeep.reindex)
 
 
 @app.callback(invoke_without_command=True)

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memory_tools import clock
-from memory_tools.cli.forgetting import show_plan
+from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     JsonOption,
     UserOption,
     YesOption,
-    insist,
+    agrees,
+    give_up,
     note,
     one_line,
     open_user,
     show,
     show_json,
 )
-from memory_tools.errors import NotFoundError
+from memory_tools.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from memory_tools.facts.memory import Memory
@@ -27,18 +28,69 @@ if TYPE_CHECKING:
 app = typer.Typer(help="See and change what is remembered.", no_args_is_help=True)
 
 
+ExpiresOption = Annotated[
+    str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day on which it holds.")
+]
+
+
 @app.command()
-def add(fact: str, user: UserOption = None, json: JsonOption = False) -> None:
+def add(
+    fact: str,
+    pin: Annotated[bool, typer.Option("--pin", help="Put it in every prompt.")] = False,
+    expires: ExpiresOption = None,
+    user: UserOption = None,
+    json: JsonOption = False,
+) -> None:
     """Remember a fact."""
     with open_user(user) as person:
-        _print([person.memories.save(fact)], json)
+        _print([person.memories.save(fact, pinned=pin or None, expires=expires)], json)
+
+
+@app.command()
+def edit(
+    memory: str,
+    fact: Annotated[str | None, typer.Argument(help="Its new wording.")] = None,
+    expires: ExpiresOption = None,
+    no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Remove its last day.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Restore the wording before.")] = False,
+    user: UserOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Reword a memory, keeping the old wording as history, or change when it ends."""
+    if undo == (fact is not None or expires is not None or no_expiry):
+        raise InputError("Give a new wording, --expires or --no-expiry; or --undo alone.")
+    with open_user(user) as person:
+        old = _exactly(person, memory)
+        if undo:
+            new = person.memories.restore(old.id)
+        else:
+            wording = old.fact if fact is None else fact
+            person.memories.save(wording, replaces=old.id, expires=expires)
+            new = person.memories.expire(old.id, None if no_expiry else expires or old.expires)
+        _print([new], json)
+
+
+@app.command()
+def pin(
+    memory: str,
+    off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
+    user: UserOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Put a memory in every prompt."""
+    with open_user(user) as person:
+        _print([person.memories.pin(_exactly(person, memory).id, not off)], json)
 
 
 @app.command("list")
-def list_(user: UserOption = None, json: JsonOption = False) -> None:
+def list_(
+    expired: Annotated[bool, typer.Option("--expired", help="Include those that ended.")] = False,
+    user: UserOption = None,
+    json: JsonOption = False,
+) -> None:
     """List every memory, newest first."""
     with open_user(user) as person:
-        _print(person.memories.all(), json)
+        _print(person.memories.all(include_expired=expired), json)
 
 
 @app.command()
@@ -55,21 +107,31 @@ def search(
 
 @app.command()
 def forget(
-    memories: Annotated[list[str], typer.Argument(help="Ids, or facts word for word.")],
+    memories: Annotated[list[str] | None, typer.Argument(help="Ids, or exact facts.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--everything", help="Erase all of the user's memories and chats.")
+    ] = False,
     user: UserOption = None,
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Forget memories, after showing what would go."""
+    """Forget memories and their mentions in chats, after showing what would go."""
+    if everything == bool(memories):
+        raise InputError("Name the memories to forget, or pass --everything alone.")
     with open_user(user) as person:
-        plan = person.plan_forget([_exactly(person, wanted).id for wanted in memories])
-        show_plan(plan)
-        insist("Forget this?", yes)
-        person.forget(plan)
-        if json:
-            _print(list(plan.memories), json)
+        if memories:
+            plan = review(person.plan_forget([_exactly(person, m).id for m in memories]), yes)
+            if plan is None or isinstance(plan, bool):
+                give_up()
+            going, receipt = list(plan.memories), person.forget(plan)
         else:
-            show("Forgotten.")
+            if not (yes or agrees(f"Erase all memories and all chats of {person.id}?")):
+                give_up()
+            going, receipt = person.memories.all(include_expired=True), person.erase_everything()
+    if json:
+        _print(going, json)
+    else:
+        show(f"Forgot {receipt}.")
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":

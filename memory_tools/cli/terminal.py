@@ -3,10 +3,10 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -17,6 +17,7 @@ UserOption = Annotated[
     str | None, typer.Option("--user", "-u", help="Whose memory. Default: your login name.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
+AllUsersOption = Annotated[bool, typer.Option("--all-users", help="For every user.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # With these, a stored fact or a reply could move the cursor or set the clipboard.
@@ -30,6 +31,18 @@ def open_user(name: str | None, *, allow_download: bool | None = None) -> Iterat
 
     with Assistant.open(allow_download=allow_download) as assistant:
         yield assistant.user(load_settings().user if name is None else name)
+
+
+@contextmanager
+def open_users(name: str | None, everyone: bool) -> Iterator[Iterable["User"]]:
+    if not everyone:
+        with open_user(name) as person:
+            yield [person]
+        return
+    from memory_tools.assistant import Assistant
+
+    with Assistant.open() as assistant:
+        yield map(assistant.user, assistant.users(limit=10_000_000))
 
 
 def show(text: str = "", end: str = "\n") -> None:
@@ -47,20 +60,22 @@ def show_json(value: Any) -> None:
     print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
-def agrees(question: str) -> bool | None:
-    """Ask for a yes. None means that nobody was there to answer."""
-    note(f"{question} [y/N] ", end="")
+def answer_to(question: str) -> str | None:
+    """None means that nobody was there to answer."""
+    note(f"{question} ", end="")
     answer = sys.stdin.readline()
     if not answer or not sys.stdin.isatty():
         note()
-    return answer.strip().lower() in ("y", "yes") if answer else None
+    return answer.strip().lower() if answer else None
 
 
-def insist(question: str, yes: bool) -> None:
-    """Go on only after a yes."""
-    if not (yes or agrees(question)):
-        note("Nothing was changed. To go ahead, answer y or pass --yes.")
-        raise typer.Exit(1)
+def agrees(question: str) -> bool:
+    return answer_to(f"{question} [y/N]") in ("y", "yes")
+
+
+def give_up() -> NoReturn:
+    note("Nothing was changed. To go ahead, answer y or pass --yes.")
+    raise typer.Exit(1)
 
 
 def one_line(text: str) -> str:

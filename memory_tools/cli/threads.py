@@ -1,20 +1,29 @@
 """`threads …`"""
 
+import os
 from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
+from memory_tools import clock
+from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
+    AllUsersOption,
     JsonOption,
     UserOption,
     YesOption,
-    insist,
+    agrees,
+    give_up,
     note,
     one_line,
     open_user,
+    open_users,
     show,
     show_json,
 )
+from memory_tools.errors import InputError
+from memory_tools.receipt import counted
 
 app = typer.Typer(help="Read and tidy past chats.", no_args_is_help=True)
 
@@ -49,9 +58,47 @@ def show_(thread: str, user: UserOption = None, json: JsonOption = False) -> Non
 
 
 @app.command()
-def delete(thread: str, user: UserOption = None, yes: YesOption = False) -> None:
-    """Delete a chat. What was learned in it stays."""
+def delete(
+    thread: str,
+    forget: Annotated[bool, typer.Option("--forget", help="Also forget what it taught.")] = False,
+    user: UserOption = None,
+    yes: YesOption = False,
+) -> None:
+    """Delete a chat, and offer to forget what was learned in it. With --yes alone, that stays."""
     with open_user(user) as person:
-        insist(f'Delete "{person.threads.get(thread).title}"?', yes)
+        title = person.threads.get(thread).title
+        if not (yes or agrees(f'Delete "{title}"?')):
+            give_up()
         person.threads.delete(thread)
-    show("Deleted.")
+        show("Deleted.")
+        learned = [memory.id for memory in person.memories.learned_in(thread)]
+        if learned and (forget or not yes):
+            note("Some memories were learned in it.")
+            plan = review(person.plan_forget(learned), yes)
+            if not (plan is None or isinstance(plan, bool)):
+                show(f"Forgot {person.forget(plan)}.")
+
+
+@app.command()
+def prune(
+    older_than: Annotated[
+        str | None, typer.Option(help="Such as 90d. Default: REMEMBRANCER_THREAD_TTL.")
+    ] = None,
+    user: UserOption = None,
+    all_users: AllUsersOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Delete the chats that have been idle for a time. Memories stay."""
+    from memory_tools.settings import load_settings
+
+    idle_for = load_settings().thread_ttl if older_than is None else clock.duration(older_than)
+    if idle_for is None:
+        raise InputError("Say how old: pass --older-than 90d, or set REMEMBRANCER_THREAD_TTL.")
+    os.environ["REMEMBRANCER_THREAD_TTL"] = "never"  # or opening would prune before we ask
+    with open_users(user, all_users) as people:
+        idle = {person: len(person.threads.idle(idle_for)) for person in people}
+        count = sum(idle.values())
+        if count and not (yes or agrees(f"Delete {counted(count, 'idle chat')}?")):
+            give_up()
+        deleted = sum(len(person.threads.prune(idle_for)) for person in idle if idle[person])
+    show(f"Deleted {counted(deleted, 'chat')}.")

@@ -8,6 +8,7 @@ from langgraph.store.base import BaseStore
 
 from memory_tools import clock
 from memory_tools.errors import NotFoundError
+from memory_tools.facts.credentials import refuse_credentials
 from memory_tools.facts.memory import Memory, Source, expiry, fingerprint, wordings
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
@@ -35,6 +36,7 @@ class Memories:
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
         fact = checked(fact, "fact", MAX_FACT).strip()
+        refuse_credentials(fact)
         at, expires = clock.given_or_now(at), expiry(expires)
         with self._records.lock():
             known = self._records.by_text(fact)
@@ -49,8 +51,26 @@ class Memories:
             if memory != known:
                 self._records.put(memory)
             if known and known.id != memory.id:
-                self._records.delete(known)
+                self._records.delete([known])
             return memory
+
+    def pin(self, id: str, pinned: bool = True) -> Memory:
+        """A pinned memory is in every prompt."""
+        with self._records.lock():
+            return self._records.put(replace(self.get(id), pinned=pinned))
+
+    def expire(self, id: str, when: date | str | None) -> Memory:
+        """Set the last day on which a memory holds, or None for no end."""
+        with self._records.lock():
+            return self._records.put(replace(self.get(id), expires=expiry(when)))
+
+    def restore(self, id: str, version: int = -1) -> Memory:
+        """Go back to `history[version]`. By default this undoes the last update."""
+        history = self.get(id).history
+        if not -len(history) <= version < len(history):
+            raise NotFoundError(f"Memory {id} has no such earlier wording. Look at its history.")
+        old = history[version]
+        return self.save(old.fact, replaces=id, source=old.source, expires=old.expires)
 
     def get(self, id: str) -> Memory:
         memory = self._records.by_id(checked(id, "memory id", MAX_NAME))
@@ -71,6 +91,11 @@ class Memories:
         """Every current memory, newest first."""
         kept = [memory for memory in self._records.all() if include_expired or not memory.expired]
         return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
+
+    def learned_in(self, thread: str) -> list[Memory]:
+        """The memories that came from this chat, in their current wording or an earlier one."""
+        every = self.all(include_expired=True)
+        return [m for m in every if any(old.source.thread == thread for old in wordings(m))]
 
     def recall(self, query: str, limit: int = 5) -> list[Memory]:
         """The current memories that best match `query`, best first."""

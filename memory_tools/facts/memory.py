@@ -29,6 +29,7 @@ class Wording:
     fact: str
     at: datetime
     source: Source
+    expires: date | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Memory:
 
 def wordings(memory: Memory) -> tuple[Wording, ...]:
     """Everything that a memory has said, ending with what it says now."""
-    return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source))
+    return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source, memory.expires))
 
 
 def for_model(memory: Memory) -> str:
@@ -95,33 +96,48 @@ def expiry(when: date | str | None) -> date | None:
 
 
 def to_record(memory: Memory) -> dict[str, Any]:
+    *history, current = map(_wording_record, wordings(memory))
     return {
         "v": FORMAT,
-        "fact": memory.fact,
+        **current,
         "created_at": memory.created_at.isoformat(),
-        "updated_at": memory.updated_at.isoformat(),
-        "source": asdict(memory.source),
-        "history": [asdict(old) | {"at": old.at.isoformat()} for old in memory.history],
         "pinned": memory.pinned,
-        "expires": memory.expires.isoformat() if memory.expires else None,
+        "history": history,
     }
+
+
+def from_record(id: str, record: dict[str, Any]) -> Memory:
+    now = _wording(record)
+    return Memory(
+        id=id,
+        fact=now.fact,
+        created_at=datetime.fromisoformat(record["created_at"]),
+        updated_at=now.at,
+        source=now.source,
+        history=tuple(map(_wording, record["history"])),
+        pinned=record["pinned"],
+        expires=now.expires,
+    )
 
 
 def from_item(item: Item) -> Memory:
     record = readable(item)
-    if "v" not in record:  # a bare {"fact": text}, written by other code
-        at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
-        return Memory(item.key, record["fact"], at, at, Source("unknown"))
-    return Memory(
-        id=item.key,
-        fact=record["fact"],
-        created_at=datetime.fromisoformat(record["created_at"]),
-        updated_at=datetime.fromisoformat(record["updated_at"]),
-        source=Source(**record["source"]),
-        history=tuple(
-            Wording(old["fact"], datetime.fromisoformat(old["at"]), Source(**old["source"]))
-            for old in record["history"]
-        ),
-        pinned=record["pinned"],
-        expires=expiry(record["expires"]),
-    )
+    if "v" in record:
+        return from_record(item.key, record)
+    # A bare {"fact": text}, written by other code.
+    at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
+    return Memory(item.key, record["fact"], at, at, Source("unknown"))
+
+
+def _wording_record(wording: Wording) -> dict[str, Any]:
+    return {
+        "fact": wording.fact,
+        "updated_at": wording.at.isoformat(),
+        "source": asdict(wording.source),
+        "expires": wording.expires.isoformat() if wording.expires else None,
+    }
+
+
+def _wording(record: dict[str, Any]) -> Wording:
+    at = datetime.fromisoformat(record["updated_at"])
+    return Wording(record["fact"], at, Source(**record["source"]), expiry(record["expires"]))

@@ -1,10 +1,12 @@
 """Memories as the store holds them: a record each, and a fingerprint that leads to it."""
 
 import secrets
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, Item, PutOp
 
-from memory_tools.collection import Collection
+from memory_tools.collection.collection import Collection
 from memory_tools.facts.memory import Memory, fingerprint, from_item, to_record, wordings
 from memory_tools.identity import Context, namespace
 from memory_tools.store import FORMAT, Store
@@ -45,10 +47,21 @@ class MemoryRecords(Collection[Memory]):
         self.write({memory.id: to_record(memory)})
         return memory
 
-    def delete(self, memory: Memory) -> None:
-        """Remove the record, with its history, its vector and its fingerprints."""
-        keys = [fingerprint(wording.fact) for wording in wordings(memory)]
-        for pointer in self._store.get_many(self._fingerprints, keys):
-            if pointer.value["id"] == memory.id:
-                self._store.delete(self._fingerprints, pointer.key)
-        self.write({memory.id: None})
+    def delete(self, memories: Sequence[Memory]) -> None:
+        """Remove these records, with their history, vectors and fingerprints."""
+        ids = {memory.id for memory in memories}
+        keys = [fingerprint(wording.fact) for memory in memories for wording in wordings(memory)]
+        pointers = self._store.get_many(self._fingerprints, keys)
+        self._drop_pointers(pointer for pointer in pointers if pointer.value["id"] in ids)
+        self.write(dict.fromkeys(ids))
+
+    def _value_to_keep(self, item: Item) -> dict[str, Any]:
+        # A bare record has only the store's date, which a put would reset.
+        return item.value | to_record(from_item(item))
+
+    def _clear(self) -> None:
+        self._drop_pointers(self._store.items(self._fingerprints))
+        super()._clear()
+
+    def _drop_pointers(self, pointers: Iterable[Item]) -> None:
+        self._store.put_many(PutOp(self._fingerprints, pointer.key, None) for pointer in pointers)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Sequence
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
+from memory_tools.receipt import Receipt
 from memory_tools.threads import transcript
 
 
@@ -12,8 +13,19 @@ def declined(call: ToolCall) -> ToolMessage:
     return transcript.result(call, text, forgot=[], declined=True)
 
 
-def forgotten(call: ToolCall, memory: str) -> ToolMessage:
-    return transcript.result(call, "The user confirmed, and it is forgotten.", forgot=[memory])
+def settled(
+    waiting: dict[str, str], messages: list[AnyMessage], receipt: Receipt
+) -> tuple[dict[str, str], list[AnyMessage]]:
+    """The calls that still wait and the messages, once those that an erasure met are answered."""
+    met = {call: id for call, id in waiting.items() if id in receipt.memories}
+
+    def forgotten(call: ToolCall) -> ToolMessage:
+        text = "The user confirmed, and it is forgotten. Its mentions now read [forgotten]."
+        ids = [met[str(call["id"])]]
+        return transcript.result(call, text, forgot=ids, cut=[receipt.mentions, receipt.chats])
+
+    left = {call: id for call, id in waiting.items() if call not in met}
+    return left, answered(messages, met, forgotten) if met else messages
 
 
 def answered(

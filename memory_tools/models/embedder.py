@@ -10,6 +10,8 @@ from langchain_core.embeddings import Embeddings
 from memory_tools.models import hosted
 from memory_tools.models.failures import explained
 
+_CHARACTERS_READ = 4_000  # hosted embedders refuse long texts
+
 
 class Embedder(Embeddings):
     def __init__(self, choice: str | Embeddings, cache_folder: Path, timeout: float) -> None:
@@ -29,11 +31,11 @@ class Embedder(Embeddings):
 
     def embed_query(self, text: str) -> list[float]:
         with explained("embedder", "EMBEDDINGS"):
-            return self._model.embed_query(text)
+            return self._model.embed_query(text[:_CHARACTERS_READ])
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         with explained("embedder", "EMBEDDINGS"):
-            return self._model.embed_documents(texts)
+            return self._model.embed_documents([text[:_CHARACTERS_READ] for text in texts])
 
     @cached_property
     def _model(self) -> Embeddings:

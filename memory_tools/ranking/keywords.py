@@ -1,25 +1,23 @@
 """BM25 over stems: it finds the names and numbers that vectors blur."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_tools.ranking.words import stem, stems, words
+from memory_tools.ranking.words import stems
 
 Scores = NDArray[np.float64]
 
 
 class KeywordIndex:
-    def __init__(self, texts: Sequence[str]) -> None:
-        stem_once = cache(stem)
-        # bm25s cannot index a text with no words, so such a text gets one that no query has.
-        terms = [[stem_once(word) for word in words(text)] or [" "] for text in texts]
+    def __init__(self, texts: Sequence[Sequence[str]]) -> None:
+        """Each text is given as its stems."""
         self._size = len(texts)
         self._bm25 = bm25s.BM25()
-        self._bm25.index(terms, show_progress=False)
+        # bm25s cannot index a text with no words, so such a text gets one that no query has.
+        self._bm25.index([list(terms) or [" "] for terms in texts], show_progress=False)
 
     def scores(self, query: str) -> Scores:
         terms = list(stems(query))

@@ -28,26 +28,38 @@ _stemmer = cache(lambda language: Stemmer.Stemmer(language, 0))
 _stemmer_lock = threading.Lock()  # a stemmer keeps state while it works
 
 
-def words(text: str) -> list[str]:
-    """The words of a text as written, less those that only serve grammar."""
+def all_words(text: str) -> list[str]:
     found: list[str] = []
     for run in _RUN.finditer(unicodedata.normalize("NFKC", text)):
         word = run[0]
-        if run[1] and len(word) > 1:
-            found += [word[at : at + 2] for at in range(len(word) - 1)]
-        elif word.lower() not in _STOP_WORDS:
-            found.append(word)
+        found += [word[at : at + 2] for at in range(len(word) - 1 or 1)] if run[1] else [word]
     return found
+
+
+def is_stop_word(word: str) -> bool:
+    return word.lower() in _STOP_WORDS
+
+
+def words(text: str) -> list[str]:
+    """The words of a text as written, less those that only serve grammar."""
+    return [word for word in all_words(text) if not is_stop_word(word)]
+
+
+def script_of(word: str) -> str:
+    return unicodedata.name(word[0], "").partition(" ")[0]
 
 
 def stem(word: str) -> str:
     """What the inflected forms of a word share: "Казани" and "Казань" both give "казан"."""
-    word = word.casefold()
-    script = unicodedata.name(word[0], "").partition(" ")[0]
-    with _stemmer_lock:
-        for language in _LANGUAGES.get(script, ()):
-            word = _stemmer(language).stemWord(word)
+    word, script = word.casefold(), script_of(word)
+    for language in _LANGUAGES.get(script, ()):
+        word = stem_in(language, word)
     return without_accents(word) if script == "LATIN" else word
+
+
+def stem_in(language: str, word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer(language).stemWord(word))
 
 
 def without_accents(word: str) -> str:

@@ -1,6 +1,6 @@
 """Reads and writes a checkpoint thread's messages without an agent, so without loading a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from langchain_core.messages import AnyMessage
@@ -12,7 +12,10 @@ from memory_tools.store import storage_errors
 
 
 class Checkpoints:
-    def __init__(self, saver: BaseCheckpointSaver[str], place: str) -> None:
+    def __init__(
+        self, saver: BaseCheckpointSaver[str], place: str, scrub: Callable[[], None] = lambda: None
+    ) -> None:
+        self.scrub = scrub
         self.saver = saver
         self.place = place
         # The smallest graph with the agent's `messages` channel. It is never run.

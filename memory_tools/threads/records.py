@@ -7,7 +7,7 @@ record in their own namespace, and the messages behind it can be replaced as a w
 import secrets
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
@@ -19,7 +19,8 @@ from memory_tools.identity import Context, namespace
 from memory_tools.limits import MAX_NAME, checked
 from memory_tools.store import FORMAT, Store, readable
 from memory_tools.threads.checkpoints import Checkpoints
-from memory_tools.threads.transcript import plain
+from memory_tools.threads.index import ChatIndex
+from memory_tools.threads.transcript import plain, spoken
 
 _TITLE_LENGTH = 48
 
@@ -38,6 +39,10 @@ class ThreadRecord(Thread):
     """The checkpoint thread with the messages. It alternates between two ids, "…-a" and "…-b"."""
     pending_forget: dict[str, str] = field(default_factory=dict)
     """The open question: for each tool call that waits, the id of the memory that it names."""
+    indexed: int = 0
+    """How many of its messages are in the chat index."""
+    unsettled: bool = False
+    """A turn has begun and has not been tidied up after, so there may be raw checkpoints."""
 
     @property
     def spare(self) -> str:
@@ -51,6 +56,7 @@ class ThreadRecords:
     def __init__(self, store: Store, checkpoints: Checkpoints, owner: Context) -> None:
         self.owner = owner
         self.checkpoints = checkpoints
+        self.index = ChatIndex(store, owner)
         self._store = store
         self._namespace = namespace(owner, "threads")
 
@@ -73,6 +79,11 @@ class ThreadRecords:
             record = latest
         return messages
 
+    def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:
+        for record in self.all():
+            with suppress(NotFoundError):  # deleted meanwhile
+                yield record, self.checkpoints.read(record.checkpoint) or self.messages(record.id)
+
     def create(self, first_message: str, at: datetime) -> ThreadRecord:
         title = title_from(first_message)
         return self.put(ThreadRecord(secrets.token_hex(6), title, at, at, f"{uuid.uuid4()}-a"))
@@ -94,6 +105,8 @@ class ThreadRecords:
             "updated_at": record.updated_at.isoformat(),
             "checkpoint": record.checkpoint,
             "pending_forget": record.pending_forget,
+            "indexed": record.indexed,
+            "unsettled": record.unsettled,
         }
         self._store.put(self._namespace, record.id, value, index=False)
         return record
@@ -109,8 +122,22 @@ class ThreadRecords:
         self.checkpoints.delete(record.checkpoint)
         return switched
 
+    def settle(
+        self, record: ThreadRecord, messages: Sequence[AnyMessage], *, embed: bool = True
+    ) -> ThreadRecord:
+        """Keep one plain copy of the messages, and make the new ones searchable."""
+        messages = [plain(message) for message in messages]
+        record = self.rewrite(record, messages)
+        self.index.add(record.id, messages, record.indexed, embed)
+        return self.put(replace(record, indexed=len(spoken(messages)), unsettled=False))
+
+    def scrub(self) -> None:
+        self._store.scrub()
+        self.checkpoints.scrub()
+
     def delete(self, record: ThreadRecord) -> None:
-        # The record goes last: without it nothing could find the messages to delete them.
+        # In this order, each thing that is left can still be found from the next.
+        self.index.remove(record.id, self.messages(record.id))
         self.checkpoints.delete(record.spare)
         self.checkpoints.delete(record.checkpoint)
         self._store.delete(self._namespace, record.id)
@@ -132,4 +159,6 @@ def _from_item(item: Item) -> ThreadRecord:
         updated_at=datetime.fromisoformat(value["updated_at"]),
         checkpoint=value["checkpoint"],
         pending_forget=value["pending_forget"],
+        indexed=value["indexed"],
+        unsettled=value["unsettled"],
     )

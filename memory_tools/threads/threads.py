@@ -1,11 +1,12 @@
 """Listing, reading and tidying one user's chats."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memory_tools import clock
-from memory_tools.errors import InputError
+from memory_tools.errors import BusyError, InputError, NotFoundError
 from memory_tools.limits import MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.threads.records import Thread, ThreadRecord, ThreadRecords
 from memory_tools.threads.transcript import Message, new_message, readable_messages
@@ -25,7 +26,7 @@ class Threads:
     def messages(self, thread: str) -> list[Message]:
         """The whole chat. A reply that has neither said nor done anything yet is left out."""
         messages = readable_messages(thread, self._records.messages(thread))
-        return [m for m in messages if m.text or m.saved or m.forgot is not None or m.finished]
+        return [m for m in messages if m.finished or m.text or m.saved or m.refused or m.forgot]
 
     def add(self, messages: Iterable[tuple[str, str]], *, at: datetime | None = None) -> Thread:
         """Store a past chat, given as ("user" or "assistant", text) pairs. No model is called."""
@@ -38,7 +39,7 @@ class Threads:
         if not made:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         with self._records.locked(self._records.create(made[0].text, at).id) as record:
-            return _public(self._records.rewrite(record, made))
+            return _public(self._records.settle(record, made))
 
     def rename(self, thread: str, title: str) -> Thread:
         title = " ".join(checked(title, "title", MAX_NAME).split())
@@ -49,6 +50,26 @@ class Threads:
         """Delete a chat. The memories that were learned in it stay."""
         with self._records.locked(thread) as record:
             self._records.delete(record)
+        self._records.scrub()
+
+    def prune(self, idle_for: timedelta) -> list[Thread]:
+        """Delete the chats that have been idle for that long, and return them. Memories stay."""
+        pruned = []
+        for listed in self.idle(idle_for):
+            with suppress(BusyError, NotFoundError), self._records.locked(listed.id, 0) as record:
+                if record.updated_at == listed.updated_at:
+                    self._records.delete(record)
+                    pruned.append(listed)
+        if pruned:
+            self._records.scrub()
+        return pruned
+
+    def idle(self, idle_for: timedelta) -> list[Thread]:
+        """The chats that `prune` would delete."""
+        if not isinstance(idle_for, timedelta) or idle_for < timedelta():
+            raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
+        now = clock.now()
+        return [thread for thread in self.all() if now - thread.updated_at >= idle_for]
 
 
 def _public(record: ThreadRecord) -> Thread:

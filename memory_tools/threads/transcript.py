@@ -9,6 +9,7 @@ from typing import Any, Literal
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 
 from memory_tools import clock
+from memory_tools.receipt import Receipt
 
 # Keys in a message's response_metadata, which is stored but never sent to a model.
 SENT_AT = "sent_at"
@@ -28,8 +29,10 @@ class Message:
     """The ids of the memories saved."""
     used: tuple[str, ...] = ()
     """The ids of the memories that the model was given."""
-    forgot: tuple[str, ...] | None = None
-    """The ids of the memories forgotten. Empty if the model tried and nothing was."""
+    refused: tuple[str, ...] = ()
+    """Why a password, key or card number was not saved."""
+    forgot: Receipt | None = None
+    """What was forgotten. It has no memories if the model tried and nothing was."""
     finished: bool = True
     """False for a reply that failed, was stopped, or waits for a yes."""
 
@@ -92,6 +95,15 @@ def exchanges(messages: Sequence[AnyMessage]) -> list[tuple[AnyMessage, list[Too
     return grouped
 
 
+def spoken(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The messages in which the user or the model said something."""
+    return [m for m in messages if not isinstance(m, ToolMessage) and m.text.strip()]
+
+
+def role_of(message: AnyMessage) -> Literal["user", "assistant"]:
+    return "user" if isinstance(message, HumanMessage) else "assistant"
+
+
 def calls_of(message: AnyMessage) -> list[ToolCall]:
     return message.tool_calls if isinstance(message, AIMessage) else []
 
@@ -132,7 +144,6 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
     done = [m.artifact for m in group if isinstance(m, ToolMessage) and m.artifact]
     used = [id for message in said for id in message.response_metadata.get(MEMORIES_USED, [])]
     used += [id for artifact in done for id in artifact.get("used", [])]
-    forgetting = [artifact["forgot"] for artifact in done if "forgot" in artifact]
     return Message(
         role="assistant",
         text="\n\n".join(message.text for message in said if message.text.strip()),
@@ -141,9 +152,17 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
         at=sent_at(said[-1]),
         saved=tuple(dict.fromkeys(artifact["saved"] for artifact in done if "saved" in artifact)),
         used=tuple(dict.fromkeys(used)),
-        forgot=tuple(id for ids in forgetting for id in ids) if forgetting else None,
+        refused=tuple({artifact["refused"]: 0 for artifact in done if "refused" in artifact}),
+        forgot=_receipt([artifact for artifact in done if "forgot" in artifact]),
         finished=is_final_answer(group[-1]),
     )
+
+
+def _receipt(attempts: list[dict[str, Any]]) -> Receipt | None:
+    if not attempts:
+        return None
+    mentions, chats = max(attempt.get("cut", [0, 0]) for attempt in attempts)
+    return Receipt(tuple(id for attempt in attempts for id in attempt["forgot"]), mentions, chats)
 
 
 def _new_id() -> str:

@@ -1,0 +1,24 @@
+"""`doctor` and `reindex`."""
+
+import typer
+
+from memory_tools.cli.terminal import AllUsersOption, UserOption, open_users, show
+from memory_tools.receipt import counted
+
+
+def doctor() -> None:
+    """Check the settings, the storage and the models. Exits with 1 if one fails."""
+    from memory_tools.checkup import checks
+
+    healthy = True
+    for name, passed, detail in checks():
+        show(f"{'ok' if passed else 'FAIL':<4}  {name:<12}  {detail}")
+        healthy &= passed
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def reindex(user: UserOption = None, all_users: AllUsersOption = False) -> None:
+    """Embed everything again after a change of embedder. It resumes if interrupted."""
+    with open_users(user, all_users or user is None) as people:
+        show(f"Embedded {counted(sum(person.reindex() for person in people), 'text')}.")

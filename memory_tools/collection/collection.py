@@ -1,0 +1,162 @@
+"""Reads, writes and ranks the records of one namespace, and keeps their vectors comparable."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from functools import cache as memoised
+from itertools import islice
+from typing import Any, Generic
+
+import numpy as np
+from langgraph.store.base import Item, PutOp
+
+from memory_tools import progress
+from memory_tools.collection.journal import Journal
+from memory_tools.collection.snapshot import SMALL, Row, Snapshot, T, cache
+from memory_tools.errors import InputError
+from memory_tools.identity import Context, namespace
+from memory_tools.ranking.fusion import fuse
+from memory_tools.ranking.keywords import Scores
+from memory_tools.ranking.words import stem, words
+from memory_tools.store import Store
+
+Values = Mapping[str, dict[str, Any] | None]
+
+_BATCH = 64
+_QUERY_CHARACTERS = 2_000
+
+
+class Collection(Generic[T]):
+    """Whoever calls `write` or `rewrite_unembedded` holds `lock()`."""
+
+    def __init__(
+        self, store: Store, owner: Context, kind: str, field: str, parse: Callable[[Item], T]
+    ) -> None:
+        """`field` is the key of the text in each value; `parse` reads an item that has one."""
+        self._store = store
+        self._kind = kind
+        self._namespace = namespace(owner, kind)
+        self._journal = Journal(store, owner, kind)
+        self._field = field
+        self._parse = parse
+
+    def lock(self) -> AbstractContextManager[None]:
+        busy = "Another process is changing your data. Try again in a moment."
+        return self._store.lock(self._namespace, wait=60, busy=busy)
+
+    def write(self, values: Values, *, embed: bool = True) -> None:
+        """Put each value, or delete its key for None."""
+        tag = {"embedder": self._store.embedder() if embed and any(values.values()) else None}
+        keys = iter(values)
+        while batch := list(islice(keys, _BATCH)):
+            self._journal.add(batch)
+            self._store.put_many(
+                PutOp(
+                    self._namespace, key, value and value | tag, [self._field] if embed else False
+                )
+                for key, value in ((key, values[key]) for key in batch)
+            )
+        if not all(values.values()):
+            cache.drop(self._namespace)  # deleted text should not wait in memory for the next read
+
+    def rewrite_unembedded(self, values: Values) -> None:
+        """Replace records, vectors and all, with no model. The next search embeds them."""
+        self.write(dict.fromkeys(values))  # a put alone would keep the old vector on some stores
+        self.write(values, embed=False)
+
+    def clear_if_empty(self) -> None:
+        """Leave no trace of a user who has erased everything."""
+        with self.lock():
+            if not self._store.items(self._namespace, limit=1):
+                self._clear()
+
+    def _clear(self) -> None:
+        self._journal.clear()
+
+    def get_many(self, keys: Iterable[str]) -> list[T]:
+        return [self._parse(i) for i in self._own(self._store.get_many(self._namespace, keys))]
+
+    def all(self) -> list[T]:
+        return [self._parse(item) for item in self._own(self._store.items(self._namespace))]
+
+    def sample(self, limit: int) -> list[T]:
+        return [self._parse(i) for i in self._own(self._store.items(self._namespace, limit=limit))]
+
+    def snapshot(self) -> Snapshot[T]:
+        """Everything, from the cache where the journal shows that to be safe."""
+        position, snapshot = cache.get(self._namespace)
+        position, changed = self._journal.since(position)
+        if snapshot is None or changed is None:
+            snapshot = Snapshot(self._rows(self._store.items(self._namespace)))
+        else:
+            rows = self._rows(self._store.get_many(self._namespace, changed))
+            snapshot = snapshot.updated({key: rows.get(key) for key in changed})
+        cache.put(self._namespace, position, snapshot)
+        return snapshot
+
+    def ranked(self, query: str, limit: int, keep: Callable[[T], bool]) -> list[T]:
+        """The best `limit` by meaning and keywords together. No score is too low."""
+        if not isinstance(limit, int) or limit < 1:
+            raise InputError(f"The limit is {limit!r}. Pass a whole number, 1 or more.")
+        snapshot = self.snapshot()
+        if not snapshot.rows:
+            return []
+        if self._embed_stale(snapshot):
+            snapshot = self.snapshot()
+        scores = self._scores(snapshot, query[:_QUERY_CHARACTERS])
+        order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
+        # Read from the store, so that even a delete that went around the journal is respected.
+        return self.get_many(snapshot.keys[at] for at in islice(order, limit))
+
+    def closest(self, text: str, limit: int, keep: Callable[[T], bool]) -> list[T]:
+        """The closest by meaning alone."""
+        self._embed_stale(self.snapshot())
+        hits = self._own(self._store.nearest(self._namespace, text, limit=SMALL))
+        return list(islice(filter(keep, map(self._parse, hits)), limit))
+
+    def reindex(self) -> int:
+        """Embed what has no vector from the current embedder, and say how many that was."""
+        cache.drop(self._namespace)
+        return self._embed_stale(self.snapshot())
+
+    def _scores(self, snapshot: Snapshot[T], query: str) -> Scores:
+        similarities = np.full(len(snapshot.keys), np.nan)
+        for hit in self._store.nearest(self._namespace, query, limit=SMALL):
+            if hit.key in snapshot.places:
+                similarities[snapshot.places[hit.key]] = hit.score
+            elif self._own([hit]):
+                cache.drop(self._namespace)  # other code wrote it; the next read will have it
+        return fuse(similarities, snapshot.keywords.scores(query))
+
+    def _embed_stale(self, snapshot: Snapshot[T]) -> int:
+        """Each record names its embedder, so stopping midway loses no work."""
+        current = self._store.embedder()
+        if current is None or snapshot.embedders <= {current}:
+            return 0
+        stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
+        report = progress.reporter()
+        for start in range(0, len(stale), _BATCH):
+            with self.lock():  # and read again, or we might bring back what was just forgotten
+                items = self._store.get_many(self._namespace, stale[start : start + _BATCH])
+                self.write({item.key: self._value_to_keep(item) for item in items})
+            if len(stale) > _BATCH:
+                done = min(1, (start + _BATCH) / len(stale))
+                report(f"Embedding {len(stale):,} {self._kind}", done)
+        return len(stale)
+
+    def _value_to_keep(self, item: Item) -> dict[str, Any]:
+        return item.value
+
+    def _rows(self, items: Iterable[Item]) -> dict[str, Row[T]]:
+        stem_once = memoised(stem)
+        return {
+            item.key: Row(
+                self._parse(item),
+                tuple(map(stem_once, words(item.value[self._field]))),
+                item.value.get("embedder"),
+            )
+            for item in self._own(items)
+        }
+
+    def _own(self, items: Iterable[Item]) -> list[Item]:
+        """Other code may keep other things in this namespace."""
+        return [item for item in items if isinstance(item.value.get(self._field), str)]

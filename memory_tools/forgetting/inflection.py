@@ -1,0 +1,75 @@
+"""Whether two words are forms of one word, and how common a word is.
+
+Ranking can afford a rough stemmer. Erasure cannot, so this works out the fact's language first.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from memory_tools.ranking.words import script_of, stem_in, without_accents
+
+# For each script, the languages to choose among: wordfreq's code, and the stemmer's name.
+_LANGUAGES: dict[str, dict[str, str | None]] = {
+    "LATIN": {"en": "english", "fr": "french", "de": "german", "es": "spanish"},
+    "CYRILLIC": {"ru": "russian"},
+    "GREEK": {"el": "greek"},
+    "ARABIC": {"ar": "arabic"},
+    "DEVANAGARI": {"hi": "hindi"},
+    "CJK": {"zh": None},
+    "HIRAGANA": {"ja": None},
+    "HANGUL": {"ko": None},
+}
+_RUSSIAN_ENDING = re.compile(r"(?<=...)(?:[аяы]ми|[оеая]м|[ая]х|[ое]в|[аеиоуыюяйь]{1,2})$")
+_FLEETING_VOWEL = re.compile(r"(?<=..)[ое](?=[кц]$)")  # "кошек" and "кошка"
+
+
+class Inflection:
+    """The rules of the language, one for each script, in which some words are written."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._codes = {}
+        for script in {script_of(word) for word in words} & _LANGUAGES.keys():
+            own = [word.lower() for word in words if script_of(word) == script]
+            fit = {code: sum(_zipf(word, code) for word in own) for code in _LANGUAGES[script]}
+            self._codes[script] = max(fit, key=fit.__getitem__)
+
+    def commonness(self, word: str) -> float:
+        """On the Zipf scale: "the" is 7.7, "morning" 5.3, "nurse" 4.4, and rare words 0."""
+        code = self._codes.get(script_of(word))
+        return max(_zipf(form, code) for form in (word.lower(), *self.roots(word))) if code else 0
+
+    def roots(self, word: str) -> set[str]:
+        word, script = word.casefold().replace("ё", "е"), script_of(word)
+        stemmer = _LANGUAGES[script][self._codes[script]] if script in self._codes else None
+        found = {stem_in(stemmer, word) if stemmer else word}
+        if stemmer == "russian":  # its stemmer cuts "Иван" to "ива" but "Ивана" to "иван"
+            found.add(_FLEETING_VOWEL.sub("", _RUSSIAN_ENDING.sub("", word)))
+        elif script == "LATIN":  # people type with and without accents, and in either language
+            found = {*map(without_accents, found), _plain(word).removesuffix("s") or word}
+        return found
+
+    def derived(self, word: str, other: str) -> bool:
+        """Beyond inflection: "allergy" from "allergic", or "казанский" from "Казань"."""
+        if word.isdigit():
+            return False
+        word, other = _plain(word), _plain(other)
+        shared = len(list(takewhile(bool, map(str.__eq__, word, other))))
+        if shared >= 6 and max(len(word), len(other)) - shared <= 3:
+            return True
+        shortest = 4 if script_of(word) == "CYRILLIC" else 5
+        return shared >= shortest and any(
+            len(root) >= shortest and other.startswith(_plain(root)) for root in self.roots(word)
+        )
+
+
+def _plain(word: str) -> str:
+    return without_accents(word.casefold())
+
+
+def _zipf(word: str, code: str) -> float:
+    from wordfreq import get_frequency_dict  # slow to import, and needed only to forget
+
+    frequency = get_frequency_dict(code, "small").get(word)
+    return math.log10(frequency) + 9 if frequency else 0

@@ -1,0 +1,96 @@
+"""A chat as the pieces that erasure can cut: sentences, tools' arguments and results, a title."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langchain_core.messages import AnyMessage, ToolMessage
+
+from memory_tools.threads import transcript
+from memory_tools.threads.records import ThreadRecord, title_from
+
+MARKER = "[forgotten]"
+
+_ABBREVIATIONS = "".join(
+    rf"(?<!\b{re.escape(short)}\.)"
+    for short in ["Dr", "Mr", "Mrs", "Ms", "St", "Mme", "e.g", "i.e", "vs", "г", "ул", "им"]
+)
+_BETWEEN_SENTENCES = re.compile(
+    rf"""(
+        (?:\A|\n)\s*(?:(?:[-*•>]|\#+|\d+[.)])[ \t]+)?       # a new line, with its bullet
+      | (?:(?<=[.!?…]){_ABBREVIATIONS}(?<!\b[A-ZА-Я]\.)|(?<=[.!?…]["'»”)*]))[ \t\xa0]+
+      | (?<=[。！？])[ \t]*
+      | [ \t]*{re.escape(MARKER)}[ \t]*
+    )""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    role: Literal["user", "assistant", "title", "tool"]
+    place: str
+    """The id of its message or tool call, or of the thread for a title."""
+
+    @property
+    def id(self) -> str:
+        """Finds the passage again without holding its text, even after others have been cut."""
+        return hashlib.sha256(f"{self.place}\n{self.text}".encode()).hexdigest()[:20]
+
+
+def passages(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> list[Passage]:
+    found: list[Passage] = []
+
+    def collect(passage: Passage) -> bool:
+        found.append(passage)
+        return False
+
+    cut(thread, messages, collect)  # one walk serves both, so they cannot disagree
+    return found
+
+
+def cut(
+    thread: ThreadRecord, messages: Sequence[AnyMessage], goes: Callable[[Passage], bool]
+) -> tuple[str, list[AnyMessage]]:
+    """The title and the messages, with a marker for each passage that `goes`."""
+
+    def edited(passage: Passage) -> str:
+        return MARKER if passage.text.strip() and goes(passage) else passage.text
+
+    new = [_edited_message(message, edited) for message in messages]
+    if messages and thread.title == title_from(messages[0].text):
+        return title_from(new[0].text), new
+    return edited(Passage(thread.title, "title", thread.id)), new
+
+
+def _edited_message(message: AnyMessage, edited: Callable[[Passage], str]) -> AnyMessage:
+    changes: dict[str, Any] = {}
+    if isinstance(message, ToolMessage):
+        text = edited(Passage(str(message.text), "tool", message.tool_call_id))
+    else:
+        text = "".join(_edited_sentences(message, edited))
+    if text != message.text:
+        changes["content"] = text
+    calls = [
+        call
+        | {"args": {k: _edited_value(v, str(call["id"]), edited) for k, v in call["args"].items()}}
+        for call in transcript.calls_of(message)
+    ]
+    if calls != transcript.calls_of(message):
+        changes["tool_calls"] = calls
+    return message.model_copy(update=changes) if changes else message
+
+
+def _edited_sentences(message: AnyMessage, edited: Callable[[Passage], str]) -> Iterator[str]:
+    role = transcript.role_of(message)
+    for number, part in enumerate(_BETWEEN_SENTENCES.split(message.text)):
+        yield part if number % 2 else edited(Passage(part, role, str(message.id)))
+
+
+def _edited_value(value: Any, call: str, edited: Callable[[Passage], str]) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    return MARKER if edited(Passage(str(value), "tool", call)) == MARKER else value
