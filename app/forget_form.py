@@ -16,6 +16,7 @@ def show(
     on_yes: Callable[[ForgetPlan], None],
     on_no: Callable[[], None],
     key: str = "forget",
+    labels: tuple[str, str] = ("Forget", "Keep"),
 ) -> None:
     kept = [
         memory
@@ -31,8 +32,8 @@ def show(
         facts = "; ".join(memory.fact for memory in plan.related[:5])
         show_note(f"Other memories use the same words, and will stay: {facts}")
     with st.container(horizontal=True):
-        yes = st.button("Forget", type="primary", key=f"{key}_yes", disabled=not plan.memories)
-        no = st.button("Keep", key=f"{key}_no")
+        yes = st.button(labels[0], type="primary", key=f"{key}_yes", disabled=not plan.memories)
+        no = st.button(labels[1], key=f"{key}_no")
     if yes:
         on_yes(plan.untick(*spared).tick(*added))
     elif no:

@@ -135,6 +135,12 @@ def _delete(user: User, thread: Thread) -> None:
     if learned and st.toggle(label):
         plan = user.plan_forget(learned)
         elsewhere = tuple(mention for mention in plan.mentions if mention.thread != thread.id)
-        forget_form.show(replace(plan, mentions=elsewhere), delete, st.rerun, key="delete_chat")
+        forget_form.show(
+            replace(plan, mentions=elsewhere),
+            delete,
+            st.rerun,
+            "delete_chat",
+            ("Delete and forget", "Cancel"),
+        )
     elif st.button("Delete chat", type="primary"):
         delete()

@@ -34,7 +34,7 @@ class Store(BaseStore):
     """The model behind the semantic index, if we know it."""
     embedder: Callable[[], str | None] = lambda: None
     """Names that model."""
-    scrub: Callable[[], None] = lambda: None
+    scrub: Callable[..., None] = lambda rebuild=True: None
     """Clears deleted text out of the files, where the backend can."""
     opened: ExitStack = field(default_factory=ExitStack)
     """Its connections. Held here, they stay open for as long as anything can use the store."""

@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from helpers import COMMAND, free_port
 
 expect.set_options(timeout=60_000)
+_IDLE = '[data-test-script-state="notRunning"]:not(:has(.st-key-live, [data-stale="true"]))'
 
 
 def status(port, host="localhost"):
@@ -54,9 +55,9 @@ def open_page(**options):
 
 def settle(page):
     """Wait until Streamlit has finished drawing."""
-    for _ in range(2):
-        page.wait_for_timeout(300)
-        page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=240_000)
+    for _ in range(3):  # it is briefly idle between two runs as well
+        page.wait_for_timeout(250)
+        page.wait_for_selector(_IDLE, timeout=240_000)
 
 
 def say(page, text):
@@ -71,9 +72,14 @@ def click(page, name):
     page.get_by_role("button").filter(has=page.get_by_text(name, exact=True)).last.click()
 
 
-def add_user(page, name):
+def press(page, key):
+    """Click the icon button that has this Streamlit key."""
     settle(page)
-    page.locator(".st-key-add_user button:visible").click()
+    page.locator(f".st-key-{key} button:visible").click()
+
+
+def add_user(page, name):
+    press(page, "add_user")
     page.get_by_role("textbox", name="Name").fill(name)
     page.get_by_role("dialog").get_by_role("button", name="Add").click()
     page.wait_for_url(f"**user={name}*")

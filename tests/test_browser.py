@@ -12,12 +12,13 @@ from browser import (
     last_reply,
     messages,
     open_page,
+    press,
     running_app,
     say,
     settle,
     status,
 )
-from helpers import texts
+from helpers import on_disk, texts
 from memory_tools.testing import call
 from openai_server import Slow
 
@@ -104,12 +105,11 @@ def test_stop_retry_rename_and_delete(page, openai, anna):
     page.locator(".st-key-live").get_by_role("button").click()
     click(page, "Retry")
     assert last_reply(page) == "Short."
-    page.locator(".st-key-rename button:visible").click()
+    press(page, "rename")
     page.get_by_role("textbox", name="Title").fill("Renamed")
     page.get_by_role("textbox", name="Title").press("Enter")
     expect(page.locator(".st-key-threads")).to_contain_text("Renamed")
-    settle(page)
-    page.locator(".st-key-delete button:visible").click()
+    press(page, "delete")
     click(page, "Delete chat")
     expect(page.get_by_text("What should I remember?")).to_be_visible()
     assert anna.threads.all() == []
@@ -120,3 +120,44 @@ def test_it_listens_on_one_loopback_address_and_checks_the_host(url):
     assert (status(port, "localhost"), status(port, "evil.example")) == (200, 400)
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", port), timeout=2)
+
+
+def test_the_memories_page_edits_restores_pins_links_and_forgets_several(page, anna, model):
+    model.script = [call("save_memory", fact="Lives in Kazan")]
+    reply = anna.ask("I live in Kazan. Trains are late.")
+    city, tea = reply.saved[0], anna.memories.save("Likes tea")
+    click(page, "Memories")
+    press(page, f"pin_{tea.id}")
+    press(page, f"edit_{city.id}")
+    page.get_by_role("textbox", name="Fact").fill("Lives in Perm")
+    page.get_by_text("It stops being true").click()
+    click(page, "Save")
+    expect(page.get_by_text("1 earlier wording")).to_contain_text("until")
+    press(page, f"edit_{city.id}")
+    click(page, "Restore")
+    expect(page.get_by_test_id("stText")).to_have_text(["Likes tea", "Lives in Kazan"])
+    assert anna.memories.get(tea.id).pinned and anna.memories.get(city.id).expires is None
+    page.get_by_role("link", name="I live in Kazan").click()
+    expect(messages(page).first).to_contain_text("Trains are late.")
+    click(page, "Memories")
+    for memory in (city, tea):
+        settle(page)
+        page.locator(f".st-key-select_{memory.id} label").click()
+    click(page, "Forget 2 selected")
+    expect(page.get_by_role("dialog")).to_contain_text("You: I live in Kazan.")
+    click(page, "Forget")
+    expect(page.get_by_text("Forgot 2 memories and 1 mention in 1 chat.")).to_be_visible()
+    assert texts(anna, reply.thread)[0] == "[forgotten] Trains are late."
+
+
+def test_a_temporary_chat_and_erasing_everything(page, anna, openai, home):
+    anna.memories.save("Likes tea")
+    click(page, "Temporary chat")
+    say(page, "A fleeting thought")
+    assert last_reply(page) == "OK."
+    assert "Likes tea" not in str(openai.requests) and on_disk(home, "fleeting") == []
+    click(page, "Memories")
+    click(page, "Erase everything about me")
+    page.get_by_text("I understand").click()
+    click(page, "Erase everything")
+    expect(page.get_by_text("0 memories of anna")).to_be_visible()

@@ -60,10 +60,10 @@ def verify(backend: object, place: str) -> None:
         sqlite.verify(backend.conn, place)
 
 
-def scrub(backend: object, place: str) -> None:
+def scrub(backend: object, place: str, rebuild: bool = True) -> None:
     """Clear deleted text out of the files. A database server does that in its own time."""
     if isinstance(backend, SqliteStore | SqliteSaver):
-        sqlite.scrub(backend, place)
+        sqlite.scrub(backend, place, rebuild)
 
 
 def _unknown(setting: str) -> SettingsError:

@@ -56,9 +56,15 @@ def verify(database: sqlite3.Connection, place: str) -> None:
             raise sqlite3.DatabaseError("database disk image is malformed")
 
 
-def scrub(backend: SqliteStore | SqliteSaver, place: str) -> None:
-    """Deleted text lives on in the write-ahead log until that is emptied."""
+def scrub(backend: SqliteStore | SqliteSaver, place: str, rebuild: bool) -> None:
+    """Deleted text lives on in the write-ahead log until that is emptied.
+
+    Now and then it also survives `secure_delete`, as a stale copy in the free part of a page that
+    SQLite had rearranged. Only rebuilding the file removes those.
+    """
     with storage_errors(place), backend.lock:
+        if rebuild:
+            backend.conn.execute("VACUUM")
         for _ in range(100):  # it does not wait when another process is doing the same
             if not backend.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 return
@@ -84,6 +90,8 @@ def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3
         database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at the same time
         database.execute("PRAGMA foreign_keys=ON")  # a deleted item takes its vector along
         database.execute("PRAGMA secure_delete=ON")  # deleted text is overwritten with zeros
+        database.execute("PRAGMA wal_autocheckpoint=100")  # or each log settles at 4 MB
+        database.execute("PRAGMA journal_size_limit=400000")
         yield database
 
 

@@ -107,11 +107,11 @@ class Collection(Generic[T]):
         # Read from the store, so that even a delete that went around the journal is respected.
         return self.get_many(snapshot.keys[at] for at in islice(order, limit))
 
-    def closest(self, text: str, limit: int, keep: Callable[[T], bool]) -> list[T]:
-        """The closest by meaning alone."""
+    def closest(self, text: str) -> list[T]:
+        """Those closest by meaning alone, closest first."""
         self._embed_stale(self.snapshot())
-        hits = self._own(self._store.nearest(self._namespace, text, limit=SMALL))
-        return list(islice(filter(keep, map(self._parse, hits)), limit))
+        hits = self._store.nearest(self._namespace, text, limit=SMALL)
+        return [self._parse(item) for item in self._own(hits)]
 
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""

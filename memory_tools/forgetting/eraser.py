@@ -21,8 +21,8 @@ from memory_tools.receipt import Receipt
 from memory_tools.store import Store
 from memory_tools.threads.records import ThreadRecord, ThreadRecords
 
-Doomed = Callable[[ThreadRecord, Sequence[AnyMessage]], set[str]]
-"""The ids of a chat's passages that have to go."""
+Doomed = Callable[[ThreadRecord, Sequence[AnyMessage]], dict[str, str]]
+"""The passages of a chat that have to go: the role of each, by its id."""
 
 _WAIT_BEFORE_STARTING = 3
 _WAIT_ONCE_STARTED = 120
@@ -63,22 +63,20 @@ class Eraser:
             return Receipt()
         self._wait_for_replies()
         finder = self._planner.finder(going)
-        chosen = {m.id for m in plan.mentions if m.ticked and set(m.memories) & set(ids)}
+        chosen = [m for m in plan.mentions if m.ticked and not set(ids).isdisjoint(m.memories)]
         spared = {mention.id for mention in plan.mentions if not mention.ticked}
 
-        def doomed(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> set[str]:
+        def doomed(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> dict[str, str]:
             # We look again, since the chats may have grown while the person read the plan.
-            found = {f.passage.id for f in finder.findings(thread, messages) if f.reason != "near"}
-            return (found - spared) | chosen
+            found = (f.passage for f in finder.findings(thread, messages) if f.reason != "near")
+            roles = {passage.id: passage.role for passage in found if passage.id not in spared}
+            return {**roles, **{m.id: m.role for m in chosen if m.thread == thread.id}}
 
-        to_cut, counts = set(), []
-        for thread, messages in self._threads.each():
-            going_here = doomed(thread, messages)
-            here = [p for p in passages.passages(thread, messages) if p.id in going_here]
-            to_cut |= {passage.id for passage in here}
-            counts.append(sum(passage.role != "tool" for passage in here))
+        found = {thread.id: doomed(thread, messages) for thread, messages in self._threads.each()}
+        counts = [sum(role != "tool" for role in roles.values()) for roles in found.values()]
         receipt = Receipt(ids, mentions=sum(counts), chats=sum(map(bool, counts)))
-        return self._begin(Erasure(self._owner, receipt, frozenset(to_cut)), doomed)
+        to_cut = {thread: list(roles) for thread, roles in found.items() if roles}
+        return self._begin(Erasure(self._owner, receipt, to_cut), doomed)
 
     def erase_everything(self) -> Receipt:
         self._wait_for_replies()
@@ -129,12 +127,12 @@ class Eraser:
         self._threads.index.clear_if_empty()
         self._threads.scrub()
         self._store.delete(pending.NAMESPACE, erasure.id)
-        self._store.scrub()
+        self._store.scrub(rebuild=False)
 
     def _clean(self, thread: ThreadRecord, erasure: Erasure, doomed: Doomed | None) -> None:
         old = self._threads.messages(thread.id)
-        ids = erasure.passages | doomed(thread, old) if doomed else erasure.passages
-        title, new = passages.cut(thread, old, lambda passage: passage.id in ids)
+        ids = {*erasure.passages.get(thread.id, []), *(doomed(thread, old) if doomed else [])}
+        title, new = passages.cut(thread, old, ids)
         waiting, new = questions.settled(thread.pending_forget, new, erasure.receipt)
         cleaned = replace(thread, title=title, pending_forget=waiting)
         if new != old or cleaned != thread or thread.unsettled:

@@ -52,16 +52,16 @@ class Inflection:
 
     def derived(self, word: str, other: str) -> bool:
         """Beyond inflection: "allergy" from "allergic", or "казанский" from "Казань"."""
-        if word.isdigit():
+        if word.isdigit() or _plain(word)[:4] != _plain(other)[:4]:
             return False
+        # The shorter the root, the likelier that an unrelated word begins with it.
+        shortest = 4 if script_of(word) == "CYRILLIC" else 5 if word.istitle() else 6
+        roots = [_plain(root) for root in self.roots(word) if len(root) >= shortest]
+        roots += [root[:-1] for root in roots if len(root) >= 7]  # "epileptic" and "epilepsy"
         word, other = _plain(word), _plain(other)
         shared = len(list(takewhile(bool, map(str.__eq__, word, other))))
-        if shared >= 6 and max(len(word), len(other)) - shared <= 3:
-            return True
-        shortest = 4 if script_of(word) == "CYRILLIC" else 5
-        return shared >= shortest and any(
-            len(root) >= shortest and other.startswith(_plain(root)) for root in self.roots(word)
-        )
+        close = shared >= 6 and max(len(word), len(other)) - shared <= 3
+        return close or other.startswith(tuple(roots))
 
 
 def _plain(word: str) -> str:

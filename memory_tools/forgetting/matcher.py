@@ -90,4 +90,4 @@ class Matcher:
 
 def _rare_below(word: str) -> float:
     """A script with no capitals does not show its names, so there more words count as rare."""
-    return 5.5 if word.isalpha() and word.lower() == word.upper() else 4.8
+    return 6.0 if word.isalpha() and word.lower() == word.upper() else 5.0

@@ -8,7 +8,7 @@ from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMess
 
 from memory_tools.facts.memory import Memory, fingerprint, wordings
 from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.passages import Passage, passages
+from memory_tools.forgetting.passages import Passage, own_title, passages_of
 from memory_tools.forgetting.plan import Reason
 from memory_tools.ranking.words import all_words
 from memory_tools.threads import transcript
@@ -33,19 +33,37 @@ class MentionFinder:
             memory.id: [Matcher(wording.fact, others) for wording in wordings(memory)]
             for memory in going
         }
+        self._every = [matcher for matchers in self._matchers.values() for matcher in matchers]
+        self._touching: dict[str, bool] = {}
 
     def related(self) -> list[Memory]:
-        every = [matcher for matchers in self._matchers.values() for matcher in matchers]
-        return [m for m, words in self._staying if any(x.shares_distinctive(words) for x in every)]
+        return [
+            m for m, words in self._staying if any(x.shares_distinctive(words) for x in self._every)
+        ]
 
     def findings(self, thread: ThreadRecord, messages: Sequence[AnyMessage]) -> Iterator[Finding]:
+        sources = {memory.id: _sources(memory, messages) for memory in self.going}
+        known = set().union(*sources.values())
+        title = own_title(thread, messages)
+        found = [title] if title else []
+        for message in messages:
+            if message.id in known or transcript.calls_of(message) or self._touches(message.text):
+                found += passages_of(message)
         by_place = defaultdict(list)
-        for passage in passages(thread, messages):
+        for passage in found:
             by_place[passage.place].append((passage, all_words(passage.text)))
         for memory in self.going:
-            sources = _sources(memory, messages)
             for place, group in by_place.items():
-                yield from self._in_place(memory, group, is_source=place in sources)
+                yield from self._in_place(memory, group, is_source=place in sources[memory.id])
+
+    def _touches(self, text: str) -> bool:
+        """A quick look that lets us pass over most messages without taking them apart."""
+        if text not in self._touching:
+            words = all_words(text)
+            self._touching[text] = any(
+                m.overlap(words) or m.mentions(text, words) for m in self._every
+            )
+        return self._touching[text]
 
     def _in_place(
         self, memory: Memory, group: list[tuple[Passage, list[str]]], is_source: bool

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -41,29 +41,38 @@ class Passage:
         return hashlib.sha256(f"{self.place}\n{self.text}".encode()).hexdigest()[:20]
 
 
-def passages(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> list[Passage]:
+def passages_of(message: AnyMessage) -> list[Passage]:
     found: list[Passage] = []
 
-    def collect(passage: Passage) -> bool:
-        found.append(passage)
-        return False
+    def collect(passage: Passage) -> str:
+        if passage.text.strip():
+            found.append(passage)
+        return passage.text
 
-    cut(thread, messages, collect)  # one walk serves both, so they cannot disagree
+    _edited_message(message, collect)  # one walk finds and cuts, so the two cannot disagree
     return found
 
 
+def own_title(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> Passage | None:
+    """The title, unless it is just the start of the first message and so follows that."""
+    if messages and thread.title == title_from(messages[0].text):
+        return None
+    return Passage(thread.title, "title", thread.id)
+
+
 def cut(
-    thread: ThreadRecord, messages: Sequence[AnyMessage], goes: Callable[[Passage], bool]
+    thread: ThreadRecord, messages: Sequence[AnyMessage], ids: Collection[str]
 ) -> tuple[str, list[AnyMessage]]:
-    """The title and the messages, with a marker for each passage that `goes`."""
+    """The title and the messages, with a marker in place of each of these passages."""
+    if not ids:
+        return thread.title, list(messages)
 
     def edited(passage: Passage) -> str:
-        return MARKER if passage.text.strip() and goes(passage) else passage.text
+        return MARKER if passage.text and passage.id in ids else passage.text
 
     new = [_edited_message(message, edited) for message in messages]
-    if messages and thread.title == title_from(messages[0].text):
-        return title_from(new[0].text), new
-    return edited(Passage(thread.title, "title", thread.id)), new
+    title = own_title(thread, messages)
+    return edited(title) if title else title_from(new[0].text), new
 
 
 def _edited_message(message: AnyMessage, edited: Callable[[Passage], str]) -> AnyMessage:

@@ -16,8 +16,8 @@ class Erasure:
     owner: Context
     receipt: Receipt
     """Its `memories` are the ones to delete."""
-    passages: frozenset[str] = frozenset()
-    """The ids of the passages to cut."""
+    passages: dict[str, list[str]] = field(default_factory=dict)
+    """For each thread, the ids of the passages to cut."""
     threads: tuple[str, ...] = ()
     """The threads to delete."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -28,7 +28,7 @@ def save(store: Store, erasure: Erasure) -> None:
         "v": FORMAT,
         "owner": asdict(erasure.owner),
         "receipt": asdict(erasure.receipt),
-        "passages": sorted(erasure.passages),
+        "passages": erasure.passages,
         "threads": erasure.threads,
     }
     store.put(NAMESPACE, erasure.id, value, index=False)
@@ -39,7 +39,5 @@ def unfinished(store: Store) -> list[Erasure]:
     for item in store.items(NAMESPACE):
         value = readable(item)
         owner, receipt = Context(**value["owner"]), Receipt.from_record(value["receipt"])
-        found.append(
-            Erasure(owner, receipt, frozenset(value["passages"]), tuple(value["threads"]), item.key)
-        )
+        found.append(Erasure(owner, receipt, value["passages"], tuple(value["threads"]), item.key))
     return found

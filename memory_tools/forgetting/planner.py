@@ -4,16 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
+from langchain_core.messages import AnyMessage
 
 from memory_tools.errors import ModelError
 from memory_tools.facts.memory import Memory
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.forgetting.mentions import Finding, MentionFinder
-from memory_tools.forgetting.passages import Passage, passages
+from memory_tools.forgetting.passages import Passage, passages_of
 from memory_tools.forgetting.plan import ForgetPlan, Mention
+from memory_tools.threads import transcript
 from memory_tools.threads.records import ThreadRecord, ThreadRecords
 
 _MESSAGES_SEARCHED = 12
@@ -39,13 +42,12 @@ class Planner:
     def plan(self, going: Sequence[Memory]) -> ForgetPlan:
         finder = self.finder(going)
         thread_of: dict[str, ThreadRecord] = {}
-        sentences: dict[str, list[Passage]] = defaultdict(list)
+        spoken: dict[str, AnyMessage] = {}
         findings: list[Finding] = []
         for thread, messages in self._threads.each():
             findings += [f for f in finder.findings(thread, messages) if f.passage.role != "tool"]
-            for passage in passages(thread, messages):
-                thread_of[passage.place] = thread
-                sentences[passage.place].append(passage)
+            spoken |= {str(message.id): message for message in transcript.spoken(messages)}
+            thread_of |= dict.fromkeys([thread.id, *(str(m.id) for m in messages)], thread)
 
         sure = [finding for finding in findings if finding.reason != "near"]
         with suppress(ModelError):  # forgetting must not depend on an embedder being up
@@ -53,7 +55,7 @@ class Planner:
         near: list[Finding] = []
         for memory in going[:_MOST_SEARCHED_BY_MEANING]:
             sharing = [f.passage for f in findings if f.memory is memory and f.reason == "near"]
-            near += self._near(memory, sharing, sentences, taken={f.passage for f in sure})
+            near += self._near(memory, sharing, spoken, taken={f.passage for f in sure})
         return ForgetPlan(tuple(going), _mentions(sure + near, thread_of), tuple(finder.related()))
 
     def _narrowed(self, sure: list[Finding]) -> list[Finding]:
@@ -74,18 +76,20 @@ class Planner:
         self,
         memory: Memory,
         sharing: list[Passage],
-        sentences: dict[str, list[Passage]],
+        spoken: dict[str, AnyMessage],
         taken: set[Passage],
     ) -> list[Finding]:
         """Embedding every sentence would take minutes, so the chat index picks the messages."""
         offered = sharing
         with suppress(ModelError):
             if self._embeddings:
-                open_ids = {id for id, all_ in sentences.items() if not taken.issuperset(all_)}
-                hits = self._threads.index.closest(
-                    memory.fact, _MESSAGES_SEARCHED, keep=lambda message: message.id in open_ids
+                hits = self._threads.index.closest(memory.fact)
+                unticked = (
+                    [p for p in passages_of(spoken[hit.id]) if p.role != "tool" and p not in taken]
+                    for hit in hits
+                    if hit.id in spoken
                 )
-                found = [passage for hit in hits for passage in sentences[hit.id]]
+                found = list(chain(*islice(filter(None, unticked), _MESSAGES_SEARCHED)))
                 candidates = [p for p in dict.fromkeys(found + sharing) if p not in taken]
                 scored = self._by_similarity(memory, candidates[:_SENTENCES_COMPARED])
                 offered = [passage for passage, similarity in scored if similarity >= _NEAR]

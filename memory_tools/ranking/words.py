@@ -10,7 +10,8 @@ from bm25s import stopwords
 
 # These scripts put no spaces between words, so their "words" are pairs of characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_RUN = regex.compile(rf"([{_UNSPACED}]+)|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
+_UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 
 # The script tells the language well enough, except Latin, where we apply two stemmers in turn.
 _LANGUAGES = {
@@ -29,11 +30,13 @@ _stemmer_lock = threading.Lock()  # a stemmer keeps state while it works
 
 
 def all_words(text: str) -> list[str]:
-    found: list[str] = []
-    for run in _RUN.finditer(unicodedata.normalize("NFKC", text)):
-        word = run[0]
-        found += [word[at : at + 2] for at in range(len(word) - 1 or 1)] if run[1] else [word]
-    return found
+    if not text.isascii():
+        text = _UNSPACED_RUN.sub(_in_pairs, unicodedata.normalize("NFKC", text))
+    return _WORD.findall(text)
+
+
+def _in_pairs(run: regex.Match[str]) -> str:
+    return "".join(f" {run[0][at : at + 2]} " for at in range(len(run[0]) - 1 or 1))
 
 
 def is_stop_word(word: str) -> bool:

@@ -135,6 +135,6 @@ def _report(done: Done) -> str | None:
                 return "I know nothing about you yet. Tell me something and I will remember it."
             cut = ["\nThere is more on the Memories page."] if "is cut" in result.text else []
             return "\n".join(["Here is what I remember:\n", *facts, *cut])
-        if result.text.startswith("Nothing was saved"):
-            return str(result.text)
+        if "refused" in result.artifact:
+            return "I don't keep passwords, keys or card numbers, so I left that out."
     return None
