@@ -52,7 +52,7 @@ def _list(user: User, everything: list[Memory]) -> None:
         "Search",
         key="search_memories",
         type="search",
-        placeholder="Search by meaning or keyword",
+        placeholder=session.search_hint(user, "memories"),
         label_visibility="collapsed",
     )
     rows, below = st.container(gap="xsmall"), st.container(horizontal=True)

@@ -15,6 +15,8 @@ def show_history(user: User, history: list[Message]) -> None:
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.saved, *message.used)]
     known = {memory.id: memory for memory in user.memories.get_many(ids)}
+    looked_back = any(message.chats for message in history)
+    titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:
         with _bubble(message.role):
             if message.role == "user":
@@ -22,6 +24,9 @@ def show_history(user: User, history: list[Message]) -> None:
             else:
                 show_reply(message.text)
                 _receipts(message, known)
+                for thread in [thread for thread in message.chats if thread in titles][:3]:
+                    link = (titles[thread], session.url(user.id, thread=thread))
+                    show_note("Looked at the chat ", link=link)
 
 
 def show_live(turn: Turn, progress: Progress) -> None:

@@ -49,6 +49,10 @@ def temporary(user: User) -> User:
     return handle
 
 
+def search_hint(user: User, what: str) -> str:
+    return f"Search {what}" + (", by keyword only" if user.memories.by_keyword_only else "")
+
+
 def tell(news: str) -> None:
     """Show a line of good news when the page is next drawn."""
     st.session_state["news"] = news

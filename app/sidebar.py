@@ -6,7 +6,8 @@ import streamlit as st
 
 import forget_form
 import session
-from memory_tools import ForgetPlan, RemembrancerError, Thread, User
+from background import progress_bar
+from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User
 from memory_tools.limits import MAX_NAME
 from memory_tools.models.chat import is_small
 from memory_tools.receipt import counted
@@ -78,7 +79,13 @@ def _threads(user: User) -> None:
     if not threads:
         return
     shown = st.session_state.get("threads_shown", _THREADS_AT_ONCE)
-    show_note("Chats", "heading")
+    hint, key = session.search_hint(user, "chats"), f"search_chats_{user.id}"
+    query = st.text_input(
+        hint, key=key, type="search", placeholder=hint, label_visibility="collapsed"
+    )
+    if query.strip():
+        _found(user, query, {thread.id: thread.title for thread in threads})
+        return
     with st.container(key="threads", gap=None):
         for thread in threads[:shown]:
             _thread_row(user, thread)
@@ -87,20 +94,35 @@ def _threads(user: User) -> None:
         st.rerun()
 
 
+def _found(user: User, query: str, titles: dict[str, str]) -> None:
+    """The chats that match, each with its best message."""
+    best: dict[str, Message] = {}
+    with session.reporting_errors(), progress_bar():
+        for message in user.threads.search(query, limit=30):
+            best.setdefault(message.thread, message)
+    with st.container(key="threads", gap=None):
+        for thread in [thread for thread in best if thread in titles][:6]:
+            _open_button(user, thread, titles[thread])
+            show_note(" ".join(best[thread].text.split())[:200], "excerpt")
+
+
+def _open_button(user: User, thread: str, title: str) -> None:
+    st.button(
+        literal(title),
+        key=f"open_{thread}",
+        type="secondary" if thread == session.thread() else "tertiary",
+        width="stretch",
+        wrap=False,
+        on_click=session.go,
+        args=[user.id],
+        kwargs={"thread": thread},
+    )
+
+
 def _thread_row(user: User, thread: Thread) -> None:
-    here = thread.id == session.thread()
     with st.container(horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
-        st.button(
-            literal(thread.title),
-            key=f"open_{thread.id}",
-            type="secondary" if here else "tertiary",
-            width="stretch",
-            wrap=False,
-            on_click=session.go,
-            args=[user.id],
-            kwargs={"thread": thread.id},
-        )
-        if not here:
+        _open_button(user, thread.id, thread.title)
+        if thread.id != session.thread():
             return
         if st.button("", icon=":material/edit:", help="Rename", key="rename", type="tertiary"):
             _rename(user, thread)

@@ -2,8 +2,11 @@
 
 import json
 import re
+from datetime import date
 
 _LINE = re.compile(r'^\[(.+?)\] \([^)]*\) (".*")$', re.MULTILINE)
+_EXCERPT_LINE = re.compile(r'^On (\S+), the (\w+): (".*")$', re.MULTILINE)
+_EXCERPT = 1_200
 
 
 def line(id: str, notes: str, fact: str) -> str:
@@ -14,6 +17,17 @@ def line(id: str, notes: str, fact: str) -> str:
 def facts_in(text: str) -> dict[str, str]:
     """The facts listed in a prompt or a tool's result, by id."""
     return {id: json.loads(quoted) for id, quoted in _LINE.findall(text)}
+
+
+def excerpt(day: date, role: str, text: str) -> str:
+    """For example: On 2026-05-12, the user: "Any ideas for dinner?"."""
+    text = text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…"
+    return f"On {day}, the {role}: {json.dumps(text, ensure_ascii=False)}"
+
+
+def excerpts_in(text: str) -> list[tuple[str, str, str]]:
+    """The day, role and text of each excerpt in a tool's result."""
+    return [(day, role, json.loads(quoted)) for day, role, quoted in _EXCERPT_LINE.findall(text)]
 
 
 def tokens(text: str) -> int:

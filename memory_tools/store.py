@@ -43,6 +43,11 @@ class Store(BaseStore):
     def around(store: BaseStore) -> "Store":
         return store if isinstance(store, Store) else Store(store)
 
+    @property
+    def has_index(self) -> bool:
+        # A server's proxy does not say. Then we search it, and see whether scores come back.
+        return bool(getattr(self.inner, "index_config", True))
+
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with storage_errors(self.place):
             return self.inner.batch(ops)
@@ -56,8 +61,7 @@ class Store(BaseStore):
 
     def nearest(self, namespace: Namespace, query: str, limit: int) -> list[SearchItem]:
         """The closest in meaning, each with its score. Without an index, nothing."""
-        # A server's proxy does not say whether it has an index. Then we ask, and see.
-        if getattr(self.inner, "index_config", True) in (None, {}):
+        if not self.has_index:
             return []
         hits = self.search(namespace, query=query, limit=limit)
         return [hit for hit in hits if hit.namespace == namespace and hit.score is not None]

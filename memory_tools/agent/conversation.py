@@ -98,6 +98,7 @@ class Conversation:
             saved=self._memories.get_many(last.saved),
             used=self._memories.get_many(last.used),
             pending_forget=self._eraser.open_question(thread),
+            chats=list(last.chats),
             refused=list(last.refused),
             forgot=last.forgot,
         )

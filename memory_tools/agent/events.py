@@ -17,6 +17,8 @@ class Reply:
     """What the model was given."""
     pending_forget: ForgetPlan | None
     """If set, the turn is waiting for `confirm`."""
+    chats: list[str]
+    """The ids of the earlier chats that it looked at."""
     refused: list[str]
     """Why a password, key or card number was not saved."""
     forgot: Receipt | None

@@ -120,6 +120,8 @@ def _follow(turn: "Turn") -> None:
         show(reply.text)
     for memory in reply.saved:
         note(f"Saved: {one_line(memory.fact)}")
+    if reply.chats:
+        note(f"Looked at the chats {', '.join(reply.chats)}. `threads show ID` prints one.")
     for reason in reply.refused:
         note(f"Not saved. {reason}")
     if reply.forgot and not reply.pending_forget:

@@ -9,11 +9,13 @@ from memory_tools import clock
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     JsonOption,
+    LimitOption,
     UserOption,
     YesOption,
     agrees,
     give_up,
     note,
+    note_if_keyword_only,
     one_line,
     open_user,
     show,
@@ -96,12 +98,13 @@ def list_(
 @app.command()
 def search(
     query: str,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 5,
+    limit: LimitOption = 5,
     user: UserOption = None,
     json: JsonOption = False,
 ) -> None:
     """Show the best matches, by meaning and by keyword."""
     with open_user(user) as person:
+        note_if_keyword_only(person)
         _print(person.memories.recall(query, limit), json)
 
 

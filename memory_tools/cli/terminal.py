@@ -18,6 +18,7 @@ UserOption = Annotated[
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
 AllUsersOption = Annotated[bool, typer.Option("--all-users", help="For every user.")]
+LimitOption = Annotated[int, typer.Option(min=1, help="How many to show.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # With these, a stored fact or a reply could move the cursor or set the clipboard.
@@ -76,6 +77,11 @@ def agrees(question: str) -> bool:
 def give_up() -> NoReturn:
     note("Nothing was changed. To go ahead, answer y or pass --yes.")
     raise typer.Exit(1)
+
+
+def note_if_keyword_only(person: "User") -> None:
+    if person.memories.by_keyword_only:
+        note("There is no embedder, so this search is by keyword only.")
 
 
 def one_line(text: str) -> str:

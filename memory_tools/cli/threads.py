@@ -11,11 +11,13 @@ from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     AllUsersOption,
     JsonOption,
+    LimitOption,
     UserOption,
     YesOption,
     agrees,
     give_up,
     note,
+    note_if_keyword_only,
     one_line,
     open_user,
     open_users,
@@ -55,6 +57,21 @@ def show_(thread: str, user: UserOption = None, json: JsonOption = False) -> Non
             for memory in person.memories.get_many(message.saved):
                 show(f"  Saved: {one_line(memory.fact_at(message.at))}")
             show()
+
+
+@app.command()
+def search(
+    query: str, limit: LimitOption = 5, user: UserOption = None, json: JsonOption = False
+) -> None:
+    """Show the messages that match best, from all chats."""
+    with open_user(user) as person:
+        note_if_keyword_only(person)
+        found = person.threads.search(query, limit)
+    if json:
+        show_json([asdict(message) for message in found])
+        return
+    for hit in found:
+        show(f"{hit.thread}  {clock.local_day(hit.at)}  {hit.role}: {one_line(hit.text)[:200]}")
 
 
 @app.command()

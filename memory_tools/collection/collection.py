@@ -1,20 +1,22 @@
 """Reads, writes and ranks the records of one namespace, and keeps their vectors comparable."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cache as memoised
 from itertools import islice
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import numpy as np
-from langgraph.store.base import Item, PutOp
+from langgraph.store.base import BaseStore, Item, PutOp
 
-from memory_tools import progress
+from memory_tools import clock, progress
 from memory_tools.collection.journal import Journal
 from memory_tools.collection.snapshot import SMALL, Row, Snapshot, T, cache
 from memory_tools.errors import InputError
 from memory_tools.identity import Context, namespace
-from memory_tools.ranking.fusion import fuse
+from memory_tools.ranking.dates import periods
+from memory_tools.ranking.fusion import Place, Weights, fuse
 from memory_tools.ranking.keywords import Scores
 from memory_tools.ranking.words import stem, words
 from memory_tools.store import Store
@@ -25,19 +27,25 @@ _BATCH = 64
 _QUERY_CHARACTERS = 2_000
 
 
-class Collection(Generic[T]):
+class Collection(ABC, Generic[T]):
     """Whoever calls `write` or `rewrite_unembedded` holds `lock()`."""
 
-    def __init__(
-        self, store: Store, owner: Context, kind: str, field: str, parse: Callable[[Item], T]
-    ) -> None:
-        """`field` is the key of the text in each value; `parse` reads an item that has one."""
-        self._store = store
-        self._kind = kind
-        self._namespace = namespace(owner, kind)
-        self._journal = Journal(store, owner, kind)
-        self._field = field
-        self._parse = parse
+    _kind: ClassVar[str]
+    """The last label of its namespace."""
+    _field: ClassVar[str]
+    """The key of the text in each value."""
+    _weights: ClassVar[Weights]
+
+    def __init__(self, store: BaseStore, owner: Context) -> None:
+        self._store = Store.around(store)
+        self._namespace = namespace(owner, self._kind)
+        self._journal = Journal(self._store, owner, self._kind)
+
+    @abstractmethod
+    def _parse(self, item: Item) -> T: ...
+
+    @abstractmethod
+    def _place(self, key: str, entry: T) -> Place: ...
 
     def lock(self) -> AbstractContextManager[None]:
         busy = "Another process is changing your data. Try again in a moment."
@@ -77,9 +85,6 @@ class Collection(Generic[T]):
 
     def all(self) -> list[T]:
         return [self._parse(item) for item in self._own(self._store.items(self._namespace))]
-
-    def sample(self, limit: int) -> list[T]:
-        return [self._parse(i) for i in self._own(self._store.items(self._namespace, limit=limit))]
 
     def snapshot(self) -> Snapshot[T]:
         """Everything, from the cache where the journal shows that to be safe."""
@@ -121,11 +126,12 @@ class Collection(Generic[T]):
     def _scores(self, snapshot: Snapshot[T], query: str) -> Scores:
         similarities = np.full(len(snapshot.keys), np.nan)
         for hit in self._store.nearest(self._namespace, query, limit=SMALL):
-            if hit.key in snapshot.places:
-                similarities[snapshot.places[hit.key]] = hit.score
+            if hit.key in snapshot.numbers:
+                similarities[snapshot.numbers[hit.key]] = hit.score
             elif self._own([hit]):
                 cache.drop(self._namespace)  # other code wrote it; the next read will have it
-        return fuse(similarities, snapshot.keywords.scores(query))
+        keywords, dates = snapshot.keywords.scores(query), periods(query, clock.today())
+        return fuse(similarities, keywords, dates, snapshot.layout, self._weights)
 
     def _embed_stale(self, snapshot: Snapshot[T]) -> int:
         """Each record names its embedder, so stopping midway loses no work."""
@@ -148,14 +154,12 @@ class Collection(Generic[T]):
 
     def _rows(self, items: Iterable[Item]) -> dict[str, Row[T]]:
         stem_once = memoised(stem)
-        return {
-            item.key: Row(
-                self._parse(item),
-                tuple(map(stem_once, words(item.value[self._field]))),
-                item.value.get("embedder"),
-            )
-            for item in self._own(items)
-        }
+        rows = {}
+        for item in self._own(items):
+            entry, terms = self._parse(item), tuple(map(stem_once, words(item.value[self._field])))
+            place = self._place(item.key, entry)
+            rows[item.key] = Row(entry, terms, place, item.value.get("embedder"))
+        return rows
 
     def _own(self, items: Iterable[Item]) -> list[Item]:
         """Other code may keep other things in this namespace."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from memory_tools.identity import Namespace
+from memory_tools.ranking.fusion import Layout, Place
 from memory_tools.ranking.keywords import KeywordIndex
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ _MOST_CACHED = 60_000
 class Row(Generic[T]):
     entry: T
     terms: tuple[str, ...]
+    place: Place
     embedder: str | None
 
 
@@ -35,12 +37,17 @@ class Snapshot(Generic[T]):
         return [row.entry for row in self.rows.values()]
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        return {key: place for place, key in enumerate(self.keys)}
+    def numbers(self) -> dict[str, int]:
+        return {key: number for number, key in enumerate(self.keys)}
 
     @cached_property
     def keywords(self) -> KeywordIndex:
         return KeywordIndex([row.terms for row in self.rows.values()])
+
+    @cached_property
+    def layout(self) -> Layout:
+        rows = self.rows.values()
+        return Layout([row.place for row in rows], [len(row.terms) for row in rows])
 
     @cached_property
     def embedders(self) -> set[str | None]:

@@ -13,13 +13,17 @@ from memory_tools.facts.memory import Memory, Source, expiry, fingerprint, wordi
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
 from memory_tools.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.store import Store
 
 _BY_HAND = Source("user")
+_BATCH = 256
 
 
 class Memories:
     def __init__(self, store: BaseStore, owner: Context) -> None:
         self._records = MemoryRecords(store, owner)
+        self.by_keyword_only = not Store.around(store).has_index
+        """True if the store has no semantic index, so that `recall` cannot go by meaning."""
 
     def save(
         self,
@@ -35,15 +39,14 @@ class Memories:
 
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
-        fact = checked(fact, "fact", MAX_FACT).strip()
-        refuse_credentials(fact)
+        fact = _acceptable(fact)
         at, expires = clock.given_or_now(at), expiry(expires)
         with self._records.lock():
             known = self._records.by_text(fact)
             if replaces is not None:
                 memory = _reworded(self.get(replaces), fact, at, source, twin=known)
             else:
-                memory = known or Memory(self._records.unused_id(), fact, at, at, source)
+                memory = known or Memory(self._records.unused_ids(1)[0], fact, at, at, source)
             if pinned is not None:
                 memory = replace(memory, pinned=pinned)
             if expires or memory.expired:
@@ -53,6 +56,23 @@ class Memories:
             if known and known.id != memory.id:
                 self._records.delete([known])
             return memory
+
+    def save_many(self, facts: Iterable[str], *, at: datetime | None = None) -> list[Memory]:
+        """Like `save` for each fact, but far quicker. Returns the memories that are new."""
+        at = clock.given_or_now(at)
+        wanted = {fingerprint(fact): fact for fact in map(_acceptable, facts)}
+        keys, added = list(wanted), []
+        for start in range(0, len(keys), _BATCH):
+            with self._records.lock():
+                known = self._records.by_fingerprints(batch := keys[start : start + _BATCH])
+                new = [wanted[key] for key in batch if key not in known]
+                ids = self._records.unused_ids(len(new))
+                made = [
+                    Memory(id, fact, at, at, _BY_HAND) for id, fact in zip(ids, new, strict=True)
+                ]
+                self._records.put_many(made)
+            added += made
+        return added
 
     def pin(self, id: str, pinned: bool = True) -> Memory:
         """A pinned memory is in every prompt."""
@@ -101,6 +121,11 @@ class Memories:
         """The current memories that best match `query`, best first."""
         checked(query, "query", MAX_MESSAGE)
         return self._records.ranked(query, limit, keep=lambda memory: not memory.expired)
+
+
+def _acceptable(fact: str) -> str:
+    refuse_credentials(checked(fact, "fact", MAX_FACT))
+    return fact.strip()
 
 
 def _reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory | None) -> Memory:

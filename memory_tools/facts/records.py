@@ -6,10 +6,12 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, Item, PutOp
 
+from memory_tools import clock
 from memory_tools.collection.collection import Collection
 from memory_tools.facts.memory import Memory, fingerprint, from_item, to_record, wordings
 from memory_tools.identity import Context, namespace
-from memory_tools.store import FORMAT, Store
+from memory_tools.ranking.fusion import FACTS, Place
+from memory_tools.store import FORMAT
 
 _UNMARKED_LOOKED_AT = 100
 
@@ -17,35 +19,46 @@ _UNMARKED_LOOKED_AT = 100
 class MemoryRecords(Collection[Memory]):
     """Whoever calls `put` or `delete` holds `lock()`."""
 
+    _kind, _field, _weights = "memories", "fact", FACTS
+
     def __init__(self, store: BaseStore, owner: Context) -> None:
-        super().__init__(Store.around(store), owner, "memories", "fact", from_item)
+        super().__init__(store, owner)
         self._fingerprints = namespace(owner, "fingerprints")
 
     def by_id(self, id: str) -> Memory | None:
         return next(iter(self.get_many([id])), None)
 
     def by_text(self, fact: str) -> Memory | None:
-        """The memory that says exactly this, found without reading all the others."""
-        wanted = fingerprint(fact)
-        pointer = self._store.get(self._fingerprints, wanted)
-        # What other code wrote has no fingerprint, so failing that we look at a few records.
-        candidates = (
-            self.get_many([pointer.value["id"]]) if pointer else self.sample(_UNMARKED_LOOKED_AT)
-        )
-        return next((m for m in candidates if fingerprint(m.fact) == wanted), None)
+        return self.by_fingerprints([fingerprint(fact)]).get(fingerprint(fact))
 
-    def unused_id(self) -> str:
-        """Random, since the text changes while the id stays, and short, for models to copy."""
-        while self._store.get(self._namespace, id := secrets.token_hex(4)):
-            pass
-        return id
+    def by_fingerprints(self, wanted: Sequence[str]) -> dict[str, Memory]:
+        """The memories that say exactly these things, found without reading all the others."""
+        pointers = self._store.get_many(self._fingerprints, wanted)
+        candidates = self.get_many(pointer.value["id"] for pointer in pointers)
+        if len(pointers) < len(wanted):  # what other code wrote has no fingerprint: look at a few
+            unmarked = self._own(self._store.items(self._namespace, _UNMARKED_LOOKED_AT))
+            candidates += [from_item(item) for item in unmarked]
+        found = {fingerprint(memory.fact): memory for memory in candidates}
+        return {key: found[key] for key in wanted if key in found}
+
+    def unused_ids(self, count: int) -> list[str]:
+        """Random, since a text changes while its id stays, and short, for models to copy."""
+        while True:
+            ids = list({secrets.token_hex(4) for _ in range(count)})
+            if len(ids) == count and not self._store.get_many(self._namespace, ids):
+                return ids
 
     def put(self, memory: Memory) -> Memory:
-        # The pointer goes first: one that leads nowhere is harmless, a missing one is a repeat.
-        pointer = {"v": FORMAT, "id": memory.id}
-        self._store.put(self._fingerprints, fingerprint(memory.fact), pointer, index=False)
-        self.write({memory.id: to_record(memory)})
+        self.put_many([memory])
         return memory
+
+    def put_many(self, memories: Sequence[Memory]) -> None:
+        # The pointers go first: one that leads nowhere is harmless, a missing one is a repeat.
+        self._store.put_many(
+            PutOp(self._fingerprints, fingerprint(m.fact), {"v": FORMAT, "id": m.id}, index=False)
+            for m in memories
+        )
+        self.write({memory.id: to_record(memory) for memory in memories})
 
     def delete(self, memories: Sequence[Memory]) -> None:
         """Remove these records, with their history, vectors and fingerprints."""
@@ -54,6 +67,13 @@ class MemoryRecords(Collection[Memory]):
         pointers = self._store.get_many(self._fingerprints, keys)
         self._drop_pointers(pointer for pointer in pointers if pointer.value["id"] in ids)
         self.write(dict.fromkeys(ids))
+
+    def _parse(self, item: Item) -> Memory:
+        return from_item(item)
+
+    def _place(self, key: str, entry: Memory) -> Place:
+        day = clock.local_day(entry.updated_at)
+        return Place(day, group=str(day))
 
     def _value_to_keep(self, item: Item) -> dict[str, Any]:
         # A bare record has only the store's date, which a put would reset.

@@ -8,20 +8,25 @@ from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import AnyMessage
-from langgraph.store.base import BaseStore, Item
+from langgraph.store.base import Item
 
+from memory_tools import clock
 from memory_tools.collection.collection import Collection
 from memory_tools.errors import ModelError
-from memory_tools.identity import Context
-from memory_tools.store import FORMAT, Store, readable
+from memory_tools.limits import MAX_MESSAGE, checked
+from memory_tools.ranking.fusion import CHATS, Place
+from memory_tools.store import FORMAT, readable
 from memory_tools.threads.transcript import Message, role_of, sent_at, spoken
 
 
 class ChatIndex(Collection[Message]):
     """A key is "thread:place", where `place` counts the thread's spoken messages."""
 
-    def __init__(self, store: BaseStore, owner: Context) -> None:
-        super().__init__(Store.around(store), owner, "messages", "text", _from_item)
+    _kind, _field, _weights = "messages", "text", CHATS
+
+    def search(self, query: str, limit: int, *, leaving_out: str | None = None) -> list[Message]:
+        checked(query, "query", MAX_MESSAGE)
+        return self.ranked(query, limit, keep=lambda message: message.thread != leaving_out)
 
     def add(self, thread: str, messages: Sequence[AnyMessage], start: int, embed: bool) -> None:
         values = dict(list(_values(thread, messages).items())[start:])
@@ -43,6 +48,14 @@ class ChatIndex(Collection[Message]):
         with self.lock():
             self.write(dict.fromkeys(_values(thread, messages)))
 
+    def _parse(self, item: Item) -> Message:
+        value, thread = readable(item), item.key.rpartition(":")[0]
+        at = datetime.fromisoformat(value["at"])
+        return Message(value["role"], value["text"], thread, value["id"], at)
+
+    def _place(self, key: str, entry: Message) -> Place:
+        return Place(clock.local_day(entry.at), entry.thread, int(key.rpartition(":")[2]))
+
 
 def _values(thread: str, messages: Sequence[AnyMessage]) -> dict[str, dict[str, Any]]:
     return {
@@ -55,9 +68,3 @@ def _values(thread: str, messages: Sequence[AnyMessage]) -> dict[str, dict[str, 
         }
         for place, message in enumerate(spoken(messages))
     }
-
-
-def _from_item(item: Item) -> Message:
-    value, thread = readable(item), item.key.rpartition(":")[0]
-    at = datetime.fromisoformat(value["at"])
-    return Message(value["role"], value["text"], thread, value["id"], at)

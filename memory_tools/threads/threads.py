@@ -41,6 +41,10 @@ class Threads:
         with self._records.locked(self._records.create(made[0].text, at).id) as record:
             return _public(self._records.settle(record, made))
 
+    def search(self, query: str, limit: int = 5) -> list[Message]:
+        """The messages, from any chat, that best match `query`, best first."""
+        return self._records.index.search(query, limit)
+
     def rename(self, thread: str, title: str) -> Thread:
         title = " ".join(checked(title, "title", MAX_NAME).split())
         with self._records.locked(thread) as record:

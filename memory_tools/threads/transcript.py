@@ -29,6 +29,8 @@ class Message:
     """The ids of the memories saved."""
     used: tuple[str, ...] = ()
     """The ids of the memories that the model was given."""
+    chats: tuple[str, ...] = ()
+    """The ids of the earlier chats that the model looked at."""
     refused: tuple[str, ...] = ()
     """Why a password, key or card number was not saved."""
     forgot: Receipt | None = None
@@ -152,6 +154,7 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
         at=sent_at(said[-1]),
         saved=tuple(dict.fromkeys(artifact["saved"] for artifact in done if "saved" in artifact)),
         used=tuple(dict.fromkeys(used)),
+        chats=tuple(dict.fromkeys(id for artifact in done for id in artifact.get("chats", []))),
         refused=tuple({artifact["refused"]: 0 for artifact in done if "refused" in artifact}),
         forgot=_receipt([artifact for artifact in done if "forgot" in artifact]),
         finished=is_final_answer(group[-1]),

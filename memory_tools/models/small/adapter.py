@@ -81,6 +81,7 @@ class SmallChatModel(BaseChatModel):
                 *(_save(fact) for fact in wishes.save),
                 *(_call("forget_memory", fact=request) for request in wishes.forget),
                 *([_call("recall_memories")] if wishes.list_all else []),
+                *([_call("recall_memories", query=message)] if wishes.look_back else []),
             ]
         if any(call["id"] and call["id"].startswith("then") for call, _ in done):
             return []
@@ -129,7 +130,10 @@ def _report(done: Done) -> str | None:
             'Ask "What do you know about me?" to see what I have.'
         )
     for call, result in done:
-        if call["name"] == "recall_memories":
+        if excerpts := listing.excerpts_in(result.text):
+            day, _, text = next((e for e in excerpts if e[1] == "assistant"), excerpts[0])
+            return f"The closest that I can find is from a chat on {day}:\n\n{text}"
+        if call["name"] == "recall_memories" and not call["args"]:
             facts = [f"- {fact}" for fact in listing.facts_in(result.text).values()]
             if not facts:
                 return "I know nothing about you yet. Tell me something and I will remember it."

@@ -43,6 +43,10 @@ _FEELING = _pattern(
     r"\b(lov|lik|dislik|hat|enjoy|ador|detest|annoy|prefer|stand|fan|into)(e|es|s)?\b"
 )
 _SOMEONE_ELSE = _pattern(r"my (\w+)(?!.*\b(i|we|me)\b) (?!is\b)")
+_EARLIER_CHAT = _pattern(
+    r"\bwhat (was|were) (that|those)\b|\b(did we|we) (talk|discuss)|\b(earlier|previous|last) chat|"
+    r"\b(what|which)\b.*\b(you (gave|told|suggested|recommended)|did you (say|suggest|recommend))"
+)
 _NOTE_WORDS = stems("called named name years old lives works visiting")
 _SAVE_OR_NOT = r'root ::= " NONE" | " SAVE: " [^\n]+'
 _FORGET_OR_NOT = r'root ::= " NONE" | " FORGET: " [^\n]+'
@@ -54,12 +58,15 @@ class Wishes:
     forget: list[str] = field(default_factory=list)
     """The user's own words for what is to be forgotten."""
     list_all: bool = False
+    look_back: bool = False
+    """The message asks about an earlier chat."""
 
 
 def read(message: str, llama: Llama) -> Wishes:
     text = message.replace("’", "'")
     wishes = Wishes(list_all=bool(_EVERYTHING.search(text[:300])) and not _FORGET.match(text))
     if not _FORGET.match(text):
+        wishes.look_back = bool(_EARLIER_CHAT.search(text[:300]))
         text = _QUOTATION.sub("…", text)
     sentences = [s.strip() for s in _SENTENCE_END.split(text) if len(s) <= _LONGEST_SENTENCE]
     for sentence in [s for s in sentences if _worth_asking_about(s)][:_MOST_SENTENCES]:

@@ -1,0 +1,181 @@
+"""How long a recall takes, beside the peers; and our time and memory in use.
+
+uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [app]
+"""
+
+import os
+import random
+import sys
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from common import scratch, seconds, table
+from contenders import contenders, embedder
+from locomo import Item
+from memory_tools import Assistant
+from memory_tools.collection.snapshot import cache
+from memory_tools.testing import ScriptedModel, call
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+
+PEOPLE = ["Olga", "Marc", "Priya", "Tom", "Aiko", "Luis", "Nadia", "Sven", "Chidi", "Mei"]
+DEEDS = [
+    "bought",
+    "repaired",
+    "painted",
+    "borrowed",
+    "sold",
+    "photographed",
+    "lost",
+    "found",
+    "ordered",
+    "cleaned",
+]
+THINGS = [
+    "bicycle",
+    "piano",
+    "kettle",
+    "tent",
+    "camera",
+    "sofa",
+    "ladder",
+    "canoe",
+    "violin",
+    "laptop",
+]
+PLACES = ["Kazan", "Lyon", "Porto", "Oslo", "Lima", "Kyoto", "Accra", "Perth", "Quito", "Tartu"]
+QUESTIONS = [f"What did {who} do with the {what}?" for who in PEOPLE[:5] for what in THINGS[:5]]
+
+
+def facts(start: int, stop: int) -> list[Item]:
+    items = []
+    for number in range(start, stop):
+        who, did, what, where = map(random.Random(number).choice, (PEOPLE, DEEDS, THINGS, PLACES))
+        at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=number // 50)
+        items.append(Item(f"{who} {did} a {what} in {where} for {number} euros", at, frozenset()))
+    return items
+
+
+def texts(count: int) -> list[str]:
+    return [item.text for item in facts(0, count)]
+
+
+def cpu_ms(work: Callable[[], object]) -> float:
+    return 1000 * seconds(work, time.process_time)
+
+
+def warm_ms(search: Callable[[str], object]) -> float:
+    search("warm up")
+    return median(cpu_ms(partial(search, question)) for question in QUESTIONS)
+
+
+def numpy_floor(size: int) -> float:
+    vectors, model = np.random.default_rng(0).random((size, 384), dtype=np.float32), embedder()
+    return warm_ms(lambda q: np.argsort(vectors @ np.array(model.embed_query(q), np.float32))[-10:])
+
+
+def peers() -> None:
+    rows: dict[str, list[float]] = {}
+    with contenders() as (ours, vectors, mem0, _):
+        for start, size in ((0, 1_000), (1_000, 10_000)):
+            for contender in (ours, vectors, mem0):
+                contender.add("anna", facts(start, size))
+            measured = {c.name: warm_ms(partial(c.search, "anna")) for c in (ours, vectors, mem0)}
+            recall, after_start, after_save = partial(ours.search, "anna", QUESTIONS[0]), [], []
+            for attempt in range(5):
+                cache.drop(("users", "anna", "memories"))  # all that a start loses, but the model
+                after_start.append(cpu_ms(recall))
+                ours.assistant.user("anna").memories.save(f"New fact {size} {attempt}")
+                after_save.append(cpu_ms(recall))
+            measured["Remembrancer, first after a save"] = median(after_save)
+            measured["Remembrancer, first after a start"] = median(after_start)
+            measured["NumPy floor"] = numpy_floor(size)
+            for name, value in measured.items():
+                rows.setdefault(name, []).append(value)
+    ratios = [f"{a / b:.2f}" for a, b in zip(rows[ours.name], rows[mem0.name], strict=True)]
+    shown = [(name, *(f"{value:.0f} ms" for value in row)) for name, row in rows.items()]
+    table(
+        ["CPU time of a recall", "1,000 facts", "10,000 facts"],
+        [*shown, ("Ours ÷ mem0's", *ratios)],
+    )
+
+
+def crowd() -> None:
+    with scratch() as (alone, _), scratch() as (crowded, home):
+        # The others' vectors are never compared with anything, so random ones of that size do.
+        filler = DeterministicFakeEmbedding(size=384)
+        with Assistant.open(home=home, embeddings=filler, store="sqlite") as others:
+            for number in range(100):
+                others.user(f"other{number}").memories.save_many(texts(1_000))
+        both = [assistant.user("anna").memories for assistant in (alone, crowded)]
+        for memories in both:
+            memories.save_many(texts(50))
+        times = [
+            median(t)
+            for t in zip(*([warm_ms(m.recall) for m in both] for _ in range(5)), strict=True)
+        ]
+        erasing = seconds(partial(crowded.user("anna").forget, [both[1].all()[0].id]))
+    row = (
+        f"{times[0]:.1f} ms",
+        f"{times[1]:.1f} ms",
+        f"{times[1] / times[0]:.2f}",
+        f"{erasing:.1f} s",
+    )
+    table(["Recall among 50 facts", "Beside 100,000 of others", "Ratio", "Forgetting there"], [row])
+
+
+def turn() -> None:
+    model, thread, times = ScriptedModel(), None, {False: [], True: []}
+    with scratch(model=model) as (assistant, _):
+        anna = assistant.user("anna")
+        anna.memories.save_many(texts(1_000))
+        for number in range(115):
+            saves = number > 105
+            model.script = [call("save_memory", fact=f"Fact {number}")] * saves + ["Reply. " * 25]
+            start = time.perf_counter()
+            thread = anna.ask(QUESTIONS[number % 25] * 5, thread).thread
+            if number >= 95:
+                times[saves].append(1000 * (time.perf_counter() - start))
+    table(
+        ["Turn 100 at 1,000 facts", "The same with a save"],
+        [[f"{median(t):.0f} ms" for t in times.values()]],
+    )
+
+
+def app() -> None:
+    from browser import click, open_page, running_app, say, settle
+    from openai_server import OpenAIServer
+
+    with scratch() as (assistant, home), OpenAIServer() as server:
+        assistant.user("anna").memories.save_many(texts(10_000))
+        os.environ |= {"REMEMBRANCER_HOME": str(home), "REMEMBRANCER_MODEL": "openai:gpt-6-luna"}
+        os.environ |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "test"}
+        with running_app() as url, open_page() as page:
+            page.goto(f"{url}/?user=anna")
+            for number, question in enumerate(QUESTIONS[:5]):
+                server.script = [[call("save_memory", fact=f"Fact {number}")]]
+                say(page, question)
+            click(page, "Memories")
+            opening = seconds(page.get_by_text("10,005 memories").wait_for)
+            settle(page)
+            (process,) = [p for p in psutil.Process().children() if "--port" in p.cmdline()]
+            status = Path(f"/proc/{process.pid}/status").read_text()
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    table(
+        ["Peak memory of the app, 10,000 facts", "Opening the memories page"],
+        [(f"{peak:.0f} MB", f"{opening:.1f} s")],
+    )
+
+
+if __name__ == "__main__":
+    parts = {"peers": peers, "crowd": crowd, "turn": turn, "app": app}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
