@@ -16,7 +16,7 @@ _SYSTEM = (
 # It follows an example far better than a rule, and so well that each is shown only when it fits.
 _ADMITTING = ("What is my shoe size?", "You haven't told me that yet.")
 _LISTENING = ("I play the cello.", "Thanks for telling me. I'll remember that you play the cello.")
-_ABOUT_THE_USER = re.compile(r"^\W*(wh|how\b|do |am |is |can you (tell|remind)).*\b(i|my)\b", re.I)
+_ABOUT_THE_USER = re.compile(r"\W*(wh|how\b|do |can you (tell|remind)).*\b(i|my|mine)\b", re.I)
 
 
 def prompt(messages: list[BaseMessage], just_saved: set[str]) -> list[dict[str, str]]:
@@ -33,11 +33,15 @@ def prompt(messages: list[BaseMessage], just_saved: set[str]) -> list[dict[str, 
         for m in spoken[-_EARLIER_MESSAGES:]
     ]
     chat += earlier
-    known = facts + [text for role, text in earlier if role == "user" and "?" not in text]
     if just_saved and "?" not in message:
         chat += zip(("user", "assistant"), _LISTENING, strict=True)
-    elif _ABOUT_THE_USER.match(message) and not notes.touch_on(message, known):
-        chat += zip(("user", "assistant"), _ADMITTING, strict=True)
+    elif _ABOUT_THE_USER.match(message):
+        told = [text for role, text in earlier if role == "user" and "?" not in text]
+        if answers := notes.touching_on(message, facts)[:3]:
+            # Unless it has just heard a fact, it may say that it has no access to such things.
+            chat += [("user", " ".join(map(_in_full, answers))), ("assistant", "I remember.")]
+        elif not notes.touching_on(message, told):
+            chat += zip(("user", "assistant"), _ADMITTING, strict=True)
     return [{"role": role, "content": text} for role, text in [*chat, ("user", message)]]
 
 

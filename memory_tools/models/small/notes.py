@@ -46,11 +46,11 @@ def outdates(new: str, old: str) -> bool:
     return bool(topic) and topic == stems(_ATTITUDE.sub("", old))
 
 
-def touch_on(question: str, notes: list[str]) -> bool:
-    """Whether any note could hold the answer to a question about the user."""
+def touching_on(question: str, notes: list[str]) -> list[str]:
+    """The notes that could hold the answer to a question about the user."""
     asked = stems(question) - _FILLER
     specific = asked - _VAGUE or asked
-    return any(_covers(note.lower(), {term}) for note in notes for term in specific)
+    return [note for note in notes if any(_covers(note.lower(), {term}) for term in specific)]
 
 
 def meant_by(request: str, notes: dict[str, str], llama: Llama) -> list[str]:

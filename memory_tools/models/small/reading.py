@@ -42,14 +42,14 @@ _REMEMBER_THAT = _pattern(rf"{_REMEMBER.pattern}( that)?\W*")
 _FEELING = _pattern(
     r"\b(lov|lik|dislik|hat|enjoy|ador|detest|annoy|prefer|stand|fan|into)(e|es|s)?\b"
 )
-_SOMEONE_ELSE = _pattern(r"my (\w+)(?!.*\b(i|we|me)\b) (?!is\b)")
+_SOMEONE_ELSE = _pattern(r"\bmy (?!name|home|city|job|age)(\w+) (?:is|are|has|[a-z]+s)\b")
 _EARLIER_CHAT = _pattern(
     r"\bwhat (was|were) (that|those)\b|\b(did we|we) (talk|discuss)|\b(earlier|previous|last) chat|"
     r"\b(what|which)\b.*\b(you (gave|told|suggested|recommended)|did you (say|suggest|recommend))"
 )
 _NOTE_WORDS = stems("called named name years old lives works visiting")
-_SAVE_OR_NOT = r'root ::= " NONE" | " SAVE: " [^\n]+'
-_FORGET_OR_NOT = r'root ::= " NONE" | " FORGET: " [^\n]+'
+_SAVE_OR_NOT = r'root ::= " NONE" | " SAVE: " [^\n]+ "\n"'
+_FORGET_OR_NOT = r'root ::= " NONE" | " FORGET"'
 
 
 @dataclass
@@ -101,10 +101,12 @@ def _supported(notes: list[str], sentence: str) -> list[str]:
         repeats = names and any(names <= stems(other) for other in kept)
         if _grounded(note, sentence) and not repeats:
             kept.append(note)
-    # It can turn "My sister lives in Oslo" into "Lives in Oslo".
-    other = _SOMEONE_ELSE.match(sentence)
+    # It can turn "My sister lives in Oslo" into "Lives in Oslo", as if that were the user.
+    other = _SOMEONE_ELSE.search(sentence)
     if other and stem(other[1]) not in stems(" ".join(kept)):
-        kept = []
+        theirs = re.split(r",| and | but ", sentence[other.start() + len("my ") :])[0].rstrip(".!")
+        kept = [note for note in kept if not stems(note) & stems(theirs)]
+        kept += [theirs[0].upper() + theirs[1:]] if notes else []
     if notes and not kept and "?" not in sentence:
         return [sentence.rstrip(".!")]
     return kept
