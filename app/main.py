@@ -7,7 +7,8 @@ import memories_page
 import model_page
 import session
 import sidebar
-from memory_tools import RemembrancerError
+import welcome
+from memory_tools import RemembrancerError, sign_in
 from safe_text import show_error
 
 PAGES = {
@@ -21,6 +22,9 @@ st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
 st.html(session.FOLDER / "style.css")
 
 try:
+    if sign_in.required() and not st.user.is_logged_in:
+        welcome.show_sign_in()
+        st.stop()
     user = session.user()
     if session.page() != "temporary":
         st.session_state.pop("temporary", None)

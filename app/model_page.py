@@ -7,7 +7,7 @@ import streamlit as st
 
 import background
 import session
-from memory_tools import User
+from memory_tools import User, sign_in
 from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, smollm_folder
 from memory_tools.models.hosted import checked_key
 from memory_tools.settings import HOSTED_MODEL, Settings, load_settings, save_variable
@@ -57,6 +57,9 @@ def _download_progress(loading: background.Progress) -> None:
 
 
 def _choices(settings: Settings) -> None:
+    if sign_in.required():  # the model is everyone's, so no one user may change it
+        st.caption("Whoever runs this app chooses the model, with `REMEMBRANCER_MODEL` or a key.")
+        return
     hosted, embedded = st.columns(2, border=True)
     with hosted, st.form("key_form", border=False):
         st.subheader("OpenAI", anchor=False)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from memory_tools import Assistant, RemembrancerError, User
+from memory_tools import Assistant, RemembrancerError, User, sign_in
 from memory_tools.settings import load_settings
 from safe_text import literal, show_error
 
@@ -21,6 +21,8 @@ def assistant() -> Assistant:
 
 
 def user() -> User:
+    if sign_in.required():
+        return assistant().user(str(st.user["sub"]))
     return assistant().user(st.query_params.get("user") or load_settings().user)
 
 
@@ -33,7 +35,7 @@ def thread() -> str | None:
 
 
 def go(user: str, *, page: str | None = None, thread: str | None = None) -> None:
-    place = {"user": user, "page": page, "thread": thread}
+    place = {"user": None if sign_in.required() else user, "page": page, "thread": thread}
     st.query_params.from_dict({name: value for name, value in place.items() if value})
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 import forget_form
 import session
 from background import progress_bar
-from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User
+from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User, sign_in
 from memory_tools.limits import MAX_NAME
 from memory_tools.models.chat import is_small
 from memory_tools.receipt import counted
@@ -19,7 +19,12 @@ _THREADS_AT_ONCE = 25
 
 def show(user: User) -> None:
     st.logo(session.FOLDER / "icon.svg", size="large")
-    _user_switcher(user)
+    if sign_in.required():
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.text(st.user.get("name") or st.user.get("email") or user.id, width="stretch")
+            st.button("Sign out", type="tertiary", on_click=st.logout)
+    else:
+        _user_switcher(user)
     with st.container(key="places", gap=None):
         _link("New chat", ":material/edit_square:", user, "chat")
         _link("Temporary chat", ":material/timer:", user, "temporary")

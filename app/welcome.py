@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 import session
-from memory_tools import User
+from memory_tools import User, sign_in
 
 Send = Callable[[User, str], None]
 
@@ -27,6 +27,8 @@ def show(user: User, send: Send) -> None:
     with st.container(key="ideas", gap="xsmall"):
         for idea, icon in _IDEAS.items():
             st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea])
+    if sign_in.required():
+        return
     with st.container(border=True):
         st.markdown("**Two users, one question**")
         st.caption(
@@ -36,6 +38,12 @@ def show(user: User, send: Send) -> None:
         with st.container(horizontal=True):
             for name in _DEMO_FACTS:
                 st.button(f"Ask as {name}", on_click=_demo, args=[name, send])
+
+
+def show_sign_in() -> None:
+    st.title("Remembrancer", anchor=False)
+    st.caption("An assistant that remembers you. Sign in, so that it knows whose memories to open.")
+    st.button("Sign in", type="primary", icon=":material/login:", on_click=st.login)
 
 
 def show_temporary(user: User, send: Send) -> None:

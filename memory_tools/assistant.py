@@ -14,9 +14,10 @@ from memory_tools import backends
 from memory_tools.agent.agents import Agents
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
-from memory_tools.identity import Context, decode, encode
+from memory_tools.identity import Context, before_user, decode
 from memory_tools.settings import Settings, load_settings
 from memory_tools.storage import open_storage
+from memory_tools.store import EVERYTHING
 from memory_tools.threads.records import ThreadRecords
 from memory_tools.user import User
 
@@ -77,9 +78,15 @@ class Assistant:
 
     def users(self, limit: int = 1_000) -> list[str]:
         """The ids of the tenant's users who have stored something."""
-        prefix = (encode(self._settings.tenant),)
-        found = self._store.list_namespaces(prefix=prefix, max_depth=2, limit=limit)
-        return sorted(decode(labels[1]) for labels in found if len(labels) == 2)
+        found = set()
+        for prefix in {
+            before_user(self._settings.tenant, kind) for kind in ("memories", "threads")
+        }:
+            # No small limit here: MongoDB's store applies it to records, not to namespaces.
+            depth = len(prefix) + 1
+            listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)
+            found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
+        return sorted(found)[:limit]
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. This reads the key again."""

@@ -8,9 +8,9 @@ from langchain_core.messages import HumanMessage
 from memory_tools import backends
 from memory_tools.errors import RemembrancerError, StorageError
 from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, open_chat_model, smollm_folder
-from memory_tools.models.embedder import Embedder
 from memory_tools.models.failures import explained
 from memory_tools.settings import Settings, load_settings
+from memory_tools.storage import embedder_for, index_for
 from memory_tools.threads.checkpoints import Checkpoints
 from memory_tools.tools import recall_memories
 
@@ -40,7 +40,9 @@ def checks() -> Iterator[tuple[str, bool, str]]:
 
 def _store(settings: Settings) -> str:
     namespace, key = ("remembrancer:doctor",), uuid.uuid4().hex
-    with backends.open_store(settings.store, settings.home, index=None) as store:
+    # The index makes it check for vector support. Nothing is embedded, so no model is loaded.
+    index = index_for(embedder_for(settings.embeddings, settings))
+    with backends.open_store(settings.store, settings, index) as store:
         store.put(namespace, key, {"written": True}, index=False)
         kept = store.get(namespace, key)
         store.delete(namespace, key)
@@ -53,8 +55,8 @@ def _checkpointer(settings: Settings) -> str:
         settings.checkpointer or backends.checkpointer_for(settings.store),
         uuid.uuid4().hex,
     )
-    with backends.open_checkpointer(choice, settings.home) as saver:
-        checkpoints = Checkpoints(saver, backends.checkpointer_place(choice, settings.home))
+    with backends.open_checkpointer(choice, settings) as saver:
+        checkpoints = Checkpoints(saver, backends.checkpointer_place(choice, settings))
         checkpoints.write(thread, [HumanMessage("A test")])
         kept = checkpoints.read(thread)
         checkpoints.delete(thread)
@@ -69,9 +71,9 @@ def _verdict(kept: object, choice: str, place: str) -> str:
 
 
 def _embedder(settings: Settings) -> str:
-    if settings.embeddings == "none":
+    embedder = embedder_for(settings.embeddings, settings)
+    if embedder is None:
         return "none: search is by keyword only"
-    embedder = Embedder(settings.embeddings, settings.cache, settings.timeout)
     return f"{embedder.name}, {len(embedder.embed_query('A test'))} dimensions"
 
 

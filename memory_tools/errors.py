@@ -46,4 +46,6 @@ def describe(error: BaseException) -> str:
     for name, value in os.environ.items():
         if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")) and len(value) >= 6:
             text = text.replace(value, "[hidden]")
+        if password := re.search(r"://[^:/]*:(.{4,})@", value):
+            text = text.replace(password[1], "[hidden]")
     return text[:300].rstrip(". ")

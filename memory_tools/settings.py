@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from memory_tools import clock
 from memory_tools.errors import SettingsError
+from memory_tools.identity import DEFAULT_TEMPLATE, template_labels
 
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"
@@ -33,7 +34,10 @@ class Settings(BaseSettings):
     embeddings: str = "local"
     store: str = Field(default="sqlite", repr=False)
     checkpointer: str | None = Field(default=None, repr=False)
+    setup: bool = True
     tenant: str = "users"
+    namespace: str = DEFAULT_TEMPLATE
+    tokens: str = Field(default="", repr=False)
     user: str = Field(default_factory=getpass.getuser)
     thread_ttl: timedelta | None = None
     debug: bool = False
@@ -42,6 +46,12 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
+
+    @field_validator("namespace")
+    @classmethod
+    def _has_the_user(cls, template: str) -> str:
+        template_labels(template)
+        return template
 
     @field_validator("thread_ttl", mode="before")
     @classmethod

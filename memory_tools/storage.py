@@ -22,18 +22,24 @@ def open_storage(
     store_choice: str | BaseStore,
     saver_choice: str | BaseCheckpointSaver[str],
 ) -> Iterator[tuple[Store, Checkpoints]]:
-    if isinstance(store_choice, BaseStore):  # its own index, if it has one, decides
-        embeddings = getattr(store_choice, "embeddings", None) or "none"
-    embedder = (
-        None if embeddings == "none" else Embedder(embeddings, settings.cache, settings.timeout)
-    )
-    index: IndexConfig | None = {"embed": embedder, "fields": ["fact"]} if embedder else None
+    embedder = embedder_for(embeddings, settings)
     with (
-        backends.open_store(store_choice, settings.home, index) as store,
-        backends.open_checkpointer(saver_choice, settings.home) as saver,
+        backends.open_store(store_choice, settings, index_for(embedder)) as store,
+        backends.open_checkpointer(saver_choice, settings) as saver,
     ):
+        own = getattr(store.inner, "embeddings", None)
+        if own and own is not embedder:  # the store came with an index, and that decides
+            embedder = Embedder(own, settings.cache, settings.timeout)
         store.embeddings = embedder
         store.embedder = lambda: embedder.name if embedder else None
         store.scrub = partial(backends.scrub, store.inner, store.place)
-        place = backends.checkpointer_place(saver_choice, settings.home)
+        place = backends.checkpointer_place(saver_choice, settings)
         yield store, Checkpoints(saver, place, partial(backends.scrub, saver, place))
+
+
+def embedder_for(choice: str | Embeddings, settings: Settings) -> Embedder | None:
+    return None if choice == "none" else Embedder(choice, settings.cache, settings.timeout)
+
+
+def index_for(embedder: Embedder | None) -> IndexConfig | None:
+    return {"embed": embedder, "fields": ["fact"]} if embedder else None

@@ -18,7 +18,7 @@ FORMAT = 1
 """The version that every record of ours carries as "v"."""
 
 # Paging loses rows on some stores and is refused by others, so we list with one large limit.
-_EVERYTHING = 10_000_000
+EVERYTHING = 10_000_000
 _OPS_PER_BATCH = 500
 
 
@@ -55,7 +55,7 @@ class Store(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)
 
-    def items(self, namespace: Namespace, limit: int = _EVERYTHING) -> list[SearchItem]:
+    def items(self, namespace: Namespace, limit: int = EVERYTHING) -> list[SearchItem]:
         """Like `search`, which matches a prefix, but for exactly this namespace."""
         return [item for item in self.search(namespace, limit=limit) if item.namespace == namespace]
 
@@ -108,10 +108,14 @@ _NEXT_STEPS = {
     "not a database": _DAMAGED,
     "readonly": _READ_ONLY,
     "read-only": _READ_ONLY,
-    "permission denied": _READ_ONLY,
     "unable to open": _READ_ONLY,
     "is full": "Free some disk space and try again.",
     "no space": "Free some disk space and try again.",
+    "permission denied for": "Grant that right, or see docs/deployment.md on REMEMBRANCER_SETUP.",
+    "extension": "Install pgvector on the server, and run `remembrancer setup` as a superuser.",
+    "authentication": "Check the user and password in the URL.",
+    "connect": "Check that the server is running and that the URL is right, then try again.",
+    "permission denied": _READ_ONLY,
     "locked": "Another program is holding it. Close that program and try again.",
 }
 

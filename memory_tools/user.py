@@ -9,7 +9,7 @@ from memory_tools.agent.agents import Agents
 from memory_tools.agent.conversation import Conversation
 from memory_tools.agent.events import Event, Reply
 from memory_tools.agent.turn import Turn
-from memory_tools.backends import memory
+from memory_tools.backends.memory import SharedInMemoryStore
 from memory_tools.facts.memories import Memories
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.forgetting.eraser import Eraser
@@ -96,7 +96,9 @@ class User:
     def temporary(self) -> "User":
         """A handle for temporary chats. They read no memory, and end when you drop the handle."""
         checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
-        return User(self._owner, memory.store(None), checkpoints, self._agents, remembers=False)
+        return User(
+            self._owner, Store(SharedInMemoryStore()), checkpoints, self._agents, remembers=False
+        )
 
     def reindex(self) -> int:
         """Embed all that the current embedder has not, and say how many texts that was."""

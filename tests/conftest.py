@@ -5,6 +5,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
+import servers
 from memory_tools import Assistant
 from memory_tools.models.chat import smollm_folder
 from memory_tools.settings import Settings
@@ -77,3 +78,21 @@ def openai():
         os.environ["OPENAI_BASE_URL"] = server.url
         os.environ["OPENAI_API_KEY"] = "sk-test-0123456789"
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mongodb():
+    with servers.mongodb() as url:
+        yield url
+
+
+@pytest.fixture
+def redis():
+    with servers.redis() as url:
+        yield url

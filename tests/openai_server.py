@@ -75,7 +75,10 @@ class Handler(BaseHTTPRequestHandler):
         text, calls = ("", step) if isinstance(step, list) else (getattr(step, "text", step), [])
         protocol = responses if self.path.endswith("/responses") else completions
         events, whole = protocol(re.findall(r"\S+\s*", text), calls)
-        return self.send_stream(events, step) if body.get("stream") else self.send_json(200, whole)
+        if body.get("stream"):
+            return self.send_stream(events, step)
+        time.sleep(getattr(step, "seconds_per_word", 0) * len(events))
+        return self.send_json(200, whole)
 
     def send_json(self, status, value):
         data = json.dumps(value).encode()

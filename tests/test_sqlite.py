@@ -1,4 +1,4 @@
-"""The default storage: several processes at once, and files in a bad state."""
+"""The default storage: files in a bad state."""
 
 import os
 import subprocess
@@ -11,16 +11,6 @@ import pytest
 from helpers import facts, run
 from memory_tools import Assistant, StorageError
 
-WRITER = """
-import sys
-from memory_tools import Assistant
-with Assistant.open(embeddings="none") as assistant:
-    anna = assistant.user("anna")
-    for n in range(20):
-        anna.memories.save(f"Shared {n}")
-        anna.memories.save(f"Own {sys.argv[1]} {n}")
-        anna.threads.add([("user", "Hi")])
-"""
 AS_NOBODY = """
 import os, sys
 import memory_tools.assistant
@@ -36,14 +26,6 @@ if os.geteuid() == 0:  # root may write to any file
 sys.argv[1:] = ["memories", "add", "Likes coffee"]
 main()
 """
-
-
-def test_processes_start_together_and_write_together():
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)]) for n in range(3)]
-    assert [writer.wait() for writer in writers] == [0, 0, 0]
-    with Assistant.open() as assistant:
-        assert len(assistant.user("anna").memories.all()) == 20 + 3 * 20
-        assert len(assistant.user("anna").threads.all()) == 3 * 20
 
 
 @pytest.mark.parametrize("name", ["memories.sqlite", "chats.sqlite"])

@@ -19,7 +19,7 @@ Result = ToolMessage | Command[Any]
 
 
 class ConfirmForgetting(AgentMiddleware[Any, Context]):
-    """Interrupts with the exact fact. Resuming with True runs the tool; anything else does not.
+    """Interrupts with the exact fact. Resuming with a yes runs the tool; anything else does not.
 
     `Assistant` never resumes. It notes the question in the thread's record and writes the tool's
     result itself, because it must erase the chats before the model reads them again.
@@ -51,4 +51,5 @@ def _refusal(request: ToolCallRequest, memory: Memory | None) -> ToolMessage | N
     if memory is None:
         return None
     question = {"call": request.tool_call["id"], "memory": memory.id, "fact": memory.fact}
-    return None if interrupt(question) is True else declined(request.tool_call)
+    # Servers take a bare False for "no answer", so the answer may also come wrapped.
+    return None if interrupt(question) in (True, {"approve": True}) else declined(request.tool_call)

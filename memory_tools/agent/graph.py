@@ -39,11 +39,16 @@ def build_agent(
     context_tokens: int,
     *,
     remembers: bool = True,
+    identify: AgentMiddleware[Any, Context] | None = None,
 ) -> Agent:
-    """With `remembers` off, for a temporary chat, it has no memory tools and is given no facts."""
+    """With `remembers` off, for a temporary chat, it has no memory tools and is given no facts.
+
+    `identify`, for a server, sets the context itself in place of taking the caller's word.
+    """
     window = min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
     memory_tokens = min(MOST_MEMORY_TOKENS, window // 6)
     middleware: list[AgentMiddleware[Any, Context]] = [  # outermost first
+        *([identify] if identify else []),
         ModelCallLimitMiddleware(run_limit=MODEL_CALLS_PER_TURN, exit_behavior="error"),
         AddDate(),
         *([AddMemories(memory_tokens), ConfirmForgetting()] if remembers else []),
@@ -58,7 +63,7 @@ def build_agent(
         [save_memory, recall_memories, forget_memory] if remembers else [],
         system_prompt=prompts.SYSTEM if remembers else prompts.TEMPORARY,
         middleware=middleware,
-        context_schema=Context,
+        context_schema=None if identify else Context,
         store=store,
         checkpointer=checkpointer,
     )

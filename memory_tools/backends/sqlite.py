@@ -14,38 +14,40 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from filelock import FileLock
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import IndexConfig
 from langgraph.store.sqlite import SqliteStore
 
+from memory_tools.backends.shared import first_start, machine_locks, strict_serializer
 from memory_tools.errors import SettingsError
-from memory_tools.locks import file_locks
+from memory_tools.settings import Settings
 from memory_tools.store import Store, storage_errors
 
 MEMORIES, CHATS = "memories.sqlite", "chats.sqlite"
 
 
 @contextmanager
-def store(home: Path, index: IndexConfig | None) -> Iterator[Store]:
-    path = home / MEMORIES
+def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Store]:
+    path = settings.home / MEMORIES
     # This store ignores "fields" and reads "text_fields".
     config = cast(Any, index and {**index, "text_fields": index["fields"]})
     driver = _driver_with_extensions() if index else sqlite3
     with ExitStack() as stack:
-        with _setting_up(path):
+        with first_start(settings):
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
             inner = SqliteStore(connection, index=config)
             inner.setup()
-        yield Store(inner, place=str(path), locks=file_locks(home / "locks"))
+        yield Store(inner, locks=machine_locks(settings))
 
 
 @contextmanager
-def checkpointer(home: Path) -> Iterator[SqliteSaver]:
-    path = home / CHATS
+def checkpointer(_: str, settings: Settings) -> Iterator[SqliteSaver]:
+    path = settings.home / CHATS
     with ExitStack() as stack:
-        with _setting_up(path):
-            saver = SqliteSaver(stack.enter_context(_connect(sqlite3, path)))
+        with first_start(settings):
+            saver = SqliteSaver(
+                stack.enter_context(_connect(sqlite3, path)), serde=strict_serializer()
+            )
             saver.setup()
         yield saver
 
@@ -73,19 +75,10 @@ def scrub(backend: SqliteStore | SqliteSaver, place: str, rebuild: bool) -> None
 
 
 @contextmanager
-def _setting_up(path: Path) -> Iterator[None]:
-    """Two first starts at once would both try to create the tables."""
-    with storage_errors(str(path)):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if path.exists() and not os.access(path, os.W_OK):
-            # SQLite would open it and fail only later, in the middle of a turn.
-            raise OSError(errno.EACCES, "The file is read-only")
-        with FileLock(path.parent / "locks" / "setup.lock", timeout=60):
-            yield
-
-
-@contextmanager
 def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3.Connection]:
+    if path.exists() and not os.access(path, os.W_OK):
+        # SQLite would open it and fail only later, in the middle of a turn.
+        raise OSError(errno.EACCES, "The file is read-only")
     with closing(driver.connect(path, timeout=30, check_same_thread=False, **options)) as database:
         database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at the same time
         database.execute("PRAGMA foreign_keys=ON")  # a deleted item takes its vector along

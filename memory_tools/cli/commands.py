@@ -14,6 +14,7 @@ app.command()(chat.ask)
 app.add_typer(memories.app, name="memories")
 app.add_typer(threads.app, name="threads")
 app.command()(upkeep.doctor)
+app.command()(upkeep.setup)
 app.command()(upkeep.reindex)
 
 
@@ -24,6 +25,13 @@ def root(
         int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free one.")
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(help="Another name or address that browsers may use.")
+    ] = None,
+    no_sign_in: Annotated[
+        bool,
+        typer.Option("--no-sign-in", help="Serve the network although anyone can be any user."),
+    ] = False,
     user: UserOption = None,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Allow the embedded model's 3.4 GB download.")
@@ -39,4 +47,4 @@ def root(
     if context.invoked_subcommand is None:
         from memory_tools.cli.web import serve
 
-        serve(host, port)
+        serve(host, port, allow_host or [], no_sign_in)

@@ -1,8 +1,10 @@
-"""`doctor` and `reindex`."""
+"""`doctor`, `setup` and `reindex`."""
+
+import os
 
 import typer
 
-from memory_tools.cli.terminal import AllUsersOption, UserOption, open_users, show
+from memory_tools.cli.terminal import AllUsersOption, UserOption, open_user, open_users, show
 from memory_tools.receipt import counted
 
 
@@ -16,6 +18,13 @@ def doctor() -> None:
         healthy &= passed
     if not healthy:
         raise typer.Exit(1)
+
+
+def setup() -> None:
+    """Create or upgrade the tables, for a deployment that runs with REMEMBRANCER_SETUP=false."""
+    os.environ["REMEMBRANCER_SETUP"] = "true"
+    with open_user(None):
+        show("The store and the checkpointer are ready.")
 
 
 def reindex(user: UserOption = None, all_users: AllUsersOption = False) -> None:

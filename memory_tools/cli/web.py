@@ -1,5 +1,6 @@
 """Starts the web app, with Streamlit's open defaults closed."""
 
+import ipaddress
 import socket
 from importlib.resources import files
 from typing import Any
@@ -10,6 +11,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memory_tools import sign_in
 from memory_tools.errors import SettingsError
 from memory_tools.settings import load_settings
 
@@ -40,14 +42,27 @@ _CONFIG: dict[str, Any] = {
 }
 
 
-def serve(host: str, port: int | None) -> None:
+def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool) -> None:
     load_settings()  # a wrong setting is better reported here than in a browser
+    public_name = sign_in.public_host()
+    if not (public_name or no_sign_in or _is_loopback(host)):
+        raise SettingsError(
+            f"On {host}, anyone who reaches the app could read any user's memories. Set up "
+            "sign-in (see docs/deployment.md), or pass --no-sign-in if you mean it."
+        )
     _check_address(host, port)
     # Checking the Host header stops a web page from reaching us through a name of its own.
-    hosts = [*_LOOPBACK_NAMES, host]
+    hosts = [*_LOOPBACK_NAMES, host, public_name or host, *other_names]
     middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
     config = _CONFIG | {"server.address": host} | ({"server.port": port} if port else {})
     st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=config)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _check_address(host: str, port: int | None) -> None:

@@ -1,0 +1,14 @@
+"""What langgraph.json and aegra.json name. The server supplies the store and checkpointer."""
+
+from memory_tools.agent.graph import build_agent
+from memory_tools.models.chat import open_chat_model
+from memory_tools.models.embedder import Embedder
+from memory_tools.serve.caller import ActAsCaller
+from memory_tools.settings import load_settings
+
+_settings = load_settings()
+
+graph = build_agent(
+    open_chat_model(_settings), None, None, _settings.context_tokens, identify=ActAsCaller()
+)
+embeddings = Embedder("local", _settings.cache, _settings.timeout)

@@ -1,0 +1,144 @@
+"""What every backend must do, on real servers."""
+
+import os
+import subprocess
+import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from helpers import ROOT, facts, texts
+from memory_tools import Assistant
+from memory_tools.testing import call
+from servers import sql
+
+WRITER = """
+import sys
+from memory_tools import Assistant
+from langchain_core.embeddings import DeterministicFakeEmbedding
+print(flush=True)
+sys.stdin.readline()  # so that all start at the same moment
+with Assistant.open(embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
+    for n in range(15):
+        assistant.user("anna").memories.save(f"Shared {n}")
+        assistant.user("anna").memories.save(f"Own {sys.argv[1]} {n}")
+    assistant.user("anna").threads.add([("user", "Hi")])
+"""
+
+
+@pytest.fixture(autouse=True, params=["memory", "sqlite", "postgres", "mongodb", "redis", "custom"])
+def backend(request, monkeypatch):
+    choice = request.param
+    if choice == "postgres":
+        choice = request.getfixturevalue("postgres").new_database()
+    elif choice == "mongodb":
+        choice = f"{request.getfixturevalue('mongodb')}/test_{uuid.uuid4().hex}"
+    elif choice == "redis":
+        choice = request.getfixturevalue("redis")
+    elif choice == "custom":
+        pytest.importorskip("langgraph_store_postgres", reason="needs `uv sync --group servers`")
+        os.environ["MY_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        monkeypatch.chdir(ROOT / "examples")
+        choice = "custom_store:open_store"
+    os.environ["REMEMBRANCER_STORE"] = choice
+    return request.param
+
+
+def raw(backend, assistant, home):
+    """Everything that the backend holds, read without our code."""
+    url = os.environ.get("MY_DATABASE_URL") or os.environ["REMEMBRANCER_STORE"]
+    rows = [path.read_bytes() for path in home.glob("*.sqlite*")]
+    if backend in ("postgres", "custom"):
+        for (table,) in sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
+            rows += sql(url, f"SELECT * FROM {table}")
+    elif backend == "mongodb":
+        with pytest.importorskip("pymongo").MongoClient(url) as client:
+            database = client.get_default_database()
+            rows += [list(database[name].find()) for name in database.list_collection_names()]
+    elif backend == "redis":
+        with pytest.importorskip("redis").Redis.from_url(url) as client:
+            rows += [client.hgetall(key) for key in client.keys("remembrancer:store:*")]
+    elif backend == "memory":
+        saver = assistant._checkpoints.saver
+        rows += [assistant._store.inner._data, saver.storage, saver.writes, saver.blobs]
+    return repr(rows).lower()
+
+
+def test_users_and_tenants_are_apart(assistant):
+    ids = ["u4", "u42", "U4", "u_2", "u%", "*", "u4.memories", "u4/x", "anna.k@example.com"]
+    for id in ids:
+        assistant.user(id).memories.save(f"Is {id}")
+        assistant.user(id).threads.add([("user", f"I am {id}")])
+    assistant.user("u4", tenant="users2").memories.save("Is elsewhere")
+    for id in ids:
+        user = assistant.user(id)
+        assert facts(user.memories.all()) == facts(user.memories.recall("who", 50)) == [f"Is {id}"]
+        assert [message.text for message in user.threads.search("who", 50)] == [f"I am {id}"]
+    assert assistant.users() == sorted(ids)
+
+
+def test_recall_goes_by_meaning_and_follows_an_update(anna):
+    anna.memories.save_many(["Живёт в Казани", "Предпочитает короткие ответы"])
+    first = anna.memories.save("Водит грузовик")
+    memory = anna.memories.save("Аллергия на орехи", replaces=first.id)
+    assert anna.memories.recall("Что пользователю нельзя есть?")[0] == memory
+    assert (memory.created_at, facts(memory.history)) == (first.created_at, ["Водит грузовик"])
+
+
+def test_erasure_leaves_nothing_in_the_raw_rows(backend, assistant, anna, model, home):
+    model.script = [call("save_memory", fact="Lives in Kazan"), "Kazan, noted."]
+    model.script += [call("forget_memory", fact="Lives in Kazan")]
+    thread = anna.ask("I live in Kazan. I like trains.").thread
+    anna.ask("Forget my city.", thread)
+    assert "kazan" in raw(backend, assistant, home)
+    anna.confirm(thread, approve=True)
+    left = raw(backend, assistant, home)
+    assert "kazan" not in left and "trains" in left
+    assert texts(anna, thread)[0] == "[forgotten] I like trains."
+    anna.erase_everything()
+    assert "trains" not in raw(backend, assistant, home) and assistant.users() == []
+
+
+def test_more_than_a_thousand_facts_and_a_change_of_embedder(backend):
+    many = [f"Owns book {number}" for number in range(1_100)]
+    with Assistant.open(embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
+        memories = assistant.user("anna").memories
+        memories.save_many(many)
+        assert sorted(facts(memories.all())) == sorted(many)
+        assert memories.save_many(many) == []
+        assert memories.recall("Owns book 1050")[0].fact == "Owns book 1050"
+    with Assistant.open(embeddings=DeterministicFakeEmbedding(size=16)) as assistant:
+        found = facts(assistant.user("anna").memories.recall("Owns book 77", limit=1))
+        assert found == ([] if backend == "memory" else ["Owns book 77"])
+
+
+def test_concurrent_turns_save_each_fact_once(assistant, model):
+    def step(request):
+        return (
+            call("save_memory", fact="Likes tea") if request.messages[-1].type == "human" else "OK."
+        )
+
+    model.script = [step] * 24
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(lambda n: assistant.user(f"u{n % 2}").ask(f"Hi {n}"), range(12)))
+    for number, reply in enumerate(replies):
+        assert texts(assistant.user(f"u{number % 2}"), reply.thread) == [f"Hi {number}", "OK."]
+    assert facts(assistant.user("u0").memories.all()) == ["Likes tea"]
+
+
+def test_processes_start_together_and_write_together(backend):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)], **pipes) for n in range(3)]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        writer.stdin.close()
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    with Assistant.open() as assistant:
+        counts = (
+            len(assistant.user("anna").memories.all()),
+            len(assistant.user("anna").threads.all()),
+        )
+    assert counts == ((0, 0) if backend == "memory" else (15 + 3 * 15, 3))

@@ -1,0 +1,216 @@
+"""Choosing backends, and what is particular to one of them."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.store.memory import InMemoryStore
+
+from helpers import Gate, facts, free_port, run, texts
+from memory_tools import (
+    Assistant,
+    BusyError,
+    Context,
+    RemembrancerError,
+    SettingsError,
+    StorageError,
+)
+from memory_tools.backends.shared import strict_serializer
+from servers import program, sql
+
+FACTORIES = """
+from contextlib import asynccontextmanager, contextmanager
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+events = []
+def saver(): return InMemorySaver()
+@contextmanager
+def store():
+    yield InMemoryStore()
+    events.append("closed")
+async def coroutine(): return InMemoryStore()
+@asynccontextmanager
+async def managed(): yield InMemoryStore()
+def wrong(): return {}
+"""
+
+
+@pytest.fixture
+def factories():
+    name = f"factories_{uuid.uuid4().hex}"
+    Path(f"{name}.py").write_text(FACTORIES)
+    return name
+
+
+def test_factories_are_opened_and_closed(factories, model):
+    with Assistant.open(
+        model=model, store=f"{factories}:store", checkpointer=f"{factories}:saver"
+    ) as assistant:
+        assert assistant.user("anna").ask("Hi").text == "OK."
+    assert sys.modules[factories].events == ["closed"]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("coroutine", "is async"),
+        ("managed", "is async"),
+        ("wrong", "Return a BaseStore"),
+        ("no", "Cannot import"),
+    ],
+)
+def test_a_bad_factory_is_explained(factories, name, advice):
+    with pytest.raises(SettingsError, match=advice):
+        Assistant.open(store=f"{factories}:{name}")
+
+
+def test_a_passed_store_wins_and_gains_search_by_meaning():
+    os.environ["REMEMBRANCER_STORE"], store = "postgresql://unused", InMemoryStore()
+    with Assistant.open(store=store) as assistant:
+        assistant.user("u42").memories.save_many(["Owns a van", "Allergic to nuts", "Has a cat"])
+        assert (
+            assistant.user("u42").memories.recall("What can't I eat?")[0].fact == "Allergic to nuts"
+        )
+    assert len(store.search(("users", "u42", "memories"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("template", "place"),
+    [
+        ("app:{tenant_id}:{user_id}:memories", ("app", "acme", "u42", "memories")),
+        ("memories:{user_id}", ("memories", "u42")),
+    ],
+)
+def test_the_namespace_template(model, template, place):
+    os.environ |= {"REMEMBRANCER_NAMESPACE": template, "REMEMBRANCER_TENANT": "acme"}
+    store = InMemoryStore()
+    with Assistant.open(model=model, store=store, embeddings="none") as assistant:
+        assistant.user("u42").memories.save("Likes tea")
+        assistant.user("u7").ask("Hi")
+        assert assistant.users() == ["u42", "u7"]
+    assert [item.value["fact"] for item in store.search(place)] == ["Likes tea"]
+
+
+@pytest.mark.parametrize(
+    "template", ["{tenant_id}:memories", "{tenant_id}-{user_id}", "a.b:{user_id}"]
+)
+def test_a_template_that_could_mix_users_is_refused(template):
+    os.environ["REMEMBRANCER_NAMESPACE"] = template
+    with pytest.raises(SettingsError, match="REMEMBRANCER_NAMESPACE"):
+        Assistant.open()
+
+
+def test_a_template_that_could_mix_tenants_is_refused(assistant):
+    os.environ["REMEMBRANCER_NAMESPACE"] = "{user_id}:memories"
+    with pytest.raises(SettingsError, match="mix tenants"):
+        assistant.user("anna", tenant="other")
+
+
+def test_a_checkpoint_cannot_name_an_arbitrary_class():
+    stored = JsonPlusSerializer().dumps_typed(Context("anna"))
+    assert not isinstance(strict_serializer().loads_typed(stored), Context)
+
+
+def test_a_missing_extra_gives_the_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "redis", None)
+    monkeypatch.delitem(sys.modules, "memory_tools.backends.redis", raising=False)
+    with pytest.raises(SettingsError, match="uv sync --extra redis"):
+        Assistant.open(store="redis://127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "driver"), [("postgresql", "psycopg"), ("mongodb", "pymongo"), ("redis", "redis")]
+)
+@pytest.mark.parametrize("password", ["hunter2", "hun%ter2/:#["])
+def test_a_wrong_url_is_explained_and_never_shown(scheme, driver, password):
+    pytest.importorskip(driver, reason="needs `uv sync --all-extras`")
+    with pytest.raises(RemembrancerError, match=r"Check|check") as failure:
+        Assistant.open(store=f"{scheme}://me:{password}@127.0.0.1:{free_port()}/0")
+    assert "ter2" not in str(failure.value) and "://" not in str(failure.value)
+
+
+def test_the_two_roles_are_chosen_separately(postgres, redis, model):
+    url = postgres.new_database()
+    with Assistant.open(model=model, store=redis, checkpointer=url) as assistant:
+        assistant.user("anna").ask("Hi")
+    assert sql(url, "SELECT count(*), to_regclass('store') FROM checkpoints") == [(1, None)]
+    with pytest.raises(SettingsError, match="only be the store"):
+        Assistant.open(checkpointer=redis)
+
+
+def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
+    postgres, model, tmp_path
+):
+    url = postgres.new_database()
+    model.script = [gate := Gate("Done.")]
+    with (
+        Assistant.open(model=model, store=url) as one,
+        Assistant.open(store=url, home=tmp_path / "b") as two,
+    ):
+        turn = one.user("anna").start("One")
+        gate.reached.wait()
+        with pytest.raises(BusyError):
+            two.user("anna").ask("Two", turn.thread)
+        gate.opened.set()
+    time.sleep(0.5)
+    assert sql(
+        url,
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND backend_type = 'client backend'",
+    ) == [(1,)]
+
+
+def test_postgres_is_found_again_after_a_restart(postgres, model):
+    with Assistant.open(model=model, store=postgres.new_database()) as assistant:
+        thread = assistant.user("anna").ask("Before").thread
+        postgres.control("restart")
+        assistant.user("anna").ask("After", thread)
+        assert texts(assistant.user("anna"), thread) == ["Before", "OK.", "After", "OK."]
+
+
+def test_an_approximate_index_left_by_others_is_dropped(postgres):
+    from langgraph.store.postgres import PostgresStore
+
+    url = postgres.new_database()
+    with PostgresStore.from_conn_string(
+        url, index={"dims": 2, "embed": lambda t: [[1.0, 0.0]] * len(t)}
+    ) as store:
+        store.setup()
+        store.put(("users", "anna", "memories"), "m1", {"fact": "Likes tea"})
+    with Assistant.open(store=url) as assistant:
+        assert facts(assistant.user("anna").memories.recall("drink")) == ["Likes tea"]
+    assert sql(url, "SELECT 1 FROM pg_indexes WHERE indexdef LIKE '%hnsw%'") == []
+
+
+def test_a_role_that_may_not_create_tables(postgres, model):
+    owner, role = postgres.new_database(), f"app_{uuid.uuid4().hex}"
+    limited = owner.replace("postgres@", f"{role}@")
+    sql(owner, f"CREATE ROLE {role} LOGIN")
+    with pytest.raises(StorageError, match=r"permission denied.*REMEMBRANCER_SETUP"):
+        Assistant.open(store=limited)
+    os.environ |= {"REMEMBRANCER_SETUP": "false", "REMEMBRANCER_STORE": owner}
+    with pytest.raises(StorageError, match="remembrancer setup"):
+        Assistant.open(store=limited)
+    assert run("setup").returncode == 0
+    sql(owner, f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}")
+    with Assistant.open(model=model, store=limited) as assistant:
+        assistant.user("anna").memories.save("Likes tea")
+        assert facts(assistant.user("anna").ask("Hi").used) == ["Likes tea"]
+
+
+def test_a_backup_restores(postgres, model):
+    live, fresh = postgres.new_database(), postgres.new_database()
+    with Assistant.open(model=model, store=live) as assistant:
+        saved = assistant.user("anna").memories.save_many(["Owns a van", "Allergic to nuts"])
+        thread = assistant.user("anna").ask("Hi").thread
+    subprocess.run([program("pg_dump"), "--format=custom", "--file=backup.dump", live], check=True)
+    subprocess.run([program("pg_restore"), "--dbname", fresh, "backup.dump"], check=True)
+    with Assistant.open(store=fresh) as assistant:
+        anna = assistant.user("anna")
+        assert anna.reindex() == 0 and anna.memories.recall("What can't I eat?") == saved[::-1]
+        assert texts(anna, thread) == ["Hi", "OK."]
