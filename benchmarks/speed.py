@@ -164,7 +164,7 @@ def app() -> None:
                 server.script = [[call("save_memory", fact=f"Fact {number}")]]
                 say(page, question)
             click(page, "Memories")
-            opening = seconds(page.get_by_text("10,005 memories").wait_for)
+            opening = seconds(page.get_by_text("memories of anna").wait_for)
             settle(page)
             (process,) = [p for p in psutil.Process().children() if "--port" in p.cmdline()]
             status = Path(f"/proc/{process.pid}/status").read_text()

@@ -5,12 +5,13 @@ Their programs are looked for in the folder that SERVERS_BIN names.
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -29,21 +30,26 @@ def program(name, *modules):
 @contextmanager
 def listening(command, port, **options):
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
         try:
             deadline = time.monotonic() + 180
-            while True:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            while not _answers(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"{command[0]} did not start:\n{log.read()[-3000:]}")
                 time.sleep(0.1)
             yield process
         finally:
-            process.terminate()
-            process.wait(60)
+            with suppress(ProcessLookupError):  # the whole group, since Aegra starts a child
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            while _answers(port):
+                time.sleep(0.1)
+
+
+def _answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:

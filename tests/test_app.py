@@ -92,3 +92,15 @@ def test_a_damaged_file_is_explained(app, home):
     home.mkdir()
     (home / "memories.sqlite").write_text("junk" * 500)
     assert "It looks damaged" in seen(app.run())
+
+
+def test_the_sidebar_searches_chats_and_a_reply_links_to_one(app, anna, openai):
+    recipe = anna.threads.add([("user", "Dinner?"), ("assistant", "Simmer lentils with sumac.")])
+    anna.threads.add([("user", "Bike?"), ("assistant", "Oil the chain.")])
+    openai.script = [[call("recall_memories", query="lentils")]]
+    app.run().chat_input[0].set_value("What was that recipe?").run()
+    assert f"thread={recipe.id}" in seen(app)
+    app.text_input("search_chats_anna").input("sumac").run()
+    assert seen(app).index("Simmer lentils") < seen(app).index("Oil the chain")
+    app.button(f"open_{recipe.id}").click().run()
+    assert "Dinner?" in [text.value for text in app.text]

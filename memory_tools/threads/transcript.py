@@ -54,6 +54,8 @@ def plain(message: AnyMessage) -> AnyMessage:
     Providers attach reasoning and raw payloads, and tools' results quote memories that may later
     change or be forgotten. Dropping both also lets any model continue any thread.
     """
+    if _is_plain(message):
+        return message
     id = message.id or _new_id()
     if isinstance(message, ToolMessage):
         return message.model_copy(update={"content": message.text.partition("\n")[0], "id": id})
@@ -63,6 +65,16 @@ def plain(message: AnyMessage) -> AnyMessage:
         calls = message.tool_calls
         return AIMessage(str(message.text), id=id, tool_calls=calls, response_metadata=notes)
     return HumanMessage(str(message.text), id=id, response_metadata=notes)
+
+
+def _is_plain(message: AnyMessage) -> bool:
+    """Nearly all of a long chat is, and building messages anew takes time."""
+    return bool(
+        message.id
+        and isinstance(message.content, str)
+        and not (message.additional_kwargs or getattr(message, "invalid_tool_calls", None))
+        and {SENT_AT} <= message.response_metadata.keys() <= {SENT_AT, MEMORIES_USED}
+    )
 
 
 def with_results(messages: Sequence[AnyMessage], new: Sequence[ToolMessage]) -> list[AnyMessage]:
