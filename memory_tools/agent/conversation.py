@@ -91,7 +91,8 @@ class Conversation:
         return messages
 
     def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:
-        last = transcript.readable_messages(thread, messages)[-1]
+        asked = max((at for at, m in enumerate(messages) if m.type == "human"), default=0)
+        last = transcript.readable_messages(thread, messages[asked:])[-1]
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=thread,

@@ -22,8 +22,8 @@ from memory_tools.store import Store
 
 Pool = ConnectionPool[psycopg.Connection[DictRow]]
 
-# The pool logs each failed attempt. Our errors say the same once.
-logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+# The driver logs each failed attempt. Our errors say the same once.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 
 class _OneVectorStore(PostgresStore):
