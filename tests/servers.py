@@ -30,7 +30,9 @@ def program(name, *modules):
 @contextmanager
 def listening(command, port, **options):
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
+        process = subprocess.Popen(
+            command, stdout=log, stderr=log, start_new_session=True, **options
+        )
         try:
             deadline = time.monotonic() + 180
             while not _answers(port):
