@@ -1,6 +1,7 @@
 """Starts the web app, with Streamlit's open defaults closed."""
 
 import ipaddress
+import os
 import socket
 from importlib.resources import files
 from typing import Any
@@ -25,8 +26,6 @@ _CONFIG: dict[str, Any] = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
     "runner.magicEnabled": False,
-    "server.fileWatcherType": "none",
-    "server.showEmailPrompt": False,
     "theme.headingFont": "serif",
     "theme.baseRadius": "0.6rem",
     "theme.light.primaryColor": "#1f6f66",
@@ -44,6 +43,10 @@ _CONFIG: dict[str, Any] = {
 
 def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool) -> None:
     load_settings()  # a wrong setting is better reported here than in a browser
+    # Reading the sign-in settings loads Streamlit's config, whose [server] part is then fixed.
+    server = {"ADDRESS": host, "FILE_WATCHER_TYPE": "none", "SHOW_EMAIL_PROMPT": "false"}
+    server |= {"PORT": str(port)} if port else {}
+    os.environ.update({f"STREAMLIT_SERVER_{name}": value for name, value in server.items()})
     public_name = sign_in.public_host()
     if not (public_name or no_sign_in or _is_loopback(host)):
         raise SettingsError(
@@ -54,8 +57,7 @@ def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool)
     # Checking the Host header stops a web page from reaching us through a name of its own.
     hosts = [*_LOOPBACK_NAMES, host, public_name or host, *other_names]
     middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
-    config = _CONFIG | {"server.address": host} | ({"server.port": port} if port else {})
-    st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=config)
+    st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=_CONFIG)
 
 
 def _is_loopback(host: str) -> bool:
