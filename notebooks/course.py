@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dotenv import load_dotenv
 from langchain.chat_models import init_chat_model
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
@@ -16,7 +17,8 @@ from langchain_core.language_models import BaseChatModel
 from memory_tools.settings import load_settings
 from memory_tools.testing import Request, ScriptedModel
 
-_CACHE = load_settings().cache  # this also loads your key from .env, if you have one
+load_dotenv(Path(__file__).parent.parent / ".env", encoding="utf-8-sig")  # your key, if any
+_CACHE = load_settings().cache
 _real_model: str | None = None
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="lesson-"))
@@ -29,6 +31,7 @@ os.environ |= {
     "REMEMBRANCER_STORE": "sqlite",
     "REMEMBRANCER_CHECKPOINTER": "sqlite",
     "REMEMBRANCER_EMBEDDINGS": "local",
+    "REMEMBRANCER_NAMESPACE": "{tenant_id}:{user_id}:memories",
     "REMEMBRANCER_THREAD_TTL": "never",
 }
 
