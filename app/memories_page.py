@@ -1,6 +1,7 @@
 """Everything that is remembered about the user, to read, search, change and forget."""
 
 import math
+from collections.abc import Callable
 
 import streamlit as st
 
@@ -77,9 +78,15 @@ def _list(user: User, everything: list[Memory]) -> None:
 
 
 def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]) -> None:
-    def action(name: str, icon: str) -> bool:
+    def action(name: str, icon: str, on_click: Callable[[], None] | None = None) -> bool:
         key = f"{name.lower()}_{memory.id}"
-        return st.button("", key, help=name, icon=f":material/{icon}:", type="tertiary")
+        return st.button(
+            "", key, help=name, on_click=on_click, icon=f":material/{icon}:", type="tertiary"
+        )
+
+    def flip_pin() -> None:
+        with session.reporting_errors():
+            user.memories.pin(memory.id, not memory.pinned)
 
     with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
         label, key = f"Select {literal(memory.fact[:40])}", f"select_{memory.id}"
@@ -88,9 +95,8 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
         with st.container(gap=None):
             st.text(memory.fact)
             _details(user, memory, threads)
-        if action("Unpin" if memory.pinned else "Pin", "keep_off" if memory.pinned else "keep"):
-            user.memories.pin(memory.id, not memory.pinned)
-            st.rerun()
+        name, icon = ("Unpin", "keep_off") if memory.pinned else ("Pin", "keep")
+        action(name, icon, on_click=flip_pin)  # a callback, which a quick next click cannot cut off
         if action("Edit", "edit"):
             memory_dialogs.edit(user, memory)
         if action("Forget", "ink_eraser"):
