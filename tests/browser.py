@@ -63,8 +63,12 @@ def settle(page):
 def say(page, text):
     settle(page)
     box = page.get_by_placeholder("Message Remembrancer")
+    sent = page.get_by_label("Chat message from user")
+    before = sent.count()
     box.fill(text)
+    expect(page.get_by_test_id("stChatInputSubmitButton")).to_be_enabled()
     box.press("Enter")
+    expect(sent).to_have_count(before + 1)
 
 
 def click(page, name):

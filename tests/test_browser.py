@@ -66,13 +66,14 @@ def test_a_reload_returns_to_the_chat_with_its_receipts_and_question(page, opena
     openai.script = [[call("save_memory", fact="Likes tea")], "Noted."]
     openai.script += [[call("forget_memory", fact="Likes tea")], "Gone."]
     say(page, "I like tea.")
+    expect(page.get_by_text("1 memory given to the model")).to_be_visible()
     say(page, "Forget that.")
-    settle(page)
+    expect(page.locator(".st-key-question")).to_contain_text("Likes tea")
     page.reload()
     expect(page.locator(".note.saved")).to_have_text("Likes tea")
     expect(page.get_by_text("1 memory given to the model")).to_be_visible()
     click(page, "Forget")
-    assert last_reply(page) == "Gone."
+    expect(page.locator(".reply").last).to_have_text("Gone.")
     page.reload()
     expect(page.locator(".note.forgot")).to_contain_text("1 memory")
     expect(page.locator(".note.saved")).to_have_count(0)
@@ -104,7 +105,7 @@ def test_stop_retry_rename_and_delete(page, openai, anna):
     expect(page.locator(".st-key-live")).to_contain_text("word word")
     page.locator(".st-key-live").get_by_role("button").click()
     click(page, "Retry")
-    assert last_reply(page) == "Short."
+    expect(page.locator(".reply").last).to_have_text("Short.")
     press(page, "rename")
     page.get_by_role("textbox", name="Title").fill("Renamed")
     page.get_by_role("textbox", name="Title").press("Enter")

@@ -79,7 +79,7 @@ def test_a_newcomer_with_no_key_is_remembered_and_forgotten():
             say(page, "forget where I live")
             expect(page.locator(".st-key-question")).to_contain_text(city)
             click(page, "Forget")
-            assert "forgotten" in last_reply(page)
+            expect(page.locator(".reply").last).to_contain_text("forgotten")
             click(page, "Memories")
             expect(page.get_by_test_id("stText")).to_have_count(2)
             expect(page.get_by_test_id("stMain")).not_to_contain_text("Kazan")
