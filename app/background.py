@@ -20,6 +20,7 @@ class Progress:
     task: str = ""
     share: float = 0.0
     done: bool = False
+    result: object = None
     error: str | None = None
 
     def __call__(self, task: str, share: float) -> None:
@@ -46,18 +47,28 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
 @st.cache_resource(show_spinner=False)
 def loading_models() -> Progress:
     """Starts the models, once."""
-    progress, assistant = Progress(), session.assistant()
+    return start(session.assistant().load_models)
 
-    def load() -> None:
+
+@st.cache_resource(show_spinner=False)
+def imports() -> dict[str, Progress]:
+    """Each user's import that is running, or whose outcome has not been shown yet."""
+    return {}
+
+
+def start(work: Callable[[], object]) -> Progress:
+    progress = Progress()
+
+    def run() -> None:
         try:
             with reporting_to(progress):
-                assistant.load_models()
+                progress.result = work()
         except RemembrancerError as error:
             progress.error = str(error)
         finally:
             progress.done = True
 
-    threading.Thread(target=load, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
     return progress
 
 

@@ -7,6 +7,7 @@ import memories_page
 import model_page
 import session
 import sidebar
+import transfer_page
 import welcome
 from memory_tools import RemembrancerError, sign_in
 from safe_text import show_error
@@ -15,6 +16,7 @@ PAGES = {
     "chat": chat_page.show,
     "temporary": chat_page.show_temporary,
     "memories": memories_page.show,
+    "transfer": transfer_page.show,
     "model": model_page.show,
 }
 

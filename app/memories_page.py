@@ -14,7 +14,12 @@ from memory_tools.receipt import counted
 from safe_text import literal, show_note
 
 _PER_PAGE = 15
-_ORIGINS = {"user": "added by you", "import": "imported", "chat": "from a chat that is gone"}
+_ORIGINS = {
+    "user": "added by you",
+    "import": "imported",
+    "mcp": "saved by another assistant",
+    "chat": "from a chat that is gone",
+}
 
 
 def show(user: User) -> None:
@@ -33,7 +38,7 @@ def show(user: User) -> None:
     if everything:
         _list(user, everything)
     else:
-        st.caption("Nothing yet. Add a memory here, or just mention something in a chat.")
+        st.caption("Nothing yet. Add a memory here, import some, or just mention them in a chat.")
     st.divider()
     if st.button("Erase everything about me", icon=":material/delete_forever:", type="tertiary"):
         memory_dialogs.erase_everything(user)

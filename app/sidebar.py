@@ -29,6 +29,7 @@ def show(user: User) -> None:
         _link("New chat", ":material/edit_square:", user, "chat")
         _link("Temporary chat", ":material/timer:", user, "temporary")
         _link("Memories", ":material/bookmarks:", user, "memories")
+        _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
     _threads(user)
     if is_small(settings := load_settings()) and (settings.model or settings.allow_download):

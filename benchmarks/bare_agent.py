@@ -23,7 +23,8 @@ PROMPT = (
 TEMPLATE = """\
 {%- for message in messages -%}
 <|im_start|>{{ 'user' if message.role == 'tool' else message.role }}
-{{ message.content or '' }}
+{{ '<tool_response>' + message.content + '</tool_response>' \
+if message.role == 'tool' else message.content or '' }}
 {%- if loop.first and tools %}
 You have access to the following tools:
 <tools>{{ tools | map(attribute='function') | list | tojson }}</tools>

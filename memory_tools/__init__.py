@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from memory_tools.tools import forget_memory as forget_memory
     from memory_tools.tools import recall_memories as recall_memories
     from memory_tools.tools import save_memory as save_memory
+    from memory_tools.transfer.report import ImportReport as ImportReport
     from memory_tools.user import User as User
 
 _PUBLIC = {
@@ -50,6 +51,7 @@ _PUBLIC = {
     "threads.records": "Thread",
     "threads.transcript": "Message",
     "tools": "forget_memory recall_memories save_memory",
+    "transfer.report": "ImportReport",
     "user": "User",
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names.split()}

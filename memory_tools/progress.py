@@ -23,7 +23,8 @@ class _Terminal:
             return
         self._last = (task, time.monotonic())
         end = "\r" if live and share < 1 else "\n"
-        print(f"{task}: {share:4.0%}", end=end, file=sys.stderr, flush=True)
+        bar = ("#" * round(20 * share)).ljust(20, "-")
+        print(f"{task}: [{bar}] {share:4.0%}", end=end, file=sys.stderr, flush=True)
 
 
 _terminal = _Terminal()

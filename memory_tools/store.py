@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.embeddings import Embeddings
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem
@@ -13,6 +13,8 @@ from langgraph.store.memory import InMemoryStore
 from memory_tools.errors import BusyError, RemembrancerError, StorageError, describe
 from memory_tools.identity import Namespace
 from memory_tools.locks import Locks, process_locks
+
+T = TypeVar("T")
 
 FORMAT = 1
 """The version that every record of ours carries as "v"."""
@@ -79,8 +81,7 @@ class Store(BaseStore):
         return [item for item in self._in_batches(ops) if isinstance(item, Item)]
 
     def _in_batches(self, ops: Sequence[Op]) -> list[Result]:
-        starts = range(0, len(ops), _OPS_PER_BATCH)
-        return [done for at in starts for done in self.batch(ops[at : at + _OPS_PER_BATCH])]
+        return [done for some in batches(ops, _OPS_PER_BATCH) for done in self.batch(some)]
 
     @contextmanager
     def lock(self, name: Namespace, *, wait: float, busy: str) -> Iterator[None]:
@@ -91,6 +92,10 @@ class Store(BaseStore):
             if not acquired:
                 raise BusyError(busy)
             yield
+
+
+def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def readable(item: Item) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from memory_tools.identity import Context
 from memory_tools.threads.index import ChatIndex
 
 Outcome = tuple[str, dict[str, Any]]
-_LISTED = 50
+MOST_LISTED = 50
 
 
 @tool(response_format="content_and_artifact", parse_docstring=True)
@@ -71,7 +71,7 @@ def recall_memories(runtime: ToolRuntime[Context], query: str | None = None) -> 
         result = f"Searched {how}. The best matches may still be unrelated."
     else:
         everything = memories.all()
-        found = everything[:_LISTED]
+        found = everything[:MOST_LISTED]
         result = f"Listed {len(found)} of {len(everything)} memories."
         if len(found) < len(everything):
             result += " The list is cut: say so, and use a query for the rest."

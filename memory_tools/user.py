@@ -20,6 +20,10 @@ from memory_tools.store import Store
 from memory_tools.threads.checkpoints import Checkpoints
 from memory_tools.threads.records import ThreadRecords
 from memory_tools.threads.threads import Threads
+from memory_tools.transfer.exporter import Format, export
+from memory_tools.transfer.importer import Importer
+from memory_tools.transfer.reading import File, read
+from memory_tools.transfer.report import ImportReport
 
 
 class User:
@@ -40,7 +44,8 @@ class User:
         self.threads = Threads(records)
         self._owner = owner
         self._agents = agents
-        self._collections = (MemoryRecords(store, owner), records.index)
+        self._memory_records, self._thread_records = MemoryRecords(store, owner), records
+        self._importer = Importer(self._memory_records, records)
         self._eraser = Eraser(store, records)
         agent = partial(agents.get, store, checkpoints.saver, remembers)
         self._conversation = Conversation(agent, records, self.memories, self._eraser)
@@ -93,6 +98,19 @@ class User:
         """Delete all of this user's memories and chats."""
         return self._eraser.erase_everything()
 
+    def preview_import(self, file: File, *, day_first: bool | None = None) -> ImportReport:
+        """What importing this file would do. Nothing is changed."""
+        return self._importer.run(read(file, day_first), write=False)
+
+    def import_file(self, file: File, *, day_first: bool | None = None) -> ImportReport:
+        """Add what the file holds and this user lacks. `day_first` says how to read 03/04/2025."""
+        return self._importer.run(read(file, day_first), write=True)
+
+    def export(self, format: Format = "json") -> str:
+        """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
+        self._eraser.finish_own()  # what a crashed erasure left must not be copied out
+        return export(self._memory_records, self._thread_records, format)
+
     def temporary(self) -> "User":
         """A handle for temporary chats. They read no memory, and end when you drop the handle."""
         checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
@@ -102,4 +120,4 @@ class User:
 
     def reindex(self) -> int:
         """Embed all that the current embedder has not, and say how many texts that was."""
-        return sum(collection.reindex() for collection in self._collections)
+        return self._memory_records.reindex() + self._thread_records.index.reindex()

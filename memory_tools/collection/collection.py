@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cache as memoised
 from itertools import islice
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Literal
 
 import numpy as np
 from langgraph.store.base import BaseStore, Item, PutOp
@@ -19,7 +19,7 @@ from memory_tools.ranking.dates import periods
 from memory_tools.ranking.fusion import Place, Weights, fuse
 from memory_tools.ranking.keywords import Scores
 from memory_tools.ranking.words import stem, words
-from memory_tools.store import Store
+from memory_tools.store import Store, batches
 
 Values = Mapping[str, dict[str, Any] | None]
 
@@ -54,14 +54,11 @@ class Collection(ABC, Generic[T]):
     def write(self, values: Values, *, embed: bool = True) -> None:
         """Put each value, or delete its key for None."""
         tag = {"embedder": self._store.embedder() if embed and any(values.values()) else None}
-        keys = iter(values)
-        while batch := list(islice(keys, _BATCH)):
-            self._journal.add(batch)
+        index: list[str] | Literal[False] = [self._field] if embed else False
+        for batch in batches(list(values.items()), _BATCH):
+            self._journal.add(key for key, _ in batch)
             self._store.put_many(
-                PutOp(
-                    self._namespace, key, value and value | tag, [self._field] if embed else False
-                )
-                for key, value in ((key, values[key]) for key in batch)
+                PutOp(self._namespace, key, value and value | tag, index) for key, value in batch
             )
         if not all(values.values()):
             cache.drop(self._namespace)  # deleted text should not wait in memory for the next read
@@ -139,14 +136,13 @@ class Collection(ABC, Generic[T]):
         if current is None or snapshot.embedders <= {current}:
             return 0
         stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
-        report = progress.reporter()
-        for start in range(0, len(stale), _BATCH):
+        rounds = batches(stale, _BATCH)
+        for number, keys in enumerate(rounds, 1):
             with self.lock():  # and read again, or we might bring back what was just forgotten
-                items = self._store.get_many(self._namespace, stale[start : start + _BATCH])
+                items = self._store.get_many(self._namespace, keys)
                 self.write({item.key: self._value_to_keep(item) for item in items})
-            if len(stale) > _BATCH:
-                done = min(1, (start + _BATCH) / len(stale))
-                report(f"Embedding {len(stale):,} {self._kind}", done)
+            if len(rounds) > 1:
+                progress.reporter()(f"Embedding {len(stale):,} {self._kind}", number / len(rounds))
         return len(stale)
 
     def _value_to_keep(self, item: Item) -> dict[str, Any]:

@@ -38,14 +38,14 @@ _CARD = re.compile(r"(?:[456]\d|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
 
 
 def refuse_credentials(fact: str) -> None:
-    if kind := _kind(fact):
+    if kind := credential_in(fact):
         raise SecretError(
             f"That looks like {kind}. Memories are stored unencrypted and sent to the model, so "
             "it was not saved. Keep it in a password manager."
         )
 
 
-def _kind(fact: str) -> str | None:
+def credential_in(fact: str) -> str | None:
     for kind, patterns in _PATTERNS.items():
         if any(re.search(pattern, fact, re.IGNORECASE) for pattern in patterns):
             return kind

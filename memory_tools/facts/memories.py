@@ -13,10 +13,9 @@ from memory_tools.facts.memory import Memory, Source, expiry, fingerprint, wordi
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
 from memory_tools.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
-from memory_tools.store import Store
+from memory_tools.store import Store, batches
 
 _BY_HAND = Source("user")
-_BATCH = 256
 
 
 class Memories:
@@ -39,7 +38,7 @@ class Memories:
 
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
-        fact = _acceptable(fact)
+        fact = acceptable(fact)
         at, expires = clock.given_or_now(at), expiry(expires)
         with self._records.lock():
             known = self._records.by_text(fact)
@@ -60,19 +59,8 @@ class Memories:
     def save_many(self, facts: Iterable[str], *, at: datetime | None = None) -> list[Memory]:
         """Like `save` for each fact, but far quicker. Returns the memories that are new."""
         at = clock.given_or_now(at)
-        wanted = {fingerprint(fact): fact for fact in map(_acceptable, facts)}
-        keys, added = list(wanted), []
-        for start in range(0, len(keys), _BATCH):
-            with self._records.lock():
-                known = self._records.by_fingerprints(batch := keys[start : start + _BATCH])
-                new = [wanted[key] for key in batch if key not in known]
-                ids = self._records.unused_ids(len(new))
-                made = [
-                    Memory(id, fact, at, at, _BY_HAND) for id, fact in zip(ids, new, strict=True)
-                ]
-                self._records.put_many(made)
-            added += made
-        return added
+        made = [Memory("", acceptable(fact), at, at, _BY_HAND) for fact in facts]
+        return [new for batch in batches(made, 256) for new in self._records.add_new(batch)]
 
     def pin(self, id: str, pinned: bool = True) -> Memory:
         """A pinned memory is in every prompt."""
@@ -123,7 +111,8 @@ class Memories:
         return self._records.ranked(query, limit, keep=lambda memory: not memory.expired)
 
 
-def _acceptable(fact: str) -> str:
+def acceptable(fact: str) -> str:
+    """The fact as it would be stored. Raises InputError if it may not be."""
     refuse_credentials(checked(fact, "fact", MAX_FACT))
     return fact.strip()
 

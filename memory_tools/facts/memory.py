@@ -12,12 +12,14 @@ from memory_tools import clock, listing
 from memory_tools.errors import InputError
 from memory_tools.store import FORMAT, readable
 
+SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
+
 
 @dataclass(frozen=True)
 class Source:
-    """Where a wording came from: a message in a chat, the user's own hand, or an import."""
+    """Where a wording came from: a chat, the user's own hand, an import, or an MCP client."""
 
-    kind: Literal["chat", "user", "import", "unknown"]
+    kind: SourceKind
     thread: str | None = None
     message: str | None = None
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langgraph.store.base import BaseStore, Item, PutOp
@@ -47,6 +48,24 @@ class MemoryRecords(Collection[Memory]):
             ids = list({secrets.token_hex(4) for _ in range(count)})
             if len(ids) == count and not self._store.get_many(self._namespace, ids):
                 return ids
+
+    def add_new(self, memories: Sequence[Memory]) -> list[Memory]:
+        """Store those whose text is not known, and return them. This takes the lock itself.
+
+        A memory keeps the id that it comes with, if it has one and that is free.
+        """
+        wanted = {fingerprint(memory.fact): memory for memory in memories}
+        with self.lock():
+            known = self.by_fingerprints(list(wanted))
+            unknown = [memory for key, memory in wanted.items() if key not in known]
+            ids = [memory.id for memory in unknown if memory.id]
+            taken = {"", *(item.key for item in self._store.get_many(self._namespace, ids))}
+            new = []
+            for memory, spare in zip(unknown, self.unused_ids(len(unknown)), strict=True):
+                new.append(replace(memory, id=spare) if memory.id in taken else memory)
+                taken.add(memory.id)
+            self.put_many(new)
+        return new
 
     def put(self, memory: Memory) -> Memory:
         self.put_many([memory])

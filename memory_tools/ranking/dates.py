@@ -39,11 +39,16 @@ def periods(question: str, today: date) -> list[Period]:
     return found or [(date(int(y), 1, 1), date(int(y), 12, 31)) for y in _YEAR.findall(text)]
 
 
+def month_named(word: str) -> int:
+    """From 1 to 12, or 0 if this lower-case word names no month."""
+    return next((n for n, names in enumerate(_MONTHS, 1) if re.fullmatch(names, word)), 0)
+
+
 def _named(text: str, today: date) -> Iterator[Period]:
     named = [(int(year), int(month), int(day or 0)) for year, month, day in _ISO.findall(text)]
     for preposition, day_before, name, day_after, year in _WITH_MONTH.findall(text):
         if preposition or day_before or day_after or year:  # alone, "may" and "march" are verbs
-            month = next(n for n, names in enumerate(_MONTHS, 1) if re.fullmatch(names, name))
+            month = month_named(name)
             latest = today.year - (month > today.month)  # with no year, the last one is meant
             named.append((int(year or latest), month, int(day_before or day_after or 0)))
     for year, month, day in named:

@@ -1,1 +1,1 @@
-"""The agent for servers that run LangGraph graphs. We write no HTTP runtime of our own."""
+"""Doors for other programs: a graph for LangGraph servers, and the tools over MCP."""

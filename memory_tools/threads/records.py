@@ -7,7 +7,7 @@ record in their own namespace, and the messages behind it can be replaced as a w
 import secrets
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
@@ -85,16 +85,27 @@ class ThreadRecords:
                 yield record, self.checkpoints.read(record.checkpoint) or self.messages(record.id)
 
     def create(self, first_message: str, at: datetime) -> ThreadRecord:
-        title = title_from(first_message)
-        return self.put(ThreadRecord(secrets.token_hex(6), title, at, at, f"{uuid.uuid4()}-a"))
+        return self._put_new(Thread(secrets.token_hex(6), title_from(first_message), at, at))
+
+    def create_if_missing(self, thread: Thread) -> None:
+        """For a thread that comes with its id, from an export."""
+        with self._lock(thread.id, wait=60):
+            if self._store.get(self._namespace, thread.id) is None:
+                self._put_new(thread)
+
+    def _put_new(self, thread: Thread) -> ThreadRecord:
+        return self.put(ThreadRecord(**asdict(thread), checkpoint=f"{uuid.uuid4()}-a"))
 
     @contextmanager
     def locked(self, id: str, wait: float = 0.5) -> Iterator[ThreadRecord]:
         """Two runs at once on one thread would silently lose a turn."""
         self.get(id)
-        busy = "This chat is busy with a reply in another tab or program. Try again when it ends."
-        with self._store.lock((*self._namespace, id), wait=wait, busy=busy):
+        with self._lock(id, wait):
             yield self.get(id)
+
+    def _lock(self, id: str, wait: float) -> AbstractContextManager[None]:
+        busy = "This chat is busy with a reply in another tab or program. Try again when it ends."
+        return self._store.lock((*self._namespace, id), wait=wait, busy=busy)
 
     def put(self, record: ThreadRecord) -> ThreadRecord:
         value = {

@@ -1,0 +1,146 @@
+"""Bringing memories in, and taking everything out."""
+
+import io
+import re
+from functools import partial
+from typing import BinaryIO
+
+import streamlit as st
+
+import background
+from memory_tools import ImportReport, RemembrancerError, User, clock
+from memory_tools.receipt import counted
+from memory_tools.transfer.dates import DateOrderError
+from memory_tools.transfer.exporter import Format
+from safe_text import literal, show_error, show_note
+
+_SHOWN = 200
+_EXPORTS: dict[Format, tuple[str, str, str]] = {
+    "json": ("Everything", "json", "Memories, their history, and chats. It restores whole."),
+    "markdown": ("For reading", "md", "Memories and chats."),
+    "csv": ("For a spreadsheet", "csv", "Memories only."),
+}
+_ASK_AN_ASSISTANT = (
+    "List everything you remember about me in one code block, one fact a line, as\n"
+    "[YYYY-MM-DD] - fact\nWrite [unknown] where you have no date."
+)
+
+
+def show(user: User) -> None:
+    st.title("Import and export", anchor=False)
+    st.subheader("Import", anchor=False)
+    with st.container():
+        job = background.imports().get(user.id)
+        if job and not job.done:
+            _follow(job)
+        else:
+            _outcome(user)
+            _offer_import(user)
+    st.subheader("Export", anchor=False)
+    _offer_export(user)
+
+
+def _offer_import(user: User) -> None:
+    st.caption(
+        "A list from ChatGPT or Claude, JSON from mem0 or Open WebUI, text, Markdown, CSV, or a "
+        "Remembrancer export. You see a preview first."
+    )
+    # A new key empties a widget, and each user has their own.
+    key = f"{user.id}_{st.session_state.get('imports_started', 0)}"
+    ways = ["Upload a file", "Paste a list"]
+    way = st.segmented_control(
+        "How", ways, default=ways[0], required=True, label_visibility="collapsed"
+    )
+    file: BinaryIO | None
+    if way == ways[0]:
+        file = st.file_uploader("File", key=f"upload_{key}", label_visibility="collapsed")
+    else:
+        st.caption("To get one from another assistant, send it this:")
+        st.code(_ASK_AN_ASSISTANT, language=None, wrap_lines=True)
+        pasted = st.text_area("One fact a line", key=f"pasted_{key}")
+        st.button("Preview")  # any click sends what was typed
+        file = io.BytesIO(pasted.encode()) if pasted.strip() else None
+    if file:
+        try:
+            _preview(user, file, key)
+        except RemembrancerError as error:
+            show_error(str(error))
+
+
+def _preview(user: User, file: BinaryIO, key: str) -> None:
+    day_first = None
+    try:
+        with st.spinner("Reading the file"):
+            report = user.preview_import(file)
+    except DateOrderError:
+        orders = {"3 April": True, "4 March": False}
+        answer = st.radio("In this file, 03/04 means", orders, None, key=f"order_{key}")
+        if answer is None:
+            return
+        report = user.preview_import(file, day_first=(day_first := orders[answer]))
+    with st.container(border=True):
+        show_note(f"Read as {report.format}.")
+        st.markdown(f"**{report.summary(done=False)}**")
+        _details(report, with_facts=True)
+        if report.changes_anything:
+            st.button("Import", type="primary", on_click=_start, args=[user, file, day_first])
+
+
+def _details(report: ImportReport, *, with_facts: bool) -> None:
+    for warning in report.warnings:
+        st.warning(literal(warning), icon=":material/warning:")
+    if with_facts and (facts := [*report.added, *report.updated]):
+        days = (f" ({clock.local_day(entry.at):%d %b %Y})" if entry.at else "" for entry in facts)
+        _lines([f"• {entry.fact}{day}" for entry, day in zip(facts, days, strict=True)])
+    if report.skipped:
+        with st.expander(f"{counted(len(report.skipped), 'line')} skipped", expanded=with_facts):
+            _lines(
+                [f"{s.where}: {s.reason}" + f" “{s.text}”" * bool(s.text) for s in report.skipped]
+            )
+
+
+def _lines(lines: list[str]) -> None:
+    more = [f"and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
+    with st.container(height=220 if len(lines) > 8 else "content", border=False):
+        show_note("\n".join(lines[:_SHOWN] + more), "list")
+
+
+def _start(user: User, file: BinaryIO, day_first: bool | None) -> None:
+    st.session_state["imports_started"] = st.session_state.get("imports_started", 0) + 1
+    work = partial(user.import_file, file, day_first=day_first)
+    background.imports()[user.id] = background.start(work)
+
+
+@st.fragment(run_every=0.5)
+def _follow(job: background.Progress) -> None:
+    if job.done:
+        st.rerun()
+    st.progress(job.share, f"{job.task or 'Importing'}: {job.share:.0%}")
+    st.caption("It goes on if you leave this page.")
+
+
+def _outcome(user: User) -> None:
+    """Shown once: the report quotes facts, and they may be forgotten later."""
+    job = background.imports().pop(user.id, None)
+    if job and job.error:
+        show_error(f"{job.error} What was imported stays; import the file again to finish.")
+    elif job and isinstance(job.result, ImportReport):
+        st.success(job.result.summary(done=True), icon=":material/check:")
+        _details(job.result, with_facts=False)
+
+
+def _offer_export(user: User) -> None:
+    name = f"remembrancer-{re.sub(r'[^0-9A-Za-z]+', '-', user.id)[:40].strip('-')}-{clock.today()}"
+    for format, (label, ending, contents) in _EXPORTS.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.download_button(
+                f"{label} (.{ending})",
+                partial(user.export, format),  # made at the click, so it is never out of date
+                f"{name}.{ending}",
+                key=f"export_{format}",
+                on_click="ignore",
+                icon=":material/download:",
+                width=240,
+            )
+            st.caption(contents)
+    st.caption("An export is not encrypted, and forgetting later does not reach into it.")

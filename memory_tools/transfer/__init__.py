@@ -1,0 +1,1 @@
+"""Export, and import: one reader for each kind of file, and one importer behind them all."""

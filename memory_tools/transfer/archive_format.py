@@ -1,0 +1,96 @@
+"""The shape of our JSON export, which docs/import-export.md describes.
+
+It is kept apart from the stored records and from LangChain's messages, so that either can change
+while every old export still opens. It has no vectors, so it suits any embedder.
+"""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator
+
+from memory_tools import clock
+from memory_tools.facts.memory import SourceKind, expiry
+from memory_tools.limits import MAX_MESSAGE, MAX_NAME, checked
+
+NAME, VERSION = "remembrancer", 1
+
+Name = Annotated[str, AfterValidator(lambda text: checked(text, "value", MAX_NAME))]
+# Other code may have stored a longer fact than we would accept, and it must come back too.
+Fact = Annotated[str, AfterValidator(lambda text: checked(text, "fact", MAX_MESSAGE))]
+# A model may say anything, but not every database can hold NUL.
+Text = Annotated[str, AfterValidator(lambda text: text.replace("\0", "\ufffd").encode().decode())]
+Time = Annotated[AwareDatetime, AfterValidator(clock.given_or_now)]
+Expiry = Annotated[AwareDatetime | date | None, BeforeValidator(expiry)]
+
+
+class Source(BaseModel):
+    kind: SourceKind
+    thread: Name | None
+    message: Name | None
+
+
+class Wording(BaseModel):
+    fact: Fact
+    updated_at: Time
+    source: Source
+    expires: Expiry
+
+
+class Memory(Wording):
+    id: Name
+    created_at: Time
+    pinned: bool
+    history: list[Wording]
+
+
+class Outcome(BaseModel):
+    """What a tool really did, as ids. The receipts under a reply are drawn from it."""
+
+    saved: Name | None = None
+    known: Name | None = None
+    refused: Text | None = None
+    used: list[Name] | None = None
+    chats: list[Name] | None = None
+    forgot: list[Name] | None = None
+    cut: tuple[int, int] | None = None
+    declined: bool | None = None
+
+
+class Result(BaseModel):
+    id: Name
+    text: Text
+    failed: bool
+    outcome: Outcome
+
+
+class Call(BaseModel):
+    id: Text
+    name: Text
+    args: dict[str, Any]
+    result: Result | None
+
+
+class Message(BaseModel):
+    id: Name
+    role: Literal["user", "assistant"]
+    at: Time
+    text: Text
+    memories_used: list[Name] = []
+    tool_calls: list[Call] = []
+
+
+class Chat(BaseModel):
+    id: Name
+    title: Text
+    created_at: Time
+    updated_at: Time
+    pending_forget: dict[Name, Name]
+    messages: list[Message]
+
+
+class Archive(BaseModel):
+    format: Literal["remembrancer"]
+    version: Literal[1]
+    memories: list[Memory]
+    chats: list[Chat]

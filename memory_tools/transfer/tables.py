@@ -1,0 +1,115 @@
+"""CSV, both ways: it reads what a spreadsheet saves, and writes what a spreadsheet can open."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from memory_tools import clock
+from memory_tools.errors import InputError
+from memory_tools.facts.memory import Memory
+from memory_tools.transfer.dates import read_date
+from memory_tools.transfer.report import Skipped
+from memory_tools.transfer.rows import Row, Rows, fields_of
+
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED = 12  # a sheet may have a title above its header
+# A spreadsheet would run such a cell. One more apostrophe keeps it text, and reading removes it.
+_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    """Its number, or 0 if the file starts with its data."""
+    delimiter: str
+    names: list[str]
+
+
+def write(memories: Iterable[Memory]) -> str:
+    out = io.StringIO()
+    out.write("\N{BYTE ORDER MARK}")  # or Excel garbles every letter beyond ASCII
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow(["fact", "date", "pinned", "expires", "source", "id"])
+    for m in memories:
+        day, expires = clock.local_day(m.updated_at), m.expires.isoformat() if m.expires else ""
+        cells = [m.fact, str(day), "yes" if m.pinned else "", expires, m.source.kind, m.id]
+        writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    return out.getvalue()
+
+
+def find_header(text: str, *, surely_a_table: bool) -> Header | None:
+    """The row that names a column of facts. In a file that may be a list, it must name two."""
+    headers = []
+    for number, line in enumerate(text.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED], 1):
+        for delimiter in _DELIMITERS:
+            names = next(csv.reader([line[:2_000]], delimiter=delimiter, skipinitialspace=True))
+            known = fields_of(dict.fromkeys(names, ""))
+            if "fact" in known and (surely_a_table or len(known) > 1):
+                headers.append((len(known), Header(number, delimiter, names)))
+    if headers:
+        return max(headers, key=lambda scored: (scored[0], len(scored[1].names)))[1]
+    return _unnamed_columns(text) if surely_a_table else None
+
+
+def read(text: str, header: Header) -> Rows:
+    found = Rows("a table")
+    for line, cells in _rows(text, header):
+        where = f"Line {line}"
+        if len(header.names) == 1:  # then a comma can only be part of the fact
+            cells = [f"{header.delimiter} ".join(filter(None, cells))]
+        if any(cells[len(header.names) :]):
+            reason = "It has more cells than the header. Put the fact in double quotes."
+            found.skipped.append(Skipped(where, reason))
+        elif cells != header.names:
+            given = fields_of(dict(zip(header.names, map(_as_typed, cells), strict=False)))
+            found.rows.append(Row(where, **{"fact": ""} | given))
+    return found
+
+
+def _unnamed_columns(text: str) -> Header:
+    """With no header, we know two shapes: a fact and a date in either order, or facts alone."""
+    widest: list[str] = []
+    for delimiter in _DELIMITERS:
+        lines = [line[:4_000] for line in text.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED]]
+        rows = [row for row in csv.reader(lines, delimiter=delimiter) if any(row)]
+        for names in (["fact", "date"], ["date", "fact"]):
+            dates = [row[names.index("date")].strip() for row in rows if len(row) == 2]
+            if any(dates) and all(map(_is_a_date, dates)) and max(map(len, rows)) == 2:
+                return Header(0, delimiter, names)
+        widest = max(widest, min(rows, key=len, default=[]), key=len)
+    if len(widest) > 1:
+        raise InputError(
+            'No column is headed "fact". Put that word in the first row, above the facts, and '
+            '"date" above any dates.'
+        )
+    return Header(0, ",", ["fact"])
+
+
+def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Each row under the header that has something in it, with the line on which it starts."""
+    lines = io.StringIO(text).readlines()[header.line :]
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    line = header.line + 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip(" \t\xa0:-"):
+                yield line, cells
+            line = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"The table is damaged at line {line} ({error}). Check the double quotes there."
+        ) from None
+
+
+def _as_typed(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _is_a_date(text: str) -> bool:
+    try:
+        read_date(text)
+    except InputError:
+        return False
+    return not text.isdigit()  # that may be any number
