@@ -2,7 +2,10 @@ import socket
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
+
+from memory_tools.testing import call
 
 ROOT = Path(__file__).parent.parent
 COMMAND = str(Path(sys.executable).with_name("remembrancer"))
@@ -47,3 +50,34 @@ class Gate:
         self.reached.set()
         assert self.opened.wait(30)
         return self.then
+
+
+def live_a_little(user, model):
+    """Gives a user one of everything that an export has to carry."""
+    old = datetime(2024, 5, 12, 9, 30, tzinfo=UTC)
+    home = user.memories.save("Lives in Tartu", at=old)
+    user.memories.save("Живёт в Перми", replaces=home.id, pinned=True)
+    user.memories.save("Is on call", at=old, expires="2024-06-01")
+    user.memories.save("Is learning Greek", expires=datetime(2999, 1, 1, 8, tzinfo=UTC))
+    user.threads.add([("user", "A soup recipe?"), ("assistant", "Try **borscht**.")], at=old)
+    model.script = [call("save_memory", fact="Keeps bees"), "Noted."]
+    thread = user.ask("I keep bees.").thread
+    user.threads.rename(thread, "Hives")
+    model.script = [call("save_memory", fact="Owns a theremin"), "Noted."]
+    user.ask("I own a theremin.", thread)
+    model.script = [call("forget_memory", fact="Owns a theremin"), "Done."]
+    user.confirm(user.ask("Forget the theremin.", thread).thread, True)
+    model.script = [call("recall_memories", query="soup"), call("forget_memory", fact="Keeps bees")]
+    return user.ask("Which soup was it? And forget my hobby.").thread  # it waits for a yes
+
+
+def everything(user):
+    """All that a user can see."""
+    threads = user.threads.all()
+    waiting = [user.pending_forget(thread.id) for thread in threads]
+    return (
+        sorted(user.memories.all(include_expired=True), key=lambda memory: memory.id),
+        threads,
+        [user.threads.messages(thread.id) for thread in threads],
+        [plan and plan.memories for plan in waiting],
+    )

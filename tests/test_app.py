@@ -104,3 +104,12 @@ def test_the_sidebar_searches_chats_and_a_reply_links_to_one(app, anna, openai):
     assert seen(app).index("Simmer lentils") < seen(app).index("Oil the chain")
     app.button(f"open_{recipe.id}").click().run()
     assert "Dinner?" in [text.value for text in app.text]
+
+
+def test_a_pasted_list_is_previewed_for_this_user_only(app, anna):
+    app.query_params["page"] = "transfer"
+    app.run().segmented_control[0].set_value("Paste a list").run()
+    app.text_area[0].input("- Keeps bees\n- Rows").run()
+    assert "• Keeps bees\n• Rows" in seen(app) and not anna.memories.all()
+    app.query_params["user"] = "bob"
+    assert "Keeps bees" not in seen(app.run())

@@ -1,5 +1,6 @@
 """What every backend must do, on real servers."""
 
+import io
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import ROOT, facts, texts
+from helpers import ROOT, everything, facts, live_a_little, texts
 from memory_tools import Assistant
 from memory_tools.testing import call
 from servers import sql
@@ -142,3 +143,12 @@ def test_processes_start_together_and_write_together(backend):
             len(assistant.user("anna").threads.all()),
         )
     assert counts == ((0, 0) if backend == "memory" else (15 + 3 * 15, 3))
+
+
+def test_an_export_from_sqlite_restores_here_and_exports_the_same(anna, model, tmp_path):
+    with Assistant.open(model=model, store="sqlite", home=tmp_path / "old") as laptop:
+        live_a_little(before := laptop.user("anna"), model)
+        export, seen = before.export(), everything(before)
+    anna.import_file(io.BytesIO(export.encode()))
+    assert anna.export() == export and everything(anna) == seen
+    assert facts(anna.memories.recall("honey", limit=1)) == ["Keeps bees"]

@@ -19,6 +19,7 @@ from browser import (
     status,
 )
 from helpers import on_disk, texts
+from mcp_client import mcp_client
 from memory_tools.testing import call
 from openai_server import Slow
 
@@ -164,3 +165,35 @@ def test_a_temporary_chat_and_erasing_everything(page, anna, openai, home):
     page.get_by_text("I understand").click()
     click(page, "Erase everything")
     expect(page.get_by_text("0 memories of anna")).to_be_visible()
+
+
+def test_a_fact_saved_over_mcp_shows_in_the_app(page):
+    click(page, "Memories")
+    with mcp_client("anna") as client:
+        client.call("save_memory", fact="Indents with tabs")
+    page.reload()
+    expect(page.get_by_text("Indents with tabs", exact=True)).to_be_visible()
+    expect(page.get_by_text("saved by another assistant")).to_be_visible()
+
+
+def test_upload_preview_import_and_download(page, anna):
+    def upload(name, content):
+        settle(page)
+        file = {"name": name, "mimeType": "text/plain", "buffer": content}
+        page.locator("input[type=file]").set_input_files(file)
+
+    click(page, "Import and export")
+    upload("photo.txt", b"\xff\xd8\xff")
+    expect(page.get_by_text("The file is not UTF-8 text")).to_be_visible()
+    upload("facts.csv", b"Fact;Date\r\nKeeps bees;03/04/2025\r\n![x](/a.png);\r\nKeeps bees;")
+    page.get_by_text("3 April").click()
+    expect(page.get_by_text("2 memories to add, 0 already known, 1 to skip.")).to_be_visible()
+    expect(page.get_by_text("• Keeps bees (03 Apr 2025) • ![x](/a.png)")).to_be_visible()
+    assert not anna.memories.all()
+    click(page, "Import")
+    expect(page.get_by_text("2 memories added, 0 already known, 1 skipped.")).to_be_visible()
+
+    anna.memories.save("Saved after the page was drawn")
+    with page.expect_download() as download:
+        press(page, "export_json")
+    assert download.value.path().read_text("utf-8") == anna.export()

@@ -1,0 +1,231 @@
+"""Each reader, on files as people really have them."""
+
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memory_tools import InputError, clock
+from memory_tools.transfer.reading import read
+
+
+def parse(text, name="", day_first=None):
+    file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
+    file.name = name
+    return read(file, day_first)
+
+
+def found(text, name="", day_first=None):
+    entries = [entry.for_report() for entry in parse(text, name, day_first).entries]
+    return [(e.fact, str(clock.local_day(e.at))) if e.at else e.fact for e in entries]
+
+
+BEES = ("Keeps bees", "2025-03-22")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Keeps bees\nRows on Sundays",
+        "Keeps bees\n\nRows on Sundays\n",
+        "\ufeffKeeps bees\r\nRows on Sundays\r\n",
+        "Keeps bees\rRows on Sundays",
+        "# Me\n\n- Keeps bees\n\n## Sport\n* Rows on Sundays\n\n---\n",
+        "• Keeps bees\n•\tRows on Sundays",
+        "1. Keeps bees\n2) Rows on Sundays",
+        "- [x] Keeps bees\n- [ ] Rows on Sundays",
+        "Memories\nKeeps bees\nRows on Sundays",
+        "Me\n==\n**Hobbies**\n- Keeps **bees**\n- Rows on\n  Sundays",
+        "---\ntitle: Me\n---\nKeeps bees\nRows on Sundays",
+        "Here is what I know:\n\n- Keeps bees\n- Rows on Sundays\n\nLet me know if one is wrong.",
+        "Sure!\n```text\nKeeps bees\nRows on Sundays\n```\nAnything else?",
+        "- Keeps bees\nRows on Sundays",
+        '["Keeps bees", "Rows on Sundays"]',
+        '```json\n[{"fact": "Keeps bees"}, {"Fact": "Rows on Sundays"}]\n```\nDone.',
+    ],
+)
+def test_a_list(text):
+    assert found(text) == ["Keeps bees", "Rows on Sundays"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "[2025-03-22] - ",
+        "[2025-03-22] – ",
+        "[2025-03-22]—",
+        "[2025-03-22]: ",
+        "[2025-03-22] ",
+        "7. [2025-03-22]. ",
+        "- **[2025-03-22]** - ",
+        "(2025-03-22) ",
+        "[March 22, 2025] - ",
+        "[22nd Mar 2025] - ",
+        "[22 марта 2025 г.] — ",
+        "[2025/03/22] - ",
+        "[3/22/2025] - ",
+        "2025-03-22: ",
+        "2025-03-22 10:30 - ",
+        "22.03.2025 - ",
+        "Mar. 22, 2025 — ",
+    ],
+)
+def test_a_dated_line(start):
+    assert found(f"{start}Keeps bees") == [BEES]
+
+
+@pytest.mark.parametrize("start", ["[unknown] - ", "[Date unknown]: ", "[n/a] ", "Unknown – "])
+def test_a_line_that_says_it_has_no_date(start):
+    assert found(f"{start}Keeps bees") == ["Keeps bees"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[Work] Uses Python",
+        "1990 - born in Tartu",
+        "May 5 - Mum's birthday",
+        "[2025-13-45] - Keeps bees",
+        "-5 degrees is too cold",
+        "#1 fan of Arsenal",
+        "Likes tea, not coffee; hates cocoa",
+        "Writes 2**8 as 4**4",
+        "Has saved for a boat",
+    ],
+)
+def test_what_only_looks_like_layout_stays_in_the_fact(line):
+    assert found(line) == [line]
+
+
+def test_items_under_an_item_keep_its_words():
+    text = "- Allergic to:\n  - nuts\n  - wasps\n- Keeps bees"
+    assert found(text) == ["Allergic to: nuts", "Allergic to: wasps", "Keeps bees"]
+
+
+def test_a_wrapped_paragraph_is_one_fact():
+    first = "Ines is restoring a wooden sailing boat that her grandfather built in"
+    assert found(f"{first}\nthe sixties.\nKeeps bees") == [f"{first} the sixties.", "Keeps bees"]
+
+
+def test_a_remark_is_reported_and_not_dropped_unseen():
+    (skipped,) = parse("[unknown] - Keeps bees\nThat is all that I have stored.").skipped
+    assert (skipped.where, skipped.text) == ("Line 2", "That is all that I have stored.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'fact,date\nKeeps bees,2025-03-22\n"Tea, not coffee",\n',
+        "\ufeffFact;Date\r\nKeeps bees;22.03.2025\r\n;\r\n\r\nTea, not coffee;\r\n",
+        "sep=;\nDATE ; Memory \n3/22/25 0:00; Keeps bees\n;Tea, not coffee",
+        'My facts,,\n,,\nid,fact,created_at\n1,Keeps bees,22-Mar-25\n2,"Tea, not coffee"',
+        "fact\tdate\nKeeps bees\t45738\nTea, not coffee\tN/A",
+        "| Fact | Date |\n|:--|---|\n| Keeps bees | 2025-03-22 |\n| Tea, not coffee | |",
+    ],
+)
+@pytest.mark.parametrize("name", ["facts.CSV", "facts.txt", ""])
+def test_a_table(text, name):
+    assert found(text, name) == [BEES, "Tea, not coffee"]
+
+
+def test_a_table_with_no_header_or_one_column():
+    assert found('Keeps bees,2025-03-22\n"A, b",', "f.csv") == [BEES, "A, b"]
+    assert found('fact\nTea, not coffee\n"Says ""hi"""', "f.csv") == [
+        "Tea, not coffee",
+        'Says "hi"',
+    ]
+
+
+def test_bad_rows_are_skipped_with_their_lines():
+    text = 'fact,date\n"Two\nlines",\nTea, not coffee,2025-03-22\nRows,soon\n,2025-03-22\n'
+    contents = parse(text)
+    assert [entry.memory.fact for entry in contents.entries] == ["Two\nlines"]
+    reasons = {skipped.where: skipped.reason for skipped in contents.skipped}
+    assert "double quotes" in reasons.pop("Line 4") and "'soon'" in reasons.pop("Line 5")
+    assert "empty" in reasons.pop("Line 6") and not reasons
+
+
+def test_the_order_of_day_and_month_is_never_guessed():
+    text = "fact,date\nRows,03/04/2025\n"
+    with pytest.raises(InputError, match=r"Line 2 has the date '03/04/2025'.*--day-first"):
+        parse(text)
+    assert found(text, day_first=True) == [("Rows", "2025-04-03")]
+    assert found(text, day_first=False) == [("Rows", "2025-03-04")]
+    assert found(text + "Keeps bees,22/03/2025") == [("Rows", "2025-04-03"), BEES]
+    assert found(text + "Keeps bees,03/22/2025") == [("Rows", "2025-03-04"), BEES]
+
+
+def test_mem0_and_open_webui():
+    rows = [
+        {"id": "1", "memory": "Keeps bees", "created_at": "2025-03-22T04:00:00.5-07:00"},
+        {"id": "2", "memory": "Rows", "created_at": None, "metadata": {"text": "no"}},
+    ]
+    assert found(json.dumps({"results": rows})) == found(json.dumps(rows)) == [BEES, "Rows"]
+    for stamp in (1742644800, 1742644800000):
+        assert found(json.dumps([{"content": "Keeps bees", "created_at": stamp, "x": []}])) == [
+            BEES
+        ]
+
+
+def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
+    def warnings(count, **more):
+        rows = [{"memory": f"Fact {n}", "user_id": "ines"} for n in range(count)]
+        return " ".join(parse(json.dumps({"results": rows, "next": None} | more)).warnings)
+
+    assert warnings(19) == warnings(21) == ""
+    assert "cut short" in warnings(20) and "cut short" in warnings(2, next="page=2")
+    assert "2 users" in warnings(0, results=[{"memory": u, "user_id": u} for u in "ab"])
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "cause"),
+    [
+        ("", "a.txt", "no memories"),
+        ("# Only a heading", "a.md", "no memories"),
+        ("fact,date\n", "a.csv", "no memories"),
+        (b"\x89PNG\r\n\x1a\n\0", "a", "not UTF-8 text"),
+        ("Keeps bees".encode("utf-16"), "a.txt", "Save it again as UTF-8"),
+        ("Любит чай".encode("cp1251"), "a.csv", "CSV UTF-8"),
+        ("print('hi')", "a.py", "text/x-python"),
+        ("<!DOCTYPE html><p>Hi", "a.txt", "a page"),
+        ("name,amount\nRent,900", "a.csv", 'No column is headed "fact"'),
+        ('fact,date\nRows,\n"Keeps bees,2025-03-22\nSings,', "a.csv", "damaged at line 3"),
+        ('{"results": [{"memory": "Keeps', "a.txt", "damaged or cut short at line 1"),
+        ("[" * 100_000, "a.json", "damaged"),
+        ("Keeps bees", "a.json", "not JSON"),
+        ('{"name": "left-pad"}', "a.json", "no list of memories"),
+        ('[{"role": "user", "content": "Hi"}]', "a.json", "no memories"),
+        ("x\n" * 100_001, "a.txt", "the limit is 100,000"),
+        ("x" * 20_000_001, "a.txt", "20,000,000"),
+    ],
+    ids=lambda value: ascii(value[:24]),
+)
+def test_a_wrong_file_is_refused_with_its_cause(data, name, cause):
+    with pytest.raises(InputError, match=cause):
+        parse(data, name)
+
+
+_PIECES = [
+    *'[]{}(),;"|\t\n\r -:*#`',
+    "fact",
+    "date",
+    "2025-03-22",
+    "3/4/25",
+    "99",
+    "May",
+    "é",
+    "```",
+]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(_PIECES), max_size=30), st.sampled_from(["", "a.csv"]))
+def test_any_text_gives_usable_facts_or_our_own_error(pieces, name):
+    try:
+        entries = parse("".join(pieces), name).entries
+    except InputError as error:
+        assert str(error).endswith(".")
+    else:
+        assert all(e.memory.fact and e.memory.fact == e.memory.fact.strip() for e in entries)
