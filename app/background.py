@@ -9,7 +9,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 import session
-from memory_tools import RemembrancerError, Turn, User
+from memory_tools import RemembrancerError, User
+from memory_tools.agent.turn import Turn
 from memory_tools.progress import reporting_to
 
 
@@ -47,7 +48,7 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
 @st.cache_resource(show_spinner=False)
 def loading_models() -> Progress:
     """Starts the models, once."""
-    return start(session.assistant().load_models)
+    return start(session.assistant()._load_models)
 
 
 @st.cache_resource(show_spinner=False)

@@ -10,7 +10,8 @@ import messages
 import model_page
 import session
 import welcome
-from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, Turn, User
+from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, User
+from memory_tools.agent.turn import Turn
 from safe_text import show_error, show_note
 
 _MESSAGES_AT_ONCE = 60
@@ -44,7 +45,7 @@ def show_temporary(user: User) -> None:
 def send(user: User, text: str, thread: str | None = None) -> None:
     st.session_state["message"] = text  # if it cannot be sent, it goes back into the box
     with session.reporting_errors():
-        turn = background.start_turn(user, lambda: user.start(text, thread))
+        turn = background.start_turn(user, lambda: user._parts.turns.say(text, thread))
         del st.session_state["message"]
         session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
 
@@ -89,7 +90,7 @@ def _shows_something(reply: Message) -> bool:
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:
     def answer(approve: bool | ForgetPlan) -> None:
-        _continue(user, lambda: user.start_confirm(thread, approve))
+        _continue(user, lambda: user._parts.turns.confirm(thread, approve))
         st.rerun()
 
     with st.container(border=True, key="question"):
@@ -108,5 +109,5 @@ def _offer_retry(user: User, thread: str, turn: Turn | None) -> None:
         "Retry",
         icon=":material/refresh:",
         on_click=_continue,
-        args=[user, lambda: user.start_retry(thread)],
+        args=[user, lambda: user._parts.turns.carry_on(thread)],
     )

@@ -47,7 +47,7 @@ def show(user: User) -> None:
 def _add(user: User) -> None:
     with session.reporting_errors(), progress_bar():
         fact = st.session_state["new_fact"]
-        known = fact.strip() and user.memories.find(fact)
+        known = fact.strip() and user._parts.memories.find(fact)
         user.memories.save(fact)
         st.session_state["new_fact"] = ""
         session.tell("Already known." if known else "Saved.")

@@ -6,7 +6,8 @@ import streamlit as st
 
 import session
 from background import Progress
-from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User
+from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, User
+from memory_tools.agent.turn import Turn
 from memory_tools.receipt import counted
 from safe_text import show_note, show_reply
 
@@ -14,7 +15,7 @@ from safe_text import show_note, show_reply
 def show_history(user: User, history: list[Message]) -> None:
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.saved, *message.used)]
-    known = {memory.id: memory for memory in user.memories.get_many(ids)}
+    known = {memory.id: memory for memory in user._parts.memories.get_many(ids)}
     looked_back = any(message.chats for message in history)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:

@@ -55,7 +55,7 @@ def _user_switcher(user: User) -> None:
     # Someone who has stored nothing yet exists only in this tab.
     seen = st.session_state.setdefault("users_seen", set())
     seen.add(user.id)
-    names = sorted({*session.assistant().users(), *seen}, key=str.casefold)
+    names = sorted({*session.assistant()._users(), *seen}, key=str.casefold)
     st.session_state["user"] = user.id
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         st.selectbox("User", names, key="user", on_change=_switch_user)
@@ -158,7 +158,7 @@ def _delete(user: User, thread: Thread) -> None:
         st.rerun()
 
     st.text(thread.title)
-    learned = [memory.id for memory in user.memories.learned_in(thread.id)]
+    learned = [memory.id for memory in user._parts.memories.learned_in(thread.id)]
     label = f"Also forget the {counted(len(learned), 'memory', 'memories')} learned in it"
     if learned and st.toggle(label):
         plan = user.plan_forget(learned)

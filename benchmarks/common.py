@@ -1,5 +1,7 @@
 """What the benchmarks share: a scratch assistant, timing, and Markdown tables."""
 
+import io
+import json
 import os
 import tempfile
 import time
@@ -8,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from memory_tools import Assistant
+from memory_tools import Assistant, User
+from memory_tools.progress import reporting_to
 from memory_tools.testing import ScriptedModel
 
 DATA = Path(__file__).parent / "data"
@@ -21,6 +24,11 @@ def scratch(**options: Any) -> Iterator[tuple[Assistant, Path]]:
     options = {"model": ScriptedModel(), "store": "sqlite", "checkpointer": "sqlite"} | options
     with tempfile.TemporaryDirectory() as home, Assistant.open(home=home, **options) as assistant:
         yield assistant, Path(home)
+
+
+def remember(user: User, facts: Iterable[str | dict[str, str]]) -> None:
+    with reporting_to(lambda _task, _share: None):
+        user.import_file(io.BytesIO(json.dumps(list(facts)).encode()))
 
 
 def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
-from itertools import groupby
+from itertools import cycle, groupby
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from bm25s.stopwords import STOPWORDS_EN_PLUS
 from langchain_core.embeddings import Embeddings
 from langgraph.store.memory import InMemoryStore
 
-from common import scratch
+from common import remember, scratch
 from locomo import Item
 from memory_tools import Assistant
 from memory_tools.models import minilm
@@ -43,14 +43,11 @@ class Ours:
 
     def add(self, user: str, items: Sequence[Item], chat: bool = False) -> None:
         handle = self.assistant.user(user)
+        if not chat:
+            remember(handle, ({"fact": item.text, "date": item.at.isoformat()} for item in items))
+            return
         for at, group in groupby(items, key=lambda item: item.at):
-            texts = [item.text for item in group]
-            if chat:
-                handle.threads.add(
-                    zip(["user", "assistant"] * len(texts), texts, strict=False), at=at
-                )
-            else:
-                handle.memories.save_many(texts, at=at)
+            handle.threads.add(zip(cycle(["user", "assistant"]), (i.text for i in group)), at=at)
 
     def search(self, user: str, query: str, chat: bool = False) -> list[str]:
         handle = self.assistant.user(user)

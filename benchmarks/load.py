@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
-from common import table
+from common import remember, table
 from memory_tools import Assistant, RemembrancerError
 from memory_tools.testing import Request, ScriptedModel, call
 
@@ -56,7 +56,7 @@ def opened(url: str, **options: Any) -> Assistant:
 def fill(url: str, users: list[str]) -> None:
     with opened(url) as assistant:
         for user in users:
-            assistant.user(user).memories.save_many(f"{user} fact {n}" for n in range(SIZES[user]))
+            remember(assistant.user(user), (f"{user} fact {n}" for n in range(SIZES[user])))
 
 
 def save_what_was_said(request: Request) -> Any:

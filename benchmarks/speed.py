@@ -1,11 +1,13 @@
 """How long a recall takes, beside the peers; and our time and memory in use.
 
-uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [app]
+uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [import] [app]
 """
 
 import os
 import random
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -17,7 +19,7 @@ import numpy as np
 import psutil
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from common import scratch, seconds, table
+from common import remember, scratch, seconds, table
 from contenders import contenders, embedder
 from locomo import Item
 from memory_tools import Assistant
@@ -89,12 +91,12 @@ def peers() -> None:
             for contender in (ours, vectors, mem0):
                 contender.add("anna", facts(start, size))
             measured = {c.name: warm_ms(partial(c.search, "anna")) for c in (ours, vectors, mem0)}
-            recall, after_start, after_save = partial(ours.search, "anna", QUESTIONS[0]), [], []
-            for attempt in range(5):
+            recall, after_start, after_save = partial(ours.search, "anna"), [], []
+            for attempt in range(5):  # each with its own question, whose vector is not at hand
                 cache.drop(("users", "anna", "memories"))  # all that a start loses, but the model
-                after_start.append(cpu_ms(recall))
+                after_start.append(cpu_ms(partial(recall, QUESTIONS[attempt])))
                 ours.assistant.user("anna").memories.save(f"New fact {size} {attempt}")
-                after_save.append(cpu_ms(recall))
+                after_save.append(cpu_ms(partial(recall, QUESTIONS[attempt + 5])))
             measured["Remembrancer, first after a save"] = median(after_save)
             measured["Remembrancer, first after a start"] = median(after_start)
             measured["NumPy floor"] = numpy_floor(size)
@@ -114,10 +116,10 @@ def crowd() -> None:
         filler = DeterministicFakeEmbedding(size=384)
         with Assistant.open(home=home, embeddings=filler, store="sqlite") as others:
             for number in range(100):
-                others.user(f"other{number}").memories.save_many(texts(1_000))
+                remember(others.user(f"other{number}"), texts(1_000))
         both = [assistant.user("anna").memories for assistant in (alone, crowded)]
-        for memories in both:
-            memories.save_many(texts(50))
+        for assistant in (alone, crowded):
+            remember(assistant.user("anna"), texts(50))
         times = [
             median(t)
             for t in zip(*([warm_ms(m.recall) for m in both] for _ in range(5)), strict=True)
@@ -133,21 +135,36 @@ def crowd() -> None:
 
 
 def turn() -> None:
-    model, thread, times = ScriptedModel(), None, {False: [], True: []}
-    with scratch(model=model) as (assistant, _):
-        anna = assistant.user("anna")
-        anna.memories.save_many(texts(1_000))
-        for number in range(115):
-            saves = number > 105
-            model.script = [call("save_memory", fact=f"Fact {number}")] * saves + ["Reply. " * 25]
+    model, thread = ScriptedModel(), None
+
+    def median_ms(turns: int, *, pause: float = 0, saves: bool = False) -> str:
+        nonlocal thread
+        times = []
+        for _ in range(turns):
+            number = len(model.requests)  # no two texts are alike, so each has to be embedded
+            model.script = [call("save_memory", fact=f"Fact {number}")] * saves
+            model.script.append(f"{number} " + "Reply. " * 25)
+            time.sleep(pause)
             start = time.perf_counter()
-            thread = anna.ask(QUESTIONS[number % 25] * 5, thread).thread
-            if number >= 95:
-                times[saves].append(1000 * (time.perf_counter() - start))
-    table(
-        ["Turn 100 at 1,000 facts", "The same with a save"],
-        [[f"{median(t):.0f} ms" for t in times.values()]],
-    )
+            thread = anna.ask(f"{number} " + QUESTIONS[number % 25] * 5, thread).thread
+            times.append(1000 * (time.perf_counter() - start))
+        return f"{median(times):.0f} ms"
+
+    with scratch(model=model) as (assistant, _):
+        remember(anna := assistant.user("anna"), texts(1_000))
+        median_ms(94)
+        row = [median_ms(11), median_ms(11, pause=0.5), median_ms(11, pause=0.5, saves=True)]
+    table(["Turn 100 at 1,000 facts, back to back", "After a pause", "With a save"], [row])
+
+
+def importing() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        file, home = Path(folder) / "facts.csv", {"REMEMBRANCER_HOME": folder}
+        file.write_text("fact,date\n" + "".join(f"{f.text},{f.at}\n" for f in facts(0, 10_000)))
+        command = [Path(sys.executable).with_name("remembrancer"), "import", file, "--yes"]
+        settings = os.environ | home | {"REMEMBRANCER_STORE": "sqlite"}
+        run = partial(subprocess.run, command, env=settings, check=True, capture_output=True)
+        table(["Importing 10,000 facts", "Again"], [[f"{seconds(run):.0f} s" for _ in range(2)]])
 
 
 def app() -> None:
@@ -155,7 +172,7 @@ def app() -> None:
     from openai_server import OpenAIServer
 
     with scratch() as (assistant, home), OpenAIServer() as server:
-        assistant.user("anna").memories.save_many(texts(10_000))
+        remember(assistant.user("anna"), texts(10_000))
         os.environ |= {"REMEMBRANCER_HOME": str(home), "REMEMBRANCER_MODEL": "openai:gpt-6-luna"}
         os.environ |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "test"}
         with running_app() as url, open_page() as page:
@@ -176,6 +193,6 @@ def app() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "crowd": crowd, "turn": turn, "app": app}
+    parts = {"peers": peers, "crowd": crowd, "turn": turn, "import": importing, "app": app}
     for name in sys.argv[1:] or parts:
         parts[name]()

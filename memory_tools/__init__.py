@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from memory_tools.agent.events import TextReset as TextReset
     from memory_tools.agent.events import TurnFinished as TurnFinished
     from memory_tools.agent.events import TurnStarted as TurnStarted
-    from memory_tools.agent.turn import Turn as Turn
     from memory_tools.assistant import Assistant as Assistant
     from memory_tools.errors import BusyError as BusyError
     from memory_tools.errors import InputError as InputError
@@ -40,7 +39,6 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     "agent.events": "Event MemorySaved Reply TextAdded TextReset TurnFinished TurnStarted",
-    "agent.turn": "Turn",
     "assistant": "Assistant",
     "errors": "BusyError InputError ModelError NotFoundError RemembrancerError SettingsError "
     "SecretError StorageError",

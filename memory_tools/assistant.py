@@ -76,7 +76,7 @@ class Assistant:
             user.threads.prune(self._settings.thread_ttl)
         return user
 
-    def users(self, limit: int = 1_000) -> list[str]:
+    def _users(self, limit: int = 1_000) -> list[str]:
         """The ids of the tenant's users who have stored something."""
         found = set()
         for prefix in {
@@ -88,7 +88,7 @@ class Assistant:
             found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
         return sorted(found)[:limit]
 
-    def load_models(self) -> None:
+    def _load_models(self) -> None:
         """Download and start the models now, not in the first turn. This reads the key again."""
         self._agents.reset()
         self._agents.get(self._store, self._checkpoints.saver, remembers=True)

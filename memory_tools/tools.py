@@ -40,10 +40,11 @@ def save_memory(
         pinned: True for what matters in every reply, such as name, language or answer style.
         expires: For a fact that will stop being true, its last day as YYYY-MM-DD.
     """
-    memories, source = Memories(*reach(runtime)), _source(runtime)
+    source = _source(runtime)
+    memories = Memories(records_of(runtime), source)
     try:
         memory = memories.save(
-            fact, replaces=replaces or None, pinned=pinned, expires=expires or None, source=source
+            fact, replaces=replaces or None, pinned=pinned, expires=expires or None
         )
     except SecretError as error:
         return f"Nothing was saved. {error}", {"refused": str(error)}
@@ -63,10 +64,10 @@ def recall_memories(runtime: ToolRuntime[Context], query: str | None = None) -> 
     Args:
         query: What to look for, with any date that the user gave. Leave it out to list memories.
     """
-    memories, said = Memories(*reach(runtime)), []
+    memories, said = Memories(records_of(runtime)), []
     if query := (query or "").strip():
         found = memories.recall(query, limit=10)
-        said = ChatIndex(*reach(runtime)).search(query, 5, leaving_out=_source(runtime).thread)
+        said = ChatIndex(*_reach(runtime)).search(query, 5, leaving_out=_source(runtime).thread)
         how = "by keyword only" if memories.by_keyword_only else "by meaning and keyword"
         result = f"Searched {how}. The best matches may still be unrelated."
     else:
@@ -89,22 +90,26 @@ def forget_memory(fact: str, runtime: ToolRuntime[Context]) -> Outcome:
     Args:
         fact: The memory's id or exact text. Anything else deletes nothing and lists candidates.
     """
-    memories, records = Memories(*reach(runtime)), MemoryRecords(*reach(runtime))
+    records = records_of(runtime)
     try:
-        memory = memories.find(fact)
+        memory = records.find(fact)
     except InputError as error:
         return f"Nothing was forgotten. {error}", {"forgot": []}
     if memory is None:
         hint = "If the user means one of these, call again with its id. If not, tell them:"
-        candidates = _listed(hint, memories.recall(fact, limit=5))
+        candidates = _listed(hint, Memories(records).recall(fact, limit=5))
         return "Nothing was forgotten: no memory says exactly that." + candidates, {"forgot": []}
     with records.lock():
         records.delete([memory])
     return f"Forgot {memory.id}.", {"forgot": [memory.id]}
 
 
-def reach(runtime: Any) -> tuple[Any, Context]:
-    """The store and the user of this run, from a tool's or a middleware's runtime."""
+def records_of(runtime: Any) -> MemoryRecords:
+    """The memories of this run's user, from a tool's or a middleware's runtime."""
+    return MemoryRecords(*_reach(runtime))
+
+
+def _reach(runtime: Any) -> tuple[Any, Context]:
     if runtime.store is None:
         raise SettingsError("The memory tools need a store. Pass store=... to create_agent.")
     if not isinstance(runtime.context, Context):

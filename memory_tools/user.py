@@ -1,6 +1,7 @@
 """One person's handle on the assistant. Nothing reached through it belongs to anyone else."""
 
 from collections.abc import Generator, Iterable
+from dataclasses import dataclass
 from functools import partial
 
 from langgraph.checkpoint.memory import InMemorySaver
@@ -8,7 +9,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from memory_tools.agent.agents import Agents
 from memory_tools.agent.conversation import Conversation
 from memory_tools.agent.events import Event, Reply
-from memory_tools.agent.turn import Turn
 from memory_tools.backends.memory import SharedInMemoryStore
 from memory_tools.facts.memories import Memories
 from memory_tools.facts.records import MemoryRecords
@@ -26,6 +26,16 @@ from memory_tools.transfer.reading import File, read
 from memory_tools.transfer.report import ImportReport
 
 
+@dataclass(frozen=True)
+class Parts:
+    """What lies behind a `User`. Our own doors (the app, the CLI, MCP) may reach in; it is not
+    public, so that it stays free to change."""
+
+    memories: MemoryRecords
+    threads: ThreadRecords
+    turns: Conversation
+
+
 class User:
     """Get one from `Assistant.user`."""
 
@@ -38,41 +48,33 @@ class User:
         *,
         remembers: bool = True,
     ) -> None:
-        records = ThreadRecords(store, checkpoints, owner)
+        memories, threads = MemoryRecords(store, owner), ThreadRecords(store, checkpoints, owner)
         self.id = owner.user_id
-        self.memories = Memories(store, owner)
-        self.threads = Threads(records)
-        self._owner = owner
+        self.memories = Memories(memories)
+        self.threads = Threads(threads)
         self._agents = agents
-        self._memory_records, self._thread_records = MemoryRecords(store, owner), records
-        self._importer = Importer(self._memory_records, records)
-        self._eraser = Eraser(store, records)
+        self._eraser = Eraser(store, threads)
+        self._importer = Importer(memories, threads)
         agent = partial(agents.get, store, checkpoints.saver, remembers)
-        self._conversation = Conversation(agent, records, self.memories, self._eraser)
+        turns = Conversation(agent, threads, memories, self._eraser, agents.track)
+        self._parts = Parts(memories, threads, turns)
 
     def ask(self, text: str, thread: str | None = None) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
-        return self.start(text, thread).reply()
+        return self._parts.turns.say(text, thread).reply()
 
     def stream(self, text: str, thread: str | None = None) -> Generator[Event, None, None]:
         """Like `ask`, as events. Leaving the loop early stops the turn."""
-        turn = self.start(text, thread)
+        turn = self._parts.turns.say(text, thread)
         try:
             yield from turn.events()
         finally:
             turn.stop()
             turn.wait()
 
-    def start(self, text: str, thread: str | None = None) -> Turn:
-        """Like `ask`, but returns as soon as the message is stored."""
-        return self._agents.track(self._conversation.say(text, thread))
-
     def retry(self, thread: str) -> Reply:
         """Answer the message whose turn failed or was stopped."""
-        return self.start_retry(thread).reply()
-
-    def start_retry(self, thread: str) -> Turn:
-        return self._agents.track(self._conversation.carry_on(thread))
+        return self._parts.turns.carry_on(thread).reply()
 
     def pending_forget(self, thread: str) -> ForgetPlan | None:
         """The question that this thread is waiting on, if any."""
@@ -80,11 +82,7 @@ class User:
 
     def confirm(self, thread: str, approve: bool | ForgetPlan) -> Reply:
         """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
-        return self.start_confirm(thread, approve).reply()
-
-    def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
-        self._eraser.answer(thread, approve)
-        return self.start_retry(thread)
+        return self._parts.turns.confirm(thread, approve).reply()
 
     def plan_forget(self, ids: Iterable[str]) -> ForgetPlan:
         """What forgetting these memories would remove. Nothing is changed."""
@@ -109,15 +107,10 @@ class User:
     def export(self, format: Format = "json") -> str:
         """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
         self._eraser.finish_own()  # what a crashed erasure left must not be copied out
-        return export(self._memory_records, self._thread_records, format)
+        return export(self._parts.memories, self._parts.threads, format)
 
     def temporary(self) -> "User":
         """A handle for temporary chats. They read no memory, and end when you drop the handle."""
+        store, owner = Store(SharedInMemoryStore()), self._parts.threads.owner
         checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
-        return User(
-            self._owner, Store(SharedInMemoryStore()), checkpoints, self._agents, remembers=False
-        )
-
-    def reindex(self) -> int:
-        """Embed all that the current embedder has not, and say how many texts that was."""
-        return self._memory_records.reindex() + self._thread_records.index.reindex()
+        return User(owner, store, checkpoints, self._agents, remembers=False)

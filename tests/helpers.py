@@ -1,3 +1,5 @@
+import io
+import json
 import socket
 import subprocess
 import sys
@@ -13,6 +15,11 @@ COMMAND = str(Path(sys.executable).with_name("remembrancer"))
 
 def facts(memories):
     return [memory.fact for memory in memories]
+
+
+def remember(user, many):
+    """Far quicker than saving them one by one."""
+    return user.import_file(io.BytesIO(json.dumps(list(many)).encode())).added
 
 
 def texts(user, thread):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import ROOT, everything, facts, live_a_little, texts
+from helpers import ROOT, everything, facts, live_a_little, remember, texts
 from memory_tools import Assistant
 from memory_tools.testing import call
 from servers import sql
@@ -77,11 +77,11 @@ def test_users_and_tenants_are_apart(assistant):
         user = assistant.user(id)
         assert facts(user.memories.all()) == facts(user.memories.recall("who", 50)) == [f"Is {id}"]
         assert [message.text for message in user.threads.search("who", 50)] == [f"I am {id}"]
-    assert assistant.users() == sorted(ids)
+    assert assistant._users() == sorted(ids)
 
 
 def test_recall_goes_by_meaning_and_follows_an_update(anna):
-    anna.memories.save_many(["Живёт в Казани", "Предпочитает короткие ответы"])
+    remember(anna, ["Живёт в Казани", "Предпочитает короткие ответы"])
     first = anna.memories.save("Водит грузовик")
     memory = anna.memories.save("Аллергия на орехи", replaces=first.id)
     assert anna.memories.recall("Что пользователю нельзя есть?")[0] == memory
@@ -99,16 +99,16 @@ def test_erasure_leaves_nothing_in_the_raw_rows(backend, assistant, anna, model,
     assert "kazan" not in left and "trains" in left
     assert texts(anna, thread)[0] == "[forgotten] I like trains."
     anna.erase_everything()
-    assert "trains" not in raw(backend, assistant, home) and assistant.users() == []
+    assert "trains" not in raw(backend, assistant, home) and assistant._users() == []
 
 
 def test_more_than_a_thousand_facts_and_a_change_of_embedder(backend):
     many = [f"Owns book {number}" for number in range(1_100)]
     with Assistant.open(embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
         memories = assistant.user("anna").memories
-        memories.save_many(many)
+        remember(assistant.user("anna"), many)
         assert sorted(facts(memories.all())) == sorted(many)
-        assert memories.save_many(many) == []
+        assert remember(assistant.user("anna"), many) == []
         assert memories.recall("Owns book 1050")[0].fact == "Owns book 1050"
     with Assistant.open(embeddings=DeterministicFakeEmbedding(size=16)) as assistant:
         found = facts(assistant.user("anna").memories.recall("Owns book 77", limit=1))

@@ -11,7 +11,7 @@ import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.memory import InMemoryStore
 
-from helpers import Gate, facts, free_port, run, texts
+from helpers import Gate, facts, free_port, remember, run, texts
 from memory_tools import (
     Assistant,
     BusyError,
@@ -72,7 +72,7 @@ def test_a_bad_factory_is_explained(factories, name, advice):
 def test_a_passed_store_wins_and_gains_search_by_meaning():
     os.environ["REMEMBRANCER_STORE"], store = "postgresql://unused", InMemoryStore()
     with Assistant.open(store=store) as assistant:
-        assistant.user("u42").memories.save_many(["Owns a van", "Allergic to nuts", "Has a cat"])
+        remember(assistant.user("u42"), ["Owns a van", "Allergic to nuts", "Has a cat"])
         assert (
             assistant.user("u42").memories.recall("What can't I eat?")[0].fact == "Allergic to nuts"
         )
@@ -92,7 +92,7 @@ def test_the_namespace_template(model, template, place):
     with Assistant.open(model=model, store=store, embeddings="none") as assistant:
         assistant.user("u42").memories.save("Likes tea")
         assistant.user("u7").ask("Hi")
-        assert assistant.users() == ["u42", "u7"]
+        assert assistant._users() == ["u42", "u7"]
     assert [item.value["fact"] for item in store.search(place)] == ["Likes tea"]
 
 
@@ -152,7 +152,7 @@ def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
         Assistant.open(model=model, store=url) as one,
         Assistant.open(store=url, home=tmp_path / "b") as two,
     ):
-        turn = one.user("anna").start("One")
+        turn = one.user("anna")._parts.turns.say("One")
         gate.reached.wait()
         with pytest.raises(BusyError):
             two.user("anna").ask("Two", turn.thread)
@@ -206,11 +206,14 @@ def test_a_role_that_may_not_create_tables(postgres, model):
 def test_a_backup_restores(postgres, model):
     live, fresh = postgres.new_database(), postgres.new_database()
     with Assistant.open(model=model, store=live) as assistant:
-        saved = assistant.user("anna").memories.save_many(["Owns a van", "Allergic to nuts"])
+        saved = list(map(assistant.user("anna").memories.save, ["Owns a van", "Allergic to nuts"]))
         thread = assistant.user("anna").ask("Hi").thread
     subprocess.run([program("pg_dump"), "--format=custom", "--file=backup.dump", live], check=True)
     subprocess.run([program("pg_restore"), "--dbname", fresh, "backup.dump"], check=True)
     with Assistant.open(store=fresh) as assistant:
         anna = assistant.user("anna")
-        assert anna.reindex() == 0 and anna.memories.recall("What can't I eat?") == saved[::-1]
+        assert (
+            anna._parts.memories.reindex() == 0
+            and anna.memories.recall("What can't I eat?") == saved[::-1]
+        )
         assert texts(anna, thread) == ["Hi", "OK."]

@@ -100,7 +100,7 @@ def test_a_memory_knows_where_it_came_from(anna, model):
     source = reply.saved[0].source
     assert (source.kind, source.thread) == ("chat", reply.thread)
     assert source.message == anna.threads.messages(reply.thread)[0].id
-    assert anna.memories.learned_in(reply.thread) == reply.saved
+    assert anna._parts.memories.learned_in(reply.thread) == reply.saved
 
 
 @pytest.mark.parametrize(
@@ -191,12 +191,12 @@ def test_reindexing_shows_progress_and_resumes():
         reporting_to(lambda _, s: shares.append(s)),
     ):
         with pytest.raises(ModelError, match="out of quota"):
-            assistant.user("anna").reindex()
+            assistant.user("anna")._parts.memories.reindex()
         with pytest.raises(ModelError):  # and what is half done is not ranked
             assistant.user("anna").memories.recall("book")
     assert shares == [64 / 150, 128 / 150]
     with Assistant.open(embeddings=Tiring(22)) as assistant:
-        assert assistant.user("anna").reindex() == 22
+        assert assistant.user("anna")._parts.memories.reindex() == 22
     done = run("reindex")
     assert done.stdout == "Embedded 150 texts.\n" and "100%" in done.stderr
 

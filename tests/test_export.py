@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from markdown_it import MarkdownIt
 
-from helpers import everything, facts, live_a_little, run, texts
+from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
 from memory_tools.threads.checkpoints import Checkpoints
 from memory_tools.threads.index import ChatIndex
@@ -84,7 +84,7 @@ def test_a_chat_that_was_half_restored_is_finished(anna, bob, monkeypatch, step)
     ],
 )
 def test_a_damaged_export_changes_nothing(anna, bob, damage, cause):
-    anna.memories.save_many(["Rows", "Sings"])
+    remember(anna, ["Rows", "Sings"])
     anna.ask("Hi")
     damage(document := json.loads(anna.export()))
     with pytest.raises(InputError, match=cause):
@@ -94,13 +94,13 @@ def test_a_damaged_export_changes_nothing(anna, bob, damage, cause):
 
 def test_a_formula_stays_text_in_a_spreadsheet(anna, bob):
     typed = ["=1+1", "+7 is her dialling code", "-5 is cold", "@ines", "'=quoted", "a;=1", "Чай"]
-    anna.memories.save_many(typed)
+    remember(anna, typed)
     anna.memories.save("Is on call", pinned=True, expires="2999-06-01")
     cells = [row["fact"] for row in csv.DictReader(io.StringIO(anna.export("csv")[1:]))]
     assert "'=1+1" in cells and not any(cell[0] in "=+-@" for cell in cells)
     bob.import_file(exported(anna, "csv"))
     assert sorted(facts(bob.memories.all())) == sorted([*typed, "Is on call"])
-    on_call = bob.memories.find("Is on call")
+    on_call = bob._parts.memories.find("Is on call")
     assert on_call.pinned and str(on_call.expires) == "2999-06-01"
 
 

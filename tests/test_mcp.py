@@ -1,6 +1,6 @@
 import pytest
 
-from helpers import facts, on_disk, texts
+from helpers import facts, on_disk, remember, texts
 from mcp_client import mcp_client
 from memory_tools import forget_memory, recall_memories, save_memory
 
@@ -34,7 +34,7 @@ def test_it_shares_the_memory_of_one_user_only(client, anna, bob):
     bob.threads.add([("user", "How do I cook borscht?")])
     found = client.call("recall_memories", query="my city").content[0].text
     assert "Живёт в Перми" in found and "borscht" in found and "Lisbon" not in found
-    bob.memories.save_many(f"Fact {n}" for n in range(60))
+    remember(bob, (f"Fact {n}" for n in range(60)))
     listed = client.call("recall_memories").structured_content
     assert (len(listed["memories"]), listed["total"], listed["list_is_cut"]) == (50, 61, True)
 

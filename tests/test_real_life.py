@@ -49,7 +49,7 @@ def test_a_tool_that_raises(model):
 
 def test_a_second_turn_on_a_busy_thread_is_refused_from_anywhere(anna, bob, model):
     model.script = [gate := Gate("First.")]
-    turn = anna.start("One")
+    turn = anna._parts.turns.say("One")
     gate.reached.wait()
     with pytest.raises(BusyError, match="busy"):
         anna.ask("Two", turn.thread)

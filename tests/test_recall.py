@@ -6,12 +6,10 @@ from itertools import product
 
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
-from langgraph.store.memory import InMemoryStore
 
-from helpers import facts, on_disk, run
-from memory_tools import Assistant, Context, clock, listing
+from helpers import facts, on_disk, remember, run
+from memory_tools import Assistant, clock, listing
 from memory_tools.collection import snapshot
-from memory_tools.facts.memories import Memories
 from memory_tools.ranking.dates import periods
 from memory_tools.testing import call
 
@@ -48,7 +46,7 @@ FILLER = [
 
 
 def test_25_facts_are_all_given_and_all_listed(anna, model):
-    anna.memories.save_many(FILLER[:25])
+    remember(anna, FILLER[:25])
     model.script = [call("recall_memories")]
     anna.ask("What do you know about me?")
     system, *_, result = model.requests[-1].messages
@@ -64,7 +62,7 @@ def test_a_fact_that_shares_no_word_with_the_question_is_given(anna, model):
 def test_among_500_facts_the_relevant_and_the_pinned_fit_the_budget(anna, model):
     anna.memories.save("Allergic to nuts")
     anna.memories.save("Prefers short answers", pinned=True)
-    anna.memories.save_many(FILLER)
+    remember(anna, FILLER)
     used = facts(anna.ask("Suggest a snack").used)
     system = model.requests[0].messages[0].text
     assert {"Allergic to nuts", "Prefers short answers"} <= set(used)
@@ -89,7 +87,7 @@ def test_a_keyword_alone_can_win():
         store="memory", embeddings=DeterministicFakeEmbedding(size=64)
     ) as assistant:
         memories = assistant.user("anna").memories
-        memories.save_many([*FILLER, "Booking code is XK4471"])
+        remember(assistant.user("anna"), [*FILLER, "Booking code is XK4471"])
         assert memories.recall("XK4471")[0].fact == "Booking code is XK4471"
 
 
@@ -108,7 +106,7 @@ def test_a_keyword_alone_can_win():
 def test_keywords_work_in_any_script_without_an_embedder(query, fact):
     with Assistant.open(store="memory", embeddings="none") as assistant:
         memories = assistant.user("anna").memories
-        memories.save_many([*FILLER[:5], fact, "Живёт в Казани", "猫を飼っている"])
+        remember(assistant.user("anna"), [*FILLER[:5], fact, "Живёт в Казани", "猫を飼っている"])
         assert memories.recall(query)[0].fact == fact
 
 
@@ -187,7 +185,7 @@ def test_the_cache_sees_another_process_at_once():
     os.environ["REMEMBRANCER_EMBEDDINGS"] = "none"
     with Assistant.open() as assistant:
         memories = assistant.user("anna").memories
-        memories.save_many(FILLER)
+        remember(assistant.user("anna"), FILLER)
         assert memories.recall("theremin")[0].fact in FILLER
         run("memories", "add", "Plays the theremin")
         assert memories.recall("theremin")[0].fact == "Plays the theremin"
@@ -197,9 +195,9 @@ def test_the_cache_sees_another_process_at_once():
 
 def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(snapshot, "_MOST_CACHED", 1200)
-    store = InMemoryStore()
+    assistant = Assistant.open(store="memory", embeddings="none")
     for number in range(4):
-        Memories(store, Context(f"u{number}")).save_many(FILLER)
-        Memories(store, Context(f"u{number}")).recall("kites")
+        remember(user := assistant.user(f"u{number}"), FILLER)
+        user.memories.recall("kites")
     cached = [snapshot.cache.get(("users", f"u{n}", "memories"))[1] is not None for n in range(4)]
     assert cached == [False, False, True, True]

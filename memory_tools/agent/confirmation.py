@@ -9,11 +9,10 @@ from langchain_core.messages import ToolMessage
 from langgraph.types import Command, interrupt
 
 from memory_tools.errors import InputError
-from memory_tools.facts.memories import Memories
 from memory_tools.facts.memory import Memory
 from memory_tools.forgetting.questions import declined
 from memory_tools.identity import Context
-from memory_tools.tools import forget_memory, reach
+from memory_tools.tools import forget_memory, records_of
 
 Result = ToolMessage | Command[Any]
 
@@ -42,7 +41,7 @@ def _target(request: ToolCallRequest) -> Memory | None:
     if request.tool_call["name"] != forget_memory.name:
         return None
     try:
-        return Memories(*reach(request.runtime)).find(request.tool_call["args"].get("fact", ""))
+        return records_of(request.runtime).find(request.tool_call["args"].get("fact", ""))
     except InputError:
         return None  # the tool will tell the model
 

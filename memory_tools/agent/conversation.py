@@ -13,9 +13,10 @@ from memory_tools.agent.graph import Agent
 from memory_tools.agent.run import run_agent
 from memory_tools.agent.turn import Emit, Turn
 from memory_tools.errors import InputError
-from memory_tools.facts.memories import Memories
+from memory_tools.facts.records import MemoryRecords
 from memory_tools.forgetting import questions
 from memory_tools.forgetting.eraser import Eraser
+from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.limits import MAX_MESSAGE, checked
 from memory_tools.threads import transcript
 from memory_tools.threads.records import ThreadRecord, ThreadRecords
@@ -26,15 +27,18 @@ class Conversation:
         self,
         agent: Callable[[], Agent],
         threads: ThreadRecords,
-        memories: Memories,
+        memories: MemoryRecords,
         eraser: Eraser,
+        track: Callable[[Turn], Turn],
     ) -> None:
         self._agent = agent
         self._threads = threads
         self._memories = memories
         self._eraser = eraser
+        self._track = track
 
-    def say(self, text: str, thread: str | None) -> Turn:
+    def say(self, text: str, thread: str | None = None) -> Turn:
+        """Returns as soon as the message is stored."""
         checked(text, "message", MAX_MESSAGE)
         if thread is None:
             thread = self._threads.create(text, clock.now()).id
@@ -58,6 +62,10 @@ class Conversation:
 
         return self._start(thread, check)
 
+    def confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
+        self._eraser.answer(thread, approve)
+        return self.carry_on(thread)
+
     def _start(
         self, thread: str, prepare: Callable[[ThreadRecord, list[AnyMessage]], list[AnyMessage]]
     ) -> Turn:
@@ -75,19 +83,19 @@ class Conversation:
                 messages = self._run(record, emit, stopping)
             return self._reply(thread, messages)
 
-        return Turn(thread, work)
+        return self._track(Turn(thread, work, lambda: self._threads.embed_since(record)))
 
     def _run(self, record: ThreadRecord, emit: Emit, stopping: threading.Event) -> list[AnyMessage]:
-        waiting: dict[str, str] | None = None
+        messages: list[AnyMessage] = []
+        waiting: dict[str, str] = {}
         try:
-            owner = self._threads.owner
-            waiting = run_agent(self._agent(), record, owner, self._memories, emit, stopping)
+            agent, owner = self._agent(), self._threads.owner
+            messages, waiting = run_agent(agent, record, owner, self._memories, emit, stopping)
         finally:
+            if not (messages and transcript.is_final_answer(messages[-1])):
+                messages = self._threads.messages(record.id)  # with what a broken-off step wrote
             # Keep one plain copy. A checkpointer left alone grows with the square of the turns.
-            messages = self._threads.messages(record.id)
-            record = replace(record, pending_forget=waiting or {})
-            # After a failure, report it at once rather than first load the embedder.
-            self._threads.settle(record, messages, embed=waiting is not None)
+            self._threads.settle(replace(record, pending_forget=waiting), messages)
         return messages
 
     def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:

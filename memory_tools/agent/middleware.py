@@ -11,11 +11,10 @@ from memory_tools import clock, listing
 from memory_tools.agent import prompts
 from memory_tools.facts.memories import Memories
 from memory_tools.facts.memory import Memory, for_model
-from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
 from memory_tools.models.failures import explained
 from memory_tools.threads import transcript
-from memory_tools.tools import reach
+from memory_tools.tools import records_of
 
 Request = ModelRequest[Context]
 Response = ModelResponse[Any]
@@ -55,15 +54,14 @@ class AddMemories(_AroundModel):
         self.budget = budget
 
     def before(self, request: Request) -> Request:
-        memories = Memories(*reach(request.runtime))
-        known = MemoryRecords(*reach(request.runtime)).snapshot().entries
-        everything = [memory for memory in known if not memory.expired]
+        records = records_of(request.runtime)
+        everything = [memory for memory in records.snapshot().entries if not memory.expired]
         if not everything:
             return _append_to_system(request, prompts.NO_MEMORIES)
-        chosen = self._fitting(everything[:_MOST_RANKED])
+        chosen = self._fitting(everything) if len(everything) <= _MOST_RANKED else []
         if len(chosen) < len(everything):
             asked = [m.text for m in request.messages if isinstance(m, HumanMessage) and m.text]
-            best = memories.recall(asked[-1], limit=_MOST_RANKED) if asked else everything
+            best = Memories(records).recall(asked[-1], limit=_MOST_RANKED) if asked else everything
             chosen = self._fitting([memory for memory in everything if memory.pinned] + best)
         # Oldest first, so that the prompt starts the same way each time and can be cached.
         chosen.sort(key=lambda memory: memory.updated_at)

@@ -14,7 +14,7 @@ from memory_tools.agent.graph import MODEL_CALLS_PER_TURN, Agent
 from memory_tools.agent.middleware import NEW_ATTEMPT
 from memory_tools.agent.turn import Emit
 from memory_tools.errors import ModelError
-from memory_tools.facts.memories import Memories
+from memory_tools.facts.records import MemoryRecords
 from memory_tools.identity import Context
 from memory_tools.threads.records import ThreadRecord
 
@@ -23,11 +23,14 @@ def run_agent(
     agent: Agent,
     thread: ThreadRecord,
     owner: Context,
-    memories: Memories,
+    memories: MemoryRecords,
     emit: Emit,
     stopping: threading.Event,
-) -> dict[str, str]:
-    """Answer the messages already in the thread. Returns the forget calls that wait for a yes."""
+) -> tuple[list[AnyMessage], dict[str, str]]:
+    """Answer the messages already in the thread.
+
+    Returns the thread after the last whole step, and the forget calls that wait for a yes.
+    """
     config: RunnableConfig = {
         "configurable": {"thread_id": thread.checkpoint, "public_thread_id": thread.id},
         "callbacks": [_StopWhenAsked(stopping)],
@@ -37,15 +40,18 @@ def run_agent(
         {"messages": []},
         config,
         context=owner,
-        stream_mode=["messages", "updates", "custom"],
+        stream_mode=["messages", "updates", "values", "custom"],
         durability="exit",
     )
     text, waiting = _Text(emit), {}
+    messages: list[AnyMessage] = []
     try:
         with suppress(_Stopped):
             for mode, data in stream:
                 if mode == "custom" and data == NEW_ATTEMPT:
                     text.drop_unfinished()
+                elif mode == "values":
+                    messages = data.get("messages", messages)
                 elif mode == "messages":
                     _report(data[0], text, memories, emit)
                 elif mode == "updates" and "model" in data:
@@ -58,10 +64,10 @@ def run_agent(
             f"The chat model used its {MODEL_CALLS_PER_TURN} calls for this turn without "
             "answering. Retry, or rephrase the message."
         ) from error
-    return waiting
+    return messages, waiting
 
 
-def _report(message: AnyMessage, text: "_Text", memories: Memories, emit: Emit) -> None:
+def _report(message: AnyMessage, text: "_Text", memories: MemoryRecords, emit: Emit) -> None:
     if isinstance(message, AIMessage):
         text.add(str(message.text))
     elif isinstance(message, ToolMessage) and "saved" in (message.artifact or {}):

@@ -25,7 +25,7 @@ def ask(
     """Send one message and print the reply."""
     checked(text, "message", MAX_MESSAGE)
     with _ready_to_chat(user, yes) as person:
-        turn = person.start(text, thread)
+        turn = person._parts.turns.say(text, thread)
         try:
             _follow(turn)
         except RemembrancerError as error:
@@ -61,9 +61,9 @@ def chat(
                 elif line:
                     retry = line == "/retry"
                     turn = (
-                        person.start_retry(thread)
+                        person._parts.turns.carry_on(thread)
                         if thread and retry
-                        else person.start(line, thread)
+                        else person._parts.turns.say(line, thread)
                     )
                     thread = turn.thread
                     _follow(turn)
@@ -134,4 +134,4 @@ def _settle_question(person: "User", thread: str, yes: bool) -> None:
         if answer is None:
             note(f"Nothing is forgotten yet. To answer, open `remembrancer chat -t {thread}`.")
             return
-        _follow(person.start_confirm(thread, answer))
+        _follow(person._parts.turns.confirm(thread, answer))

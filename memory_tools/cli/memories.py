@@ -138,7 +138,7 @@ def forget(
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":
-    if memory := person.memories.find(wanted):
+    if memory := person._parts.memories.find(wanted):
         return memory
     raise NotFoundError(
         f"No memory has the id or exact text {wanted!r}, so nothing was changed. "

@@ -30,4 +30,6 @@ def setup() -> None:
 def reindex(user: UserOption = None, all_users: AllUsersOption = False) -> None:
     """Embed everything again after a change of embedder. It resumes if interrupted."""
     with open_users(user, all_users or user is None) as people:
-        show(f"Embedded {counted(sum(person.reindex() for person in people), 'text')}.")
+        parts = (person._parts for person in people)
+        count = sum(part.memories.reindex() + part.threads.index.reindex() for part in parts)
+    show(f"Embedded {counted(count, 'text')}.")

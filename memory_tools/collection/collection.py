@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, ClassVar, Generic, Literal
 
 import numpy as np
-from langgraph.store.base import BaseStore, Item, PutOp
+from langgraph.store.base import BaseStore, Item, PutOp, SearchItem
 
 from memory_tools import clock, progress
 from memory_tools.collection.journal import Journal
@@ -38,6 +38,7 @@ class Collection(ABC, Generic[T]):
 
     def __init__(self, store: BaseStore, owner: Context) -> None:
         self._store = Store.around(store)
+        self.by_keyword_only = not self._store.has_index
         self._namespace = namespace(owner, self._kind)
         self._journal = Journal(self._store, owner, self._kind)
 
@@ -104,10 +105,16 @@ class Collection(ABC, Generic[T]):
             return []
         if self._embed_stale(snapshot):
             snapshot = self.snapshot()
-        scores = self._scores(snapshot, query[:_QUERY_CHARACTERS])
+        query = query[:_QUERY_CHARACTERS]
+        hits = self._store.nearest(self._namespace, query, limit=SMALL)
+        scores = self._scores(snapshot, query, hits)
         order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
-        # Read from the store, so that even a delete that went around the journal is respected.
-        return self.get_many(snapshot.keys[at] for at in islice(order, limit))
+        best = [snapshot.keys[at] for at in islice(order, limit)]
+        # As the store has them now, so that even a delete that went around the journal counts.
+        fresh: dict[str, Item] = {hit.key: hit for hit in hits}
+        others = self._store.get_many(self._namespace, (key for key in best if key not in fresh))
+        fresh |= {item.key: item for item in others}
+        return [self._parse(item) for item in self._own(fresh[key] for key in best if key in fresh)]
 
     def closest(self, text: str) -> list[T]:
         """Those closest by meaning alone, closest first."""
@@ -115,14 +122,20 @@ class Collection(ABC, Generic[T]):
         hits = self._store.nearest(self._namespace, text, limit=SMALL)
         return [self._parse(item) for item in self._own(hits)]
 
+    def embed(self, keys: Iterable[str]) -> None:
+        """Give these records a vector from the current embedder."""
+        with self.lock():  # and read under it, or we might bring back what was just forgotten
+            items = self._store.get_many(self._namespace, keys)
+            self.write({item.key: self._value_to_keep(item) for item in items})
+
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
         cache.drop(self._namespace)
         return self._embed_stale(self.snapshot())
 
-    def _scores(self, snapshot: Snapshot[T], query: str) -> Scores:
+    def _scores(self, snapshot: Snapshot[T], query: str, hits: list[SearchItem]) -> Scores:
         similarities = np.full(len(snapshot.keys), np.nan)
-        for hit in self._store.nearest(self._namespace, query, limit=SMALL):
+        for hit in hits:
             if hit.key in snapshot.numbers:
                 similarities[snapshot.numbers[hit.key]] = hit.score
             elif self._own([hit]):
@@ -138,9 +151,7 @@ class Collection(ABC, Generic[T]):
         stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
         rounds = batches(stale, _BATCH)
         for number, keys in enumerate(rounds, 1):
-            with self.lock():  # and read again, or we might bring back what was just forgotten
-                items = self._store.get_many(self._namespace, keys)
-                self.write({item.key: self._value_to_keep(item) for item in items})
+            self.embed(keys)
             if len(rounds) > 1:
                 progress.reporter()(f"Embedding {len(stale):,} {self._kind}", number / len(rounds))
         return len(stale)

@@ -11,6 +11,7 @@ from memory_tools import clock
 from memory_tools.collection.collection import Collection
 from memory_tools.facts.memory import Memory, fingerprint, from_item, to_record, wordings
 from memory_tools.identity import Context, namespace
+from memory_tools.limits import MAX_FACT, checked
 from memory_tools.ranking.fusion import FACTS, Place
 from memory_tools.store import FORMAT
 
@@ -31,6 +32,15 @@ class MemoryRecords(Collection[Memory]):
 
     def by_text(self, fact: str) -> Memory | None:
         return self.by_fingerprints([fingerprint(fact)]).get(fingerprint(fact))
+
+    def find(self, id_or_fact: str) -> Memory | None:
+        """The memory with exactly this id or this text. Never one that is merely similar."""
+        wanted = checked(id_or_fact, "fact or id", MAX_FACT).strip()
+        return self.by_id(wanted.strip("[]")) or self.by_text(wanted)
+
+    def learned_in(self, thread: str) -> list[Memory]:
+        """The memories that came from this chat, in their current wording or an earlier one."""
+        return [m for m in self.all() if any(old.source.thread == thread for old in wordings(m))]
 
     def by_fingerprints(self, wanted: Sequence[str]) -> dict[str, Memory]:
         """The memories that say exactly these things, found without reading all the others."""

@@ -37,7 +37,7 @@ class Eraser:
         self._planner = Planner(self._records, threads, store.embeddings)
 
     def plan(self, ids: Iterable[str]) -> ForgetPlan:
-        memories = Memories(self._store, self._owner)
+        memories = Memories(self._records)
         return self._planner.plan([memories.get(id) for id in dict.fromkeys(ids)])
 
     def open_question(self, thread: str) -> ForgetPlan | None:

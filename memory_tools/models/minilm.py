@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,16 @@ class MiniLM(Embeddings):
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
+        # A turn embeds the user's message at each model call, and again for the chat index.
+        self._recent = lru_cache(maxsize=4)(lambda text: self._embed([text])[0])
 
     def embed_query(self, text: str) -> list[float]:
-        return self.embed_documents([text])[0]
+        return list(self._recent(text))
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return list(map(self.embed_query, texts)) if len(texts) <= 3 else self._embed(texts)
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
         vectors = []
         for start in range(0, len(texts), _BATCH):
             batch = [self._tokenizer.encode(text).ids for text in texts[start : start + _BATCH]]

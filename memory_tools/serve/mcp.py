@@ -12,6 +12,7 @@ from pydantic import Field
 
 from memory_tools import clock, listing, tools
 from memory_tools.errors import RemembrancerError
+from memory_tools.facts.memories import Memories
 from memory_tools.facts.memory import Memory, Source, for_model
 from memory_tools.user import User
 
@@ -31,6 +32,8 @@ def _like_ours(tool: Any, argument: str) -> Any:
 
 def build_server(user: User) -> MCPServer[None]:
     """The user is fixed here, so no argument of any tool can reach someone else."""
+    records = user._parts.memories
+    memories = Memories(records, Source("mcp"))
     server = MCPServer[None](
         "remembrancer",
         instructions=_INSTRUCTIONS,
@@ -46,16 +49,15 @@ def build_server(user: User) -> MCPServer[None]:
         expires: Annotated[str | None, _like_ours(tools.save_memory, "expires")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was saved."):
-            known = user.memories.find(fact)
-            memory = user.memories.save(
+            known = records.find(fact)
+            memory = memories.save(
                 fact,
                 replaces=replaces or None,
                 pinned=pinned,
                 expires=expires or None,
-                source=Source("mcp"),
             )
         with _explained(f"Saved as {memory.id}."):
-            near = [] if replaces else [m for m in user.memories.recall(fact) if m.id != memory.id]
+            near = [] if replaces else [m for m in memories.recall(fact) if m.id != memory.id]
         return {
             "memory": _described(memory),
             "already_known": known is not None and known.fact == memory.fact,
@@ -68,15 +70,15 @@ def build_server(user: User) -> MCPServer[None]:
     ) -> dict[str, Any]:
         with _explained("Nothing was recalled."):
             if not (query and query.strip()):
-                everything = user.memories.all()
+                everything = memories.all()
                 listed = list(map(_described, everything[: tools.MOST_LISTED]))
                 cut = len(listed) < len(everything)
                 return {"memories": listed, "total": len(everything), "list_is_cut": cut}
             said = user.threads.search(query)
             return {
-                "memories": list(map(_described, user.memories.recall(query, limit=10))),
+                "memories": list(map(_described, memories.recall(query, limit=10))),
                 "chats": [listing.excerpt(clock.local_day(m.at), m.role, m.text) for m in said],
-                "by_keyword_only": user.memories.by_keyword_only,
+                "by_keyword_only": memories.by_keyword_only,
             }
 
     @server.tool(description=_FORGET, annotations=_hints(destroys=True))
@@ -84,10 +86,10 @@ def build_server(user: User) -> MCPServer[None]:
         fact: Annotated[str, Field(description="The memory's exact id, from recall_memories.")],
     ) -> dict[str, Any]:
         with _explained("Forgetting did not finish."):
-            memory = user.memories.find(fact)
+            memory = records.find(fact)
             if memory is None or memory.id != fact.strip():
                 refusal = "Nothing was forgotten: that is no memory's id. The closest memories:"
-                raise ToolError("\n".join([refusal, *map(for_model, user.memories.recall(fact))]))
+                raise ToolError("\n".join([refusal, *map(for_model, memories.recall(fact))]))
             receipt = user.forget([memory.id])
         return {"forgot": receipt.memories, "mentions": receipt.mentions, "chats": receipt.chats}
 

@@ -12,7 +12,6 @@ from langgraph.store.base import Item
 
 from memory_tools import clock
 from memory_tools.collection.collection import Collection
-from memory_tools.errors import ModelError
 from memory_tools.limits import MAX_MESSAGE, checked
 from memory_tools.ranking.fusion import CHATS, Place
 from memory_tools.store import FORMAT, readable
@@ -28,13 +27,10 @@ class ChatIndex(Collection[Message]):
         checked(query, "query", MAX_MESSAGE)
         return self.ranked(query, limit, keep=lambda message: message.thread != leaving_out)
 
-    def add(self, thread: str, messages: Sequence[AnyMessage], start: int, embed: bool) -> None:
-        values = dict(list(_values(thread, messages).items())[start:])
+    def add(self, thread: str, messages: Sequence[AnyMessage], start: int) -> None:
+        """Copy in the messages from `start` on. They get their vectors in a second step."""
         with self.lock():
-            try:
-                self.write(values, embed=embed)
-            except ModelError:  # the turn went well; the next search will try again and report it
-                self.write(values, embed=False)
+            self.write(_values(thread, messages, start), embed=False)
 
     def amend(self, thread: str, old: Sequence[AnyMessage], new: Sequence[AnyMessage]) -> None:
         before = _values(thread, old)
@@ -57,7 +53,9 @@ class ChatIndex(Collection[Message]):
         return Place(clock.local_day(entry.at), entry.thread, int(key.rpartition(":")[2]))
 
 
-def _values(thread: str, messages: Sequence[AnyMessage]) -> dict[str, dict[str, Any]]:
+def _values(
+    thread: str, messages: Sequence[AnyMessage], start: int = 0
+) -> dict[str, dict[str, Any]]:
     return {
         f"{thread}:{place}": {
             "v": FORMAT,
@@ -66,5 +64,5 @@ def _values(thread: str, messages: Sequence[AnyMessage]) -> dict[str, dict[str, 
             "id": message.id,
             "at": sent_at(message).isoformat(),
         }
-        for place, message in enumerate(spoken(messages))
+        for place, message in enumerate(spoken(messages)[start:], start)
     }

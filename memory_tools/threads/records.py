@@ -9,12 +9,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item
 
-from memory_tools.errors import NotFoundError
+from memory_tools import clock
+from memory_tools.errors import NotFoundError, RemembrancerError
 from memory_tools.identity import Context, namespace
 from memory_tools.limits import MAX_NAME, checked
 from memory_tools.store import FORMAT, Store, readable
@@ -63,6 +64,10 @@ class ThreadRecords:
     def all(self) -> list[ThreadRecord]:
         records = [_from_item(item) for item in self._store.items(self._namespace)]
         return sorted(records, key=lambda record: record.updated_at, reverse=True)
+
+    def idle(self, idle_for: timedelta) -> list[ThreadRecord]:
+        now = clock.now()
+        return [record for record in self.all() if now - record.updated_at >= idle_for]
 
     def get(self, id: str) -> ThreadRecord:
         item = self._store.get(self._namespace, checked(id, "thread id", MAX_NAME))
@@ -127,20 +132,31 @@ class ThreadRecords:
 
         This both compacts and erases. The order means that a crash at any point loses nothing.
         """
+        return self._switch_to(record, [plain(message) for message in messages])
+
+    def _switch_to(self, record: ThreadRecord, messages: list[AnyMessage]) -> ThreadRecord:
         self.checkpoints.delete(record.spare)
-        self.checkpoints.write(record.spare, [plain(message) for message in messages])
+        self.checkpoints.write(record.spare, messages)
         switched = self.put(replace(record, checkpoint=record.spare))
         self.checkpoints.delete(record.checkpoint)
         return switched
 
-    def settle(
-        self, record: ThreadRecord, messages: Sequence[AnyMessage], *, embed: bool = True
-    ) -> ThreadRecord:
+    def settle(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
         """Keep one plain copy of the messages, and make the new ones searchable."""
         messages = [plain(message) for message in messages]
-        record = self.rewrite(record, messages)
-        self.index.add(record.id, messages, record.indexed, embed)
+        record = self._switch_to(record, messages)
+        self.index.add(record.id, messages, record.indexed)
         return self.put(replace(record, indexed=len(spoken(messages)), unsettled=False))
+
+    def embed_since(self, earlier: ThreadRecord) -> None:
+        """Embed the messages that `settle` has added. It is slow, so a reply does not wait for it.
+
+        If it fails or never runs, the next search embeds them, and reports any failure.
+        """
+        with suppress(RemembrancerError):
+            places = range(earlier.indexed, self.get(earlier.id).indexed)
+            if self._store.embeddings:
+                self.index.embed(f"{earlier.id}:{place}" for place in places)
 
     def scrub(self) -> None:
         self._store.scrub()

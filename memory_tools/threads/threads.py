@@ -39,7 +39,9 @@ class Threads:
         if not made:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         with self._records.locked(self._records.create(made[0].text, at).id) as record:
-            return _public(self._records.settle(record, made))
+            self._records.settle(record, made)
+        self._records.embed_since(record)
+        return _public(record)
 
     def search(self, query: str, limit: int = 5) -> list[Message]:
         """The messages, from any chat, that best match `query`, best first."""
@@ -58,22 +60,17 @@ class Threads:
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
+        if not isinstance(idle_for, timedelta) or idle_for < timedelta():
+            raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
         pruned = []
-        for listed in self.idle(idle_for):
+        for listed in self._records.idle(idle_for):
             with suppress(BusyError, NotFoundError), self._records.locked(listed.id, 0) as record:
                 if record.updated_at == listed.updated_at:
                     self._records.delete(record)
-                    pruned.append(listed)
+                    pruned.append(_public(listed))
         if pruned:
             self._records.scrub()
         return pruned
-
-    def idle(self, idle_for: timedelta) -> list[Thread]:
-        """The chats that `prune` would delete."""
-        if not isinstance(idle_for, timedelta) or idle_for < timedelta():
-            raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
-        now = clock.now()
-        return [thread for thread in self.all() if now - thread.updated_at >= idle_for]
 
 
 def _public(record: ThreadRecord) -> Thread:

@@ -74,7 +74,7 @@ def _lines(text: str) -> Iterator[_Line]:
         bare = line.strip()
         if _FENCE.fullmatch(bare):
             fenced = not fenced
-        elif not _LAYOUT.fullmatch(bare) and not below.startswith("==="):
+        elif not _LAYOUT.fullmatch(bare) and not below.startswith("=="):
             item = _BULLET.sub("", bare, count=1)
             date, fact = _split_date(_BOLD.sub(r"\1", item))
             indent = len(line) - len(line.lstrip())
