@@ -11,6 +11,7 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 import session
 from memory_tools import RemembrancerError, User
 from memory_tools.agent.turn import Turn
+from memory_tools.errors import describe
 from memory_tools.progress import reporting_to
 
 
@@ -21,7 +22,7 @@ class Progress:
     task: str = ""
     share: float = 0.0
     done: bool = False
-    result: object = None
+    result: str | None = None
     error: str | None = None
 
     def __call__(self, task: str, share: float) -> None:
@@ -47,7 +48,7 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
 
 @st.cache_resource(show_spinner=False)
 def loading_models() -> Progress:
-    """Starts the models, once."""
+    """Starts the models. Clear it to start them anew."""
     return start(session.assistant()._load_models)
 
 
@@ -57,7 +58,7 @@ def imports() -> dict[str, Progress]:
     return {}
 
 
-def start(work: Callable[[], object]) -> Progress:
+def start(work: Callable[[], str | None]) -> Progress:
     progress = Progress()
 
     def run() -> None:
@@ -66,6 +67,8 @@ def start(work: Callable[[], object]) -> Progress:
                 progress.result = work()
         except RemembrancerError as error:
             progress.error = str(error)
+        except Exception as error:  # on this thread, nobody else would hear of it
+            progress.error = f"Unexpected error: {describe(error)}."
         finally:
             progress.done = True
 

@@ -109,7 +109,8 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
 
 
 def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
-    notes = ["Pinned"] * memory.pinned + [f"{clock.local_day(memory.updated_at):%d %b %Y}"]
+    notes = ["Pinned"] if memory.pinned else []
+    notes.append(f"{clock.local_day(memory.updated_at):%d %b %Y}")
     if memory.expires:
         notes.append(f"{'ended' if memory.expired else 'until'} {memory.expires:%d %b %Y}")
     if memory.history:

@@ -5,7 +5,7 @@ address, which lets a reply send data out, and it would typeset "$5 to $10" as a
 """
 
 import re
-from html import escape
+from html import escape, unescape
 
 import streamlit as st
 from markdown_it import MarkdownIt
@@ -30,6 +30,11 @@ def show_reply(text: str) -> None:
     """Ordinary Markdown, with no images, raw HTML or formulas."""
     html = _markdown.render(text).replace("<a href=", '<a target="_blank" rel="noreferrer" href=')
     st.html(f'<div class="reply" dir="auto">{html}</div>')
+
+
+def without_markup(text: str) -> str:
+    """A reply's words on one line, for an excerpt."""
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", _markdown.render(text))).split())
 
 
 def show_note(text: str, kind: str = "quiet", link: tuple[str, str] | None = None) -> None:

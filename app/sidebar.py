@@ -12,9 +12,10 @@ from memory_tools.limits import MAX_NAME
 from memory_tools.models.chat import is_small
 from memory_tools.receipt import counted
 from memory_tools.settings import load_settings
-from safe_text import literal, show_error, show_note
+from safe_text import literal, show_error, show_note, without_markup
 
 _THREADS_AT_ONCE = 25
+_MOST_USERS = 1_000
 
 
 def show(user: User) -> None:
@@ -55,7 +56,7 @@ def _user_switcher(user: User) -> None:
     # Someone who has stored nothing yet exists only in this tab.
     seen = st.session_state.setdefault("users_seen", set())
     seen.add(user.id)
-    names = sorted({*session.assistant()._users(), *seen}, key=str.casefold)
+    names = sorted({*session.assistant()._users()[:_MOST_USERS], *seen}, key=str.casefold)
     st.session_state["user"] = user.id
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         st.selectbox("User", names, key="user", on_change=_switch_user)
@@ -109,7 +110,7 @@ def _found(user: User, query: str, titles: dict[str, str]) -> None:
     with st.container(key="threads", gap=None):
         for thread in [thread for thread in best if thread in titles][:6]:
             _open_button(user, thread, titles[thread])
-            show_note(" ".join(best[thread].text.split())[:200], "excerpt")
+            show_note(without_markup(best[thread].text[:1_000])[:200], "excerpt")
 
 
 def _open_button(user: User, thread: str, title: str) -> None:

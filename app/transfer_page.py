@@ -3,15 +3,13 @@
 import io
 import re
 from functools import partial
-from typing import BinaryIO
 
 import streamlit as st
 
 import background
 from memory_tools import ImportReport, RemembrancerError, User, clock
-from memory_tools.receipt import counted
+from memory_tools.transfer import Format
 from memory_tools.transfer.dates import DateOrderError
-from memory_tools.transfer.exporter import Format
 from safe_text import literal, show_error, show_note
 
 _SHOWN = 200
@@ -51,7 +49,7 @@ def _offer_import(user: User) -> None:
     way = st.segmented_control(
         "How", ways, default=ways[0], required=True, label_visibility="collapsed"
     )
-    file: BinaryIO | None
+    file: io.BytesIO | None
     if way == ways[0]:
         file = st.file_uploader("File", key=f"upload_{key}", label_visibility="collapsed")
     else:
@@ -62,41 +60,41 @@ def _offer_import(user: User) -> None:
         file = io.BytesIO(pasted.encode()) if pasted.strip() else None
     if file:
         try:
-            _preview(user, file, key)
+            _preview(user, file)
         except RemembrancerError as error:
             show_error(str(error))
 
 
-def _preview(user: User, file: BinaryIO, key: str) -> None:
+def _preview(user: User, file: io.BytesIO) -> None:
     day_first = None
     try:
         with st.spinner("Reading the file"):
             report = user.preview_import(file)
     except DateOrderError:
         orders = {"3 April": True, "4 March": False}
-        answer = st.radio("In this file, 03/04 means", orders, None, key=f"order_{key}")
+        answer = st.radio(
+            "In this file, 03/04 means", orders, None, key=f"order_{hash(file.getvalue())}"
+        )
         if answer is None:
             return
-        report = user.preview_import(file, day_first=(day_first := orders[answer]))
+        day_first = orders[answer]
+        report = user.preview_import(file, day_first=day_first)
     with st.container(border=True):
         show_note(f"Read as {report.format}.")
         st.markdown(f"**{report.summary(done=False)}**")
-        _details(report, with_facts=True)
+        _details(report)
         if report.changes_anything:
             st.button("Import", type="primary", on_click=_start, args=[user, file, day_first])
 
 
-def _details(report: ImportReport, *, with_facts: bool) -> None:
+def _details(report: ImportReport) -> None:
     for warning in report.warnings:
         st.warning(literal(warning), icon=":material/warning:")
-    if with_facts and (facts := [*report.added, *report.updated]):
-        days = (f" ({clock.local_day(entry.at):%d %b %Y})" if entry.at else "" for entry in facts)
-        _lines([f"• {entry.fact}{day}" for entry, day in zip(facts, days, strict=True)])
+    if facts := [*report.added, *report.updated]:
+        _lines([f"• {entry}" for entry in facts])
     if report.skipped:
-        with st.expander(f"{counted(len(report.skipped), 'line')} skipped", expanded=with_facts):
-            _lines(
-                [f"{s.where}: {s.reason}" + f" “{s.text}”" * bool(s.text) for s in report.skipped]
-            )
+        with st.expander(f"{len(report.skipped):,} skipped, and why", expanded=True):
+            _lines(list(map(str, report.skipped)))
 
 
 def _lines(lines: list[str]) -> None:
@@ -105,10 +103,12 @@ def _lines(lines: list[str]) -> None:
         show_note("\n".join(lines[:_SHOWN] + more), "list")
 
 
-def _start(user: User, file: BinaryIO, day_first: bool | None) -> None:
+def _start(user: User, file: io.BytesIO, day_first: bool | None) -> None:
     st.session_state["imports_started"] = st.session_state.get("imports_started", 0) + 1
-    work = partial(user.import_file, file, day_first=day_first)
-    background.imports()[user.id] = background.start(work)
+    # Only the counts are kept: the report quotes facts, which may be forgotten later.
+    background.imports()[user.id] = background.start(
+        lambda: user.import_file(file, day_first=day_first).summary(done=True)
+    )
 
 
 @st.fragment(run_every=0.5)
@@ -120,13 +120,11 @@ def _follow(job: background.Progress) -> None:
 
 
 def _outcome(user: User) -> None:
-    """Shown once: the report quotes facts, and they may be forgotten later."""
     job = background.imports().pop(user.id, None)
     if job and job.error:
         show_error(f"{job.error} What was imported stays; import the file again to finish.")
-    elif job and isinstance(job.result, ImportReport):
-        st.success(job.result.summary(done=True), icon=":material/check:")
-        _details(job.result, with_facts=False)
+    elif job and job.result:
+        st.success(job.result, icon=":material/check:")
 
 
 def _offer_export(user: User) -> None:

@@ -137,14 +137,13 @@ def crowd() -> None:
 def turn() -> None:
     model, thread = ScriptedModel(), None
 
-    def median_ms(turns: int, *, pause: float = 0, saves: bool = False) -> str:
+    def median_ms(turns: int, *, saves: bool = False) -> str:
         nonlocal thread
         times = []
         for _ in range(turns):
             number = len(model.requests)  # no two texts are alike, so each has to be embedded
             model.script = [call("save_memory", fact=f"Fact {number}")] * saves
             model.script.append(f"{number} " + "Reply. " * 25)
-            time.sleep(pause)
             start = time.perf_counter()
             thread = anna.ask(f"{number} " + QUESTIONS[number % 25] * 5, thread).thread
             times.append(1000 * (time.perf_counter() - start))
@@ -153,8 +152,8 @@ def turn() -> None:
     with scratch(model=model) as (assistant, _):
         remember(anna := assistant.user("anna"), texts(1_000))
         median_ms(94)
-        row = [median_ms(11), median_ms(11, pause=0.5), median_ms(11, pause=0.5, saves=True)]
-    table(["Turn 100 at 1,000 facts, back to back", "After a pause", "With a save"], [row])
+        row = [median_ms(11), median_ms(11, saves=True)]
+    table(["Turn 100 at 1,000 facts", "The same with a save"], [row])
 
 
 def importing() -> None:

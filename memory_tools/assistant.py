@@ -23,7 +23,10 @@ from memory_tools.user import User
 
 
 class Assistant:
-    """Get one from `Assistant.open`. It is safe to share between threads."""
+    """Get one from `Assistant.open`. It is safe to share between threads.
+
+    `_users` and `_load_models` are for our own doors, like a user's `Parts`.
+    """
 
     @classmethod
     def open(
@@ -76,7 +79,7 @@ class Assistant:
             user.threads.prune(self._settings.thread_ttl)
         return user
 
-    def _users(self, limit: int = 1_000) -> list[str]:
+    def _users(self) -> list[str]:
         """The ids of the tenant's users who have stored something."""
         found = set()
         for prefix in {
@@ -86,7 +89,7 @@ class Assistant:
             depth = len(prefix) + 1
             listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)
             found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
-        return sorted(found)[:limit]
+        return sorted(found)
 
     def _load_models(self) -> None:
         """Download and start the models now, not in the first turn. This reads the key again."""

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from memory_tools.errors import InputError
 
+_YEARS = range(1900, 9001)
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -22,7 +24,7 @@ def given_or_now(at: datetime | None) -> datetime:
     """A caller's time, where one with no zone means local time."""
     if at is None:
         return now()
-    if not isinstance(at, datetime) or not 1900 <= at.year <= 9000:
+    if not (isinstance(at, datetime) and at.year in _YEARS and at.astimezone(UTC).year in _YEARS):
         raise InputError(f"{at!r} is not a usable time. Pass a datetime from 1900 onwards.")
     return at.astimezone(UTC)
 

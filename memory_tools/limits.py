@@ -10,7 +10,7 @@ MAX_NAME = 200
 """For user ids, memory ids, thread ids and titles."""
 MAX_IMPORTED_ROWS = 100_000
 MAX_LIST_CHARACTERS = 20_000_000
-MAX_EXPORT_BYTES = 200_000_000
+MAX_IMPORTED_BYTES = 200_000_000
 
 # Databases refuse NUL, and a lone surrogate is what undecodable bytes turn into.
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")

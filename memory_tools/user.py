@@ -20,7 +20,8 @@ from memory_tools.store import Store
 from memory_tools.threads.checkpoints import Checkpoints
 from memory_tools.threads.records import ThreadRecords
 from memory_tools.threads.threads import Threads
-from memory_tools.transfer.exporter import Format, export
+from memory_tools.transfer import Format
+from memory_tools.transfer.exporter import export
 from memory_tools.transfer.importer import Importer
 from memory_tools.transfer.reading import File, read
 from memory_tools.transfer.report import ImportReport
@@ -34,6 +35,7 @@ class Parts:
     memories: MemoryRecords
     threads: ThreadRecords
     turns: Conversation
+    eraser: Eraser
 
 
 class User:
@@ -53,11 +55,11 @@ class User:
         self.memories = Memories(memories)
         self.threads = Threads(threads)
         self._agents = agents
-        self._eraser = Eraser(store, threads)
+        eraser = Eraser(store, threads)
         self._importer = Importer(memories, threads)
         agent = partial(agents.get, store, checkpoints.saver, remembers)
-        turns = Conversation(agent, threads, memories, self._eraser, agents.track)
-        self._parts = Parts(memories, threads, turns)
+        turns = Conversation(agent, threads, memories, eraser, agents.track)
+        self._parts = Parts(memories, threads, turns, eraser)
 
     def ask(self, text: str, thread: str | None = None) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
@@ -78,7 +80,7 @@ class User:
 
     def pending_forget(self, thread: str) -> ForgetPlan | None:
         """The question that this thread is waiting on, if any."""
-        return self._eraser.open_question(thread)
+        return self._parts.eraser.open_question(thread)
 
     def confirm(self, thread: str, approve: bool | ForgetPlan) -> Reply:
         """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
@@ -86,27 +88,30 @@ class User:
 
     def plan_forget(self, ids: Iterable[str]) -> ForgetPlan:
         """What forgetting these memories would remove. Nothing is changed."""
-        return self._eraser.plan([ids] if isinstance(ids, str) else ids)
+        return self._parts.eraser.plan([ids] if isinstance(ids, str) else ids)
 
     def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
         """Forget memories, given by their ids or by a plan."""
-        return self._eraser.forget(what if isinstance(what, ForgetPlan) else self.plan_forget(what))
+        return self._parts.eraser.forget(
+            what if isinstance(what, ForgetPlan) else self.plan_forget(what)
+        )
 
     def erase_everything(self) -> Receipt:
         """Delete all of this user's memories and chats."""
-        return self._eraser.erase_everything()
+        return self._parts.eraser.erase_everything()
 
     def preview_import(self, file: File, *, day_first: bool | None = None) -> ImportReport:
         """What importing this file would do. Nothing is changed."""
-        return self._importer.run(read(file, day_first), write=False)
+        return self._importer.preview(read(file, day_first))
 
     def import_file(self, file: File, *, day_first: bool | None = None) -> ImportReport:
         """Add what the file holds and this user lacks. `day_first` says how to read 03/04/2025."""
-        return self._importer.run(read(file, day_first), write=True)
+        self._parts.eraser.finish_own()  # or it would later delete what this takes as known
+        return self._importer.run(read(file, day_first))
 
     def export(self, format: Format = "json") -> str:
         """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
-        self._eraser.finish_own()  # what a crashed erasure left must not be copied out
+        self._parts.eraser.finish_own()  # what a crashed erasure left must not be copied out
         return export(self._parts.memories, self._parts.threads, format)
 
     def temporary(self) -> "User":

@@ -188,7 +188,7 @@ def test_upload_preview_import_and_download(page, anna):
     upload("facts.csv", b"Fact;Date\r\nKeeps bees;03/04/2025\r\n![x](/a.png);\r\nKeeps bees;")
     page.get_by_text("3 April").click()
     expect(page.get_by_text("2 memories to add, 0 already known, 1 to skip.")).to_be_visible()
-    expect(page.get_by_text("• Keeps bees (03 Apr 2025) • ![x](/a.png)")).to_be_visible()
+    expect(page.get_by_text("• [2025-04-03] Keeps bees • ![x](/a.png)")).to_be_visible()
     assert not anna.memories.all()
     click(page, "Import")
     expect(page.get_by_text("2 memories added, 0 already known, 1 skipped.")).to_be_visible()

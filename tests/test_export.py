@@ -51,6 +51,15 @@ def test_a_newer_export_updates_and_an_older_one_undoes_nothing(anna, bob):
     assert not bob.import_file(older).changes_anything and everything(bob) == everything(anna)
 
 
+def test_a_new_memory_may_say_what_an_updated_one_used_to(anna, bob):
+    memory = anna.memories.save("Lives in Tartu")
+    bob.import_file(exported(anna))
+    anna.memories.save("Lives in Perm", replaces=memory.id)
+    anna.memories.save("Lives in Tartu")
+    bob.import_file(exported(anna))
+    assert everything(bob) == everything(anna)
+
+
 def test_restoring_does_not_refill_a_sentence_that_was_cut(anna):
     memory, thread = anna.memories.save("Owns a theremin"), anna.ask("I own a theremin.").thread
     backup = exported(anna)
@@ -104,13 +113,15 @@ def test_a_formula_stays_text_in_a_spreadsheet(anna, bob):
     assert on_call.pinned and str(on_call.expires) == "2999-06-01"
 
 
-def test_markdown_has_it_all_and_fetches_nothing(anna, model):
+def test_markdown_has_it_all_and_fetches_nothing(anna, bob, model):
     live_a_little(anna, model)
     anna.memories.save("![x](http://127.0.0.1/a.png) <script>")
     anna.threads.add([("user", "```\n<img src=x>\n# Big")])
     page = MarkdownIt().render(anna.export("markdown"))
     assert all(text in page for text in ("Живёт в Перми", "Tartu", "Hives", "borscht", "![x]("))
     assert not any(tag in page for tag in ("<img", "<script", "<pre", "<h1>Big"))
+    bob.import_file(exported(anna, "markdown"))
+    assert sorted(facts(bob.memories.all())) == sorted(facts(anna.memories.all()))
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -10,7 +10,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import facts, on_disk, run
-from memory_tools import Assistant, InputError, clock
+from memory_tools import Assistant, BusyError, InputError, clock
 from memory_tools.progress import reporting_to
 
 
@@ -92,6 +92,16 @@ def test_two_imports_at_once_count_each_fact_once(quick):
     assert all(sum(counts(report)) == 600 for report in reports)
 
 
+def test_erasing_is_declined_while_an_import_would_write_on(quick):
+    def erase(_task, _share):
+        with pytest.raises(BusyError, match="an import is running"):
+            quick.erase_everything()
+
+    with reporting_to(erase):
+        quick.import_file(file("Rows"))
+    assert facts(quick.memories.all()) == ["Rows"]
+
+
 def test_a_missing_or_oversized_file(anna):
     with pytest.raises(InputError, match=r"Cannot read gone\.txt: No such file"):
         anna.import_file("gone.txt")
@@ -104,7 +114,7 @@ def test_a_missing_or_oversized_file(anna):
 def test_the_command_previews_asks_and_counts(anna):
     Path("me.txt").write_text("[2025-03-22] - Keeps bees\nRows\nRows")
     declined = run("import", "me.txt", input="n\n")
-    assert "2025-03-22  Keeps bees" in declined.stderr and "Line 3: It repeats" in declined.stderr
+    assert "[2025-03-22] Keeps bees" in declined.stderr and "Line 3: It repeats" in declined.stderr
     assert declined.returncode == 1 and not anna.memories.all()
     dry = json.loads(run("import", "me.txt", "--dry-run", "--json").stdout)
     assert len(dry["added"]) == 2 and not anna.memories.all()

@@ -42,6 +42,14 @@ BEES = ("Keeps bees", "2025-03-22")
         "Here is what I know:\n\n- Keeps bees\n- Rows on Sundays\n\nLet me know if one is wrong.",
         "Sure!\n```text\nKeeps bees\nRows on Sundays\n```\nAnything else?",
         "- Keeps bees\nRows on Sundays",
+        "Sure!\n- Keeps bees\n- Rows on Sundays\nShall I forget any of these?",
+        "Here is what I remember:\n\t•\tKeeps bees\n\t•\tRows on Sundays",
+        "Keeps bees\n\nRows on Sundays\n\nThis is the complete list of stored memories.",
+        "Identity:\n- Keeps bees\n**Preferences:**\n- Rows on Sundays",
+        "**Keeps bees**\n**Rows on Sundays**",
+        "---\ntags:\n" + "    - a\n" * 30 + "date-created: 2025\n---\nKeeps bees\nRows on Sundays",
+        'Here you go:\n```json\n[\n "Keeps bees",\n "Rows on Sundays"\n]\n```',
+        "| # | Memory |\n|---|---|\n| 1 | Keeps bees |\n| 2 | Rows on Sundays |\nThat is all.",
         '["Keeps bees", "Rows on Sundays"]',
         '```json\n[{"fact": "Keeps bees"}, {"Fact": "Rows on Sundays"}]\n```\nDone.',
     ],
@@ -93,15 +101,21 @@ def test_a_line_that_says_it_has_no_date(start):
         "Likes tea, not coffee; hates cocoa",
         "Writes 2**8 as 4**4",
         "Has saved for a boat",
+        "[10115] is her postcode",
+        "(1990) Born in Tartu",
+        "Na: 140 mmol/L",
     ],
 )
 def test_what_only_looks_like_layout_stays_in_the_fact(line):
     assert found(line) == [line]
 
 
-def test_items_under_an_item_keep_its_words():
+def test_items_keep_the_words_that_lead_into_them():
     text = "- Allergic to:\n  - nuts\n  - wasps\n- Keeps bees"
     assert found(text) == ["Allergic to: nuts", "Allergic to: wasps", "Keeps bees"]
+    text = "Dislikes:\n- Coffee\nFamily:\n- Sister:\n  - Rows\n## Work\n- Welds"
+    assert found(text) == ["Dislikes: Coffee", "Family: Sister: Rows", "Welds"]
+    assert parse("Dislikes:\nCoffee").skipped[0].text == "Dislikes:"
 
 
 def test_a_wrapped_paragraph_is_one_fact():
@@ -136,6 +150,11 @@ def test_a_table_with_no_header_or_one_column():
         "Tea, not coffee",
         'Says "hi"',
     ]
+
+
+def test_commas_and_quotes_that_are_part_of_the_fact():
+    assert found("fact\nРост 1,75 м", "f.csv") == ["Рост 1,75 м"]
+    assert found('| Fact |\n|-|\n| "Dune" is her favourite |') == ['"Dune" is her favourite']
 
 
 def test_bad_rows_are_skipped_with_their_lines():
@@ -190,6 +209,7 @@ def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
         ("Любит чай".encode("cp1251"), "a.csv", "CSV UTF-8"),
         ("print('hi')", "a.py", "text/x-python"),
         ("<!DOCTYPE html><p>Hi", "a.txt", "a page"),
+        ("Statement,Type\nKeeps bees,fact\nRows,hobby", "a.csv", 'No column is headed "fact"'),
         ("name,amount\nRent,900", "a.csv", 'No column is headed "fact"'),
         ('fact,date\nRows,\n"Keeps bees,2025-03-22\nSings,', "a.csv", "damaged at line 3"),
         ('{"results": [{"memory": "Keeps', "a.txt", "damaged or cut short at line 1"),
@@ -197,7 +217,7 @@ def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
         ("Keeps bees", "a.json", "not JSON"),
         ('{"name": "left-pad"}', "a.json", "no list of memories"),
         ('[{"role": "user", "content": "Hi"}]', "a.json", "no memories"),
-        ("x\n" * 100_001, "a.txt", "the limit is 100,000"),
+        ("x\n" * 100_002, "a.txt", "the limit of 100,000"),
         ("x" * 20_000_001, "a.txt", "20,000,000"),
     ],
     ids=lambda value: ascii(value[:24]),

@@ -43,7 +43,7 @@ def open_users(name: str | None, everyone: bool) -> Iterator[Iterable["User"]]:
     from memory_tools.assistant import Assistant
 
     with Assistant.open() as assistant:
-        yield map(assistant.user, assistant._users(limit=10_000_000))
+        yield map(assistant.user, assistant._users())
 
 
 def show(text: str = "", end: str = "\n") -> None:

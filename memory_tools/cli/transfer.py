@@ -3,13 +3,13 @@
 import io
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools import clock
 from memory_tools.cli.terminal import (
     JsonOption,
     UserOption,
@@ -23,12 +23,11 @@ from memory_tools.cli.terminal import (
     show_json,
 )
 from memory_tools.errors import InputError
-from memory_tools.limits import MAX_EXPORT_BYTES
+from memory_tools.limits import MAX_IMPORTED_BYTES
+from memory_tools.transfer import Format
 
 if TYPE_CHECKING:
     from memory_tools.transfer.report import ImportReport
-
-Format = Literal["json", "markdown", "csv"]
 
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _SHOWN = 20
@@ -87,31 +86,29 @@ def export(
         if not (yes or agrees(f"{path} exists. Replace it?")):
             give_up()
     with open_user(user) as person:
-        text = person.export(format)
+        data = person.export(format).encode()
         if not (person.memories.all(include_expired=True) or person.threads.all()):
             note(f"{person.id} has no memories and no chats. For another user, pass --user.")
     if file == "-" and sys.stdout.isatty():
-        show(text, end="")
+        show(data.decode(), end="")
     elif file == "-":
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(data)
     else:
-        _write_whole(path.resolve(), data := text.encode())
+        _write_whole(path.resolve(), data)
         show(f"Exported the memory of {person.id} to {path}, as {format}.")
-        if len(data) > MAX_EXPORT_BYTES:
+        if len(data) > MAX_IMPORTED_BYTES:
             note("It is too large to import. Keep a copy of the data folder as well.")
 
 
 def _preview(report: "ImportReport", most: int | None) -> None:
     note(f"Read as {report.format}.")
-    facts = [
-        f"{str(clock.local_day(entry.at)) if entry.at else 'no date':<10}  {one_line(entry.fact)}"
-        for entry in [*report.added, *report.updated]
-    ]
-    skipped = [
-        f"{entry.where}: {one_line(entry.reason)}" + f" [{one_line(entry.text)}]" * bool(entry.text)
-        for entry in report.skipped
-    ]
-    for heading, lines in (("New:", facts), ("Skipped:", skipped)):
+    groups: dict[str, Sequence[object]] = {
+        "New:": report.added,
+        "Reworded:": report.updated,
+        "Skipped:": report.skipped,
+    }
+    for heading, entries in groups.items():
+        lines = [one_line(str(entry)) for entry in entries]
         if lines:
             note("\n  ".join([heading, *lines[:most]]))
         if most and len(lines) > most:

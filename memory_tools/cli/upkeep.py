@@ -1,10 +1,11 @@
 """`doctor`, `setup` and `reindex`."""
 
 import os
+from typing import Annotated
 
 import typer
 
-from memory_tools.cli.terminal import AllUsersOption, UserOption, open_user, open_users, show
+from memory_tools.cli.terminal import open_user, open_users, show
 from memory_tools.receipt import counted
 
 
@@ -27,9 +28,11 @@ def setup() -> None:
         show("The store and the checkpointer are ready.")
 
 
-def reindex(user: UserOption = None, all_users: AllUsersOption = False) -> None:
-    """Embed everything again after a change of embedder. It resumes if interrupted."""
-    with open_users(user, all_users or user is None) as people:
+def reindex(
+    user: Annotated[str | None, typer.Option("--user", "-u", help="Default: every user.")] = None,
+) -> None:
+    """Embed whatever the current embedder has not. It resumes if interrupted."""
+    with open_users(user, everyone=user is None) as people:
         parts = (person._parts for person in people)
         count = sum(part.memories.reindex() + part.threads.index.reindex() for part in parts)
     show(f"Embedded {counted(count, 'text')}.")

@@ -59,7 +59,8 @@ class Collection(ABC, Generic[T]):
         for batch in batches(list(values.items()), _BATCH):
             self._journal.add(key for key, _ in batch)
             self._store.put_many(
-                PutOp(self._namespace, key, value and value | tag, index) for key, value in batch
+                PutOp(self._namespace, key, value | tag if value else None, index)
+                for key, value in batch
             )
         if not all(values.values()):
             cache.drop(self._namespace)  # deleted text should not wait in memory for the next read
@@ -122,12 +123,6 @@ class Collection(ABC, Generic[T]):
         hits = self._store.nearest(self._namespace, text, limit=SMALL)
         return [self._parse(item) for item in self._own(hits)]
 
-    def embed(self, keys: Iterable[str]) -> None:
-        """Give these records a vector from the current embedder."""
-        with self.lock():  # and read under it, or we might bring back what was just forgotten
-            items = self._store.get_many(self._namespace, keys)
-            self.write({item.key: self._value_to_keep(item) for item in items})
-
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
         cache.drop(self._namespace)
@@ -151,7 +146,9 @@ class Collection(ABC, Generic[T]):
         stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
         rounds = batches(stale, _BATCH)
         for number, keys in enumerate(rounds, 1):
-            self.embed(keys)
+            with self.lock():  # and read again, or we might bring back what was just forgotten
+                items = self._store.get_many(self._namespace, keys)
+                self.write({item.key: self._value_to_keep(item) for item in items})
             if len(rounds) > 1:
                 progress.reporter()(f"Embedding {len(stale):,} {self._kind}", number / len(rounds))
         return len(stale)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,10 @@ class MemoryRecords(Collection[Memory]):
     def __init__(self, store: BaseStore, owner: Context) -> None:
         super().__init__(store, owner)
         self._fingerprints = namespace(owner, "fingerprints")
+
+    def import_lock(self, wait: float, busy: str) -> AbstractContextManager[None]:
+        """Held for the whole of an import, which would write back what is forgotten meanwhile."""
+        return self._store.lock((*self._namespace, "import"), wait=wait, busy=busy)
 
     def by_id(self, id: str) -> Memory | None:
         return next(iter(self.get_many([id])), None)

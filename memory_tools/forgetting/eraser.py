@@ -49,7 +49,8 @@ class Eraser:
             raise InputError(f"The answer is {approve!r:.40}. Pass True, False or a plan.")
         if not self._threads.get(thread).pending_forget:
             raise NotFoundError("This chat is not waiting for an answer. Send a new message.")
-        if plan := self.open_question(thread) if approve is True else approve:
+        plan = self.open_question(thread) if approve is True else approve
+        if plan:
             self.forget(plan)
         with self._threads.locked(thread) as record:
             messages = self._threads.messages(thread)
@@ -61,7 +62,7 @@ class Eraser:
         ids = tuple(memory.id for memory in going)
         if not ids:
             return Receipt()
-        self._wait_for_replies()
+        self._wait_for_writers()
         finder = self._planner.finder(going)
         chosen = [m for m in plan.mentions if m.ticked and not set(ids).isdisjoint(m.memories)]
         spared = {mention.id for mention in plan.mentions if not mention.ticked}
@@ -79,7 +80,7 @@ class Eraser:
         return self._begin(Erasure(self._owner, receipt, to_cut), doomed)
 
     def erase_everything(self) -> Receipt:
-        self._wait_for_replies()
+        self._wait_for_writers()
         threads = tuple(thread.id for thread in self._threads.all())
         receipt = Receipt(tuple(m.id for m in self._records.all()), chats_deleted=len(threads))
         return self._begin(Erasure(self._owner, receipt, threads=threads))
@@ -94,8 +95,11 @@ class Eraser:
             if erasure.owner == self._owner:
                 self.finish(erasure)
 
-    def _wait_for_replies(self) -> None:
+    def _wait_for_writers(self) -> None:
         """A reply that is being written may repeat the fact, and writes its old messages back."""
+        busy = "Nothing was forgotten, because an import is running. Try again when it ends."
+        with self._records.import_lock(_WAIT_BEFORE_STARTING, busy):
+            pass
         for thread in self._threads.all():
             try:
                 with self._threads.locked(thread.id, _WAIT_BEFORE_STARTING):

@@ -60,7 +60,7 @@ def build_server(user: User) -> MCPServer[None]:
             near = [] if replaces else [m for m in memories.recall(fact) if m.id != memory.id]
         return {
             "memory": _described(memory),
-            "already_known": known is not None and known.fact == memory.fact,
+            "already_known": known == memory,
             "replace_if_outdated": list(map(_described, near)),
         }
 
@@ -69,6 +69,7 @@ def build_server(user: User) -> MCPServer[None]:
         query: Annotated[str | None, _like_ours(tools.recall_memories, "query")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was recalled."):
+            user._parts.eraser.finish_own()  # in case another process died in the middle of one
             if not (query and query.strip()):
                 everything = memories.all()
                 listed = list(map(_described, everything[: tools.MOST_LISTED]))

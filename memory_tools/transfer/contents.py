@@ -65,6 +65,8 @@ def checked_rows(found: Rows, day_first: bool | None) -> Contents:
 
 
 def _entry(row: Row, day_first: bool) -> Entry:
+    if not row.fact.strip():
+        raise InputError("Its fact is empty.")
     fact = acceptable(row.fact)
     created, updated = read_date(row.created, day_first), read_date(row.updated, day_first)
     at = updated or created or clock.now()

@@ -13,7 +13,7 @@ from memory_tools.ranking.dates import month_named
 
 NO_DATE = (
     r"(?:date[: ]+)?(?:unknown|not (?:known|available|recorded|saved|specified)|unavailable)"
-    r"(?: date)?|undated|no date(?: \w+)?|n/?a|n\.d\.|none|null|[-–—?]+"
+    r"(?: date)?|undated|no date(?: \w+)?|n/a|n\.d\.|none|null|[-–—?]{1,3}"
 )
 """What stands where a date would."""
 
@@ -28,12 +28,21 @@ class DateOrderError(InputError):
 
 def read_date(text: str, day_first: bool = True) -> datetime | None:
     """None if the text says that there is no date. Raises InputError if it cannot be read."""
-    if not text or re.fullmatch(NO_DATE, text, re.IGNORECASE):
+    if text in ("", "NA", "NaN", "NaT") or re.fullmatch(NO_DATE, text, re.IGNORECASE):
         return None
     try:
         return clock.given_or_now(_parse(text[:60], day_first))
     except (ValueError, OverflowError, OSError):
         raise InputError(f"Cannot read the date {text!r:.40}. Write it as YYYY-MM-DD.") from None
+
+
+def is_a_date(text: str) -> bool:
+    """For where no label says that it is one. There, a bare number may be anything."""
+    try:
+        read_date(text)
+    except InputError:
+        return False
+    return not text.replace(".", "", 1).isdigit()
 
 
 def day_comes_first(dates: Iterable[tuple[str, str]]) -> bool:

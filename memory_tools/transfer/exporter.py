@@ -1,15 +1,11 @@
 """Gathers all that one user has, for the writer of a format."""
 
-from typing import Literal
-
 from memory_tools.errors import InputError
 from memory_tools.facts.records import MemoryRecords
 from memory_tools.threads.records import ThreadRecords
 from memory_tools.threads.transcript import plain
-from memory_tools.transfer import archive, markdown, tables
+from memory_tools.transfer import Format, archive, markdown, tables
 from memory_tools.transfer.contents import Chat
-
-Format = Literal["json", "markdown", "csv"]
 
 
 def export(memories: MemoryRecords, threads: ThreadRecords, format: Format) -> str:

@@ -1,114 +1,68 @@
 """Reads a list in plain text or Markdown, as a person types it or an assistant writes it out."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 
-from memory_tools.errors import InputError
-from memory_tools.transfer.dates import NO_DATE, read_date
+from memory_tools.transfer.list_lines import Line, lines_of
 from memory_tools.transfer.report import Skipped
 from memory_tools.transfer.rows import Row, Rows, fields_of
 
-_FENCE = re.compile(r"(```|~~~)[^`]*")
-_FRONT_MATTER = re.compile(r"\A---\n(?:(?:\w+:| +).*\n)+---\n")
-_LAYOUT = re.compile(r"#{1,6}(\s.*)?|\*\*[^*.]+\*\*:?|<!--.*-->|[-=*_>\s]*")  # headings and rules
-_BULLET = re.compile(r"(?:>\s+)?(?:(?:[-*+–—]\s|[•◦▪‣·]|\d{1,6}[.)]\s)\s*(?:\[[ xX]\]\s+)?)?")
-_BOLD = re.compile(r"(?<![\w*])\*\*(\S.{0,200}?)\*\*(?![\w*])")
-
-_SEPARATOR = r"(?:[.:,|]\s|\s*[-–—:|]+\s|\s*[–—])"
-_DATED = [
-    re.compile(rf"[\[(](?:saved |date: ?)?([^\[\]()]{{1,40}})[\])]{_SEPARATOR}?\s*(.+)", re.I),
-    # With no brackets it must be a whole date: in "1990 - born", the year is part of the fact.
-    re.compile(
-        rf"({NO_DATE}|\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}(?:[T ]\d\d?:[\d:.+Z]*[\dZ])?"
-        rf"|(?:\w+\.? \d\d?\w*|\d\d?\w* \w+\.?),? \d{{4}}){_SEPARATOR}\s*(.+)",
-        re.I,
-    ),
-]
 # How an assistant introduces its list and signs off.
 _REMARK = re.compile(
-    r"\b(?:memories|entries|complete (?:list|set)|list is|let me know|stored|saved|remember)\b"
-    r"|^(?:here|that|this|these)(?:['’]s| is| are) (?:all|every|what|the (?:full|whole))",
+    r"^(?:sure|of course|certainly|okay)[!,.]|^(?:anything else|done)\W*$"
+    r"|let me know|would you like|\b(?:stored|saved|other|more|further) (?:memories|entries)\b"
+    r"|^(?:here|below|that|this|these|those|the above)(?:['’]s| is| are| covers)\b"
+    r".{0,80}\b(?:all|everything|what|list|set|memories|entries)\b"
+    r"|\b(?:list|set|export) is (?:now )?complete|\b(?:remember|know)\b.{0,40}:$",
+    re.I,
+)
+# Headings that only sort facts. Any other, such as "Dislikes:", changes what its items mean.
+_CATEGORY = re.compile(
+    r"\b(?:identity|personal|details|info|information|about|background|profile|preferences|"
+    r"instructions|career|context|general|other|facts|memories|notes)\b",
     re.I,
 )
 
 
-@dataclass
-class _Line:
-    number: int
-    indent: int
-    text: str
-    date: str
-    marked: bool
-    """A bullet, a number, a date or a code block sets it apart as an item."""
-    fenced: bool
-
-
 def read(text: str) -> Rows:
-    found = Rows("a list")
-    lines = _unwrapped(_lines(text))
-    marked = [line.number for line in lines if line.marked]
-    has_block = any(line.fenced for line in lines)
-    parent: _Line | None = None
-    for line in lines:
+    found, lines = Rows("a list"), lines_of(text)
+    remarks = _remarks(lines)
+    leading: list[Line] = []  # such as "Allergic to:", above the things themselves
+    for line, below in zip(lines, [*lines[1:], None], strict=False):
         where = f"Line {line.number}"
-        around_the_list = marked and not marked[0] <= line.number <= marked[-1]
-        if parent and line.indent > parent.indent:  # "Allergies:", with each one indented under it
-            found.rows.append(Row(where, f"{parent.text} {line.text}", line.date or parent.date))
-            continue
-        parent = line if line.text.endswith(":") else None
-        if parent or (line is lines[0] and " " not in line.text and fields_of({line.text: ""})):
-            continue  # a heading
-        if around_the_list and (has_block or _REMARK.search(line.text)):
+        while leading and not _is_under(line, leading[-1]):
+            leading.pop()
+        if line in remarks:
             reason = "It looks like a remark about the list. If it is a fact, start it with a dash."
             found.skipped.append(Skipped(where, reason, line.text))
-        else:
-            found.rows.append(Row(where, line.text, line.date))
+        elif line.text.endswith(":") and below and _is_under(below, line):
+            leading.append(line)
+        elif line.text.endswith(":") and not _CATEGORY.search(line.text):
+            reason = "It looks like a heading. To keep its words, indent the lines under it."
+            found.skipped.append(Skipped(where, reason, line.text))
+        elif not _is_a_heading(line, below, first=line is lines[0]):
+            parts = [above for above in leading if not _CATEGORY.search(above.text)] + [line]
+            date = next((part.date for part in reversed(parts) if part.date), "")
+            found.rows.append(Row(where, " ".join(part.text for part in parts), date))
     return found
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    raw = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
-    fenced = False
-    for number, (line, below) in enumerate(zip(raw, [*raw[1:], ""], strict=True), 1):
-        bare = line.strip()
-        if _FENCE.fullmatch(bare):
-            fenced = not fenced
-        elif not _LAYOUT.fullmatch(bare) and not below.startswith("=="):
-            item = _BULLET.sub("", bare, count=1)
-            date, fact = _split_date(_BOLD.sub(r"\1", item))
-            indent = len(line) - len(line.lstrip())
-            yield _Line(number, indent, fact, date, fenced or item != bare or bool(date), fenced)
+def _remarks(lines: list[Line]) -> set[Line]:
+    """Only what stands before or after the items can be one."""
+    marked = [at for at, line in enumerate(lines) if line.marked]
+    around = lines[: marked[0]] + lines[marked[-1] + 1 :] if marked else lines[:1] + lines[-1:]
+    if any(line.fenced for line in lines):
+        return set(around)
+    return {
+        line for line in around if _REMARK.search(line.text) or (marked and line.text[-1] == "?")
+    }
 
 
-def _split_date(item: str) -> tuple[str, str]:
-    """What is not surely a date stays in the fact, as in "[Work] Uses Python"."""
-    for pattern in _DATED:
-        if found := pattern.fullmatch(item):
-            try:
-                read_date(found[1].strip())
-            except InputError:
-                continue
-            return found[1].strip(), found[2]
-    return "", item
+def _is_under(line: Line, above: Line) -> bool:
+    is_its_bullet = line.bulleted and not above.bulleted and not line.date
+    return line.section == above.section and (line.indent > above.indent or is_its_bullet)
 
 
-def _unwrapped(lines: Iterator[_Line]) -> list[_Line]:
-    """Joins the lines of a fact that was too long for one."""
-    joined: list[_Line] = []
-    above: _Line | None = None
-    for line in lines:
-        if above and line.number == above.number + 1 and _continues(above, line, joined[-1]):
-            joined[-1].text += f" {line.text}"
-        else:
-            joined.append(line)
-        above = line
-    return joined
-
-
-def _continues(above: _Line, line: _Line, first: _Line) -> bool:
-    if line.marked or above.text.endswith(":"):
-        return False
-    mid_sentence = above.text[-1:] not in ".!?" and line.text[:1].islower()
-    under_a_bullet = first.marked and line.indent > first.indent
-    return under_a_bullet or (mid_sentence and len(above.text) >= 60 and not first.text.islower())
+def _is_a_heading(line: Line, below: Line | None, first: bool) -> bool:
+    names_the_column = first and line.text.isalpha() and "fact" in fields_of({line.text: ""})
+    stands_over_items = line.bold and below is not None and not below.bold and line.text[-1] != "."
+    return line.text.endswith(":") or names_the_column or stands_over_items

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from memory_tools import clock
 from memory_tools.facts.memory import Memory
@@ -10,7 +11,8 @@ from memory_tools.transfer.contents import Chat
 from memory_tools.transfer.rows import Row, Rows
 
 TITLE = "# What Remembrancer knows"
-_MEMORY = re.compile(r"- \[(\d{4}-\d\d-\d\d)\] (.+)")
+_MEMORY = re.compile(r"- (?:\[(\d{4}-\d\d-\d\d)\] )?(.+)")
+_PINNED, _UNTIL = "  - Pinned", "  - Until "
 _SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
 
 
@@ -26,17 +28,22 @@ def read(text: str) -> Rows:
     found = Rows("a Remembrancer export in Markdown")
     for number, line in enumerate(text.split("\n"), 1):
         if memory := _MEMORY.fullmatch(line):
-            found.rows.append(Row(f"Line {number}", re.sub(r"\\(.)", r"\1", memory[2]), memory[1]))
-    found.warnings.append("Only facts and dates are read from it. The JSON export restores all.")
+            fact = re.sub(r"\\(.)", r"\1", memory[2])
+            found.rows.append(Row(f"Line {number}", fact, memory[1] or ""))
+        elif found.rows and line.startswith(_PINNED):
+            found.rows[-1] = replace(found.rows[-1], pinned="yes")
+        elif found.rows and line.startswith(_UNTIL):
+            found.rows[-1] = replace(found.rows[-1], expires=line.removeprefix(_UNTIL).strip())
+    found.warnings.append("History and chats are not read from it. The JSON export restores all.")
     return found
 
 
 def _memory(memory: Memory) -> Iterator[str]:
     yield f"- [{clock.local_day(memory.updated_at)}] {_escaped(memory.fact)}"
     if memory.pinned:
-        yield "  - Pinned"
+        yield _PINNED
     if memory.expires:
-        yield f"  - Until {memory.expires:%Y-%m-%d}"
+        yield f"{_UNTIL}{memory.expires:%Y-%m-%d}"
     for old in reversed(memory.history):
         yield f"  - Earlier, from {clock.local_day(old.at)}: {_escaped(old.fact)}"
 

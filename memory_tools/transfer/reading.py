@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from memory_tools.errors import InputError
-from memory_tools.limits import MAX_EXPORT_BYTES, MAX_LIST_CHARACTERS
+from memory_tools.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS
 from memory_tools.transfer import archive, lists, markdown, services, tables
 from memory_tools.transfer.contents import Contents, checked_rows
 from memory_tools.transfer.rows import Rows, refuse_too_many
@@ -19,8 +19,8 @@ File = str | Path | BinaryIO
 _WHAT_WORKS = "Import reads JSON, CSV, and lists in plain text or Markdown."
 _TABLES = ("text/csv", "text/tab-separated-values")
 _READABLE = (None, "application/json", "text/plain", "text/markdown", *_TABLES)
-# A list may start with "[" too, but then a date follows.
-_JSON = re.compile(r'\s*(?:```\w*\s*)?(?=\{|\[\s*(?:[\[{"]|\]?\s*\Z))')
+# A list may start with "[" too, but then a date follows. An assistant may put JSON in a code block.
+_JSON = re.compile(r'(?:\A|^```\w*+)\s*+(?=\{|\[\s*+(?:[\[{"]|\]?\s*+\Z))', re.MULTILINE)
 _OTHER_FORMAT = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|svg)|%PDF|\{\\rtf|#!)", re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
@@ -29,7 +29,7 @@ def read(file: File, day_first: bool | None) -> Contents:
     name = str(file if isinstance(file, str | Path) else getattr(file, "name", ""))
     kind = mimetypes.MimeTypes().guess_type(f"file{Path(name).suffix}")[0]
     text = _text(bytes_of(file), kind)
-    if start := _JSON.match(text):
+    if start := _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500))):
         document = _json(text[start.end() :].partition("\n```")[0])
         if archive.is_ours(document):
             return archive.read(document)
@@ -37,7 +37,7 @@ def read(file: File, day_first: bool | None) -> Contents:
     elif kind == "application/json":
         raise InputError("The file is named .json but is not JSON. If it is a list, name it .txt.")
     else:
-        found = _lines(text, surely_a_table=kind in _TABLES)
+        found = _list_or_table(text, surely_a_table=kind in _TABLES)
     if not found.rows:
         raise InputError(f"There are no memories in the file. {_WHAT_WORKS}")
     return checked_rows(found, day_first)
@@ -50,11 +50,13 @@ def bytes_of(file: File) -> bytes:
                 return bytes_of(opened)
         if file.seekable():
             file.seek(0)  # a preview may have read it
-        data = file.read(MAX_EXPORT_BYTES + 1)
+        data = file.read(MAX_IMPORTED_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_EXPORT_BYTES:
-        raise InputError(f"The file is over the limit of {MAX_EXPORT_BYTES // 10**6} MB. Split it.")
+    if len(data) > MAX_IMPORTED_BYTES:
+        raise InputError(
+            f"The file is over the limit of {MAX_IMPORTED_BYTES // 10**6} MB. Split it."
+        )
     return data
 
 
@@ -85,7 +87,7 @@ def _json(text: str) -> Any:
     raise InputError(f"The JSON is damaged or cut short {cause}. Mend it, or export it again.")
 
 
-def _lines(text: str, surely_a_table: bool) -> Rows:
+def _list_or_table(text: str, surely_a_table: bool) -> Rows:
     if text.startswith(markdown.TITLE):
         return markdown.read(text)
     if len(text) > MAX_LIST_CHARACTERS:
@@ -93,6 +95,6 @@ def _lines(text: str, surely_a_table: bool) -> Rows:
             f"The file has {len(text):,} characters, and the limit for a list or a table is "
             f"{MAX_LIST_CHARACTERS:,}. Split it."
         )
-    refuse_too_many(sum(1 for line in text.split("\n") if line.strip()))
+    refuse_too_many(sum(1 for line in text.split("\n") if line.strip()) - 1)  # less a header
     header = tables.find_header(text, surely_a_table=surely_a_table)
     return tables.read(text, header) if header else lists.read(text)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from memory_tools import clock
 from memory_tools.receipt import counted
 
 
@@ -12,6 +13,9 @@ class ImportedFact:
     at: datetime | None
     """The date that the file gives it. With none, it gets the time of the import."""
 
+    def __str__(self) -> str:
+        return f"[{clock.local_day(self.at)}] {self.fact}" if self.at else self.fact
+
 
 @dataclass(frozen=True)
 class Skipped:
@@ -20,6 +24,9 @@ class Skipped:
     reason: str
     text: str = ""
     """Left out if it may be a secret."""
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}" + (f" “{self.text}”" if self.text else "")
 
 
 @dataclass

@@ -50,5 +50,5 @@ def fields_of(record: Mapping[str, object]) -> dict[str, str]:
 def refuse_too_many(count: int) -> None:
     if count > MAX_IMPORTED_ROWS:
         raise InputError(
-            f"The file has {count:,} rows and the limit is {MAX_IMPORTED_ROWS:,}. Split it."
+            f"The file has more than the limit of {MAX_IMPORTED_ROWS:,} rows. Split it."
         )

@@ -1,0 +1,88 @@
+"""Takes a list's lines apart: what is layout, what is a date, and what is left to be the fact."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memory_tools.transfer.dates import NO_DATE, is_a_date
+
+_FENCE = re.compile(r"(```|~~~)[^`]*")
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.*\n){0,50}?---\n")
+_HEADING_OR_RULE = re.compile(r"#{1,6}(\s.*)?|<!--.*-->|[-=*_>\s]+")
+_BULLET = re.compile(r"(?:>\s+)?(?:(?:[-*+–—]\s|[•◦▪‣·]|\d{1,6}[.)]\s)\s*(?:\[[ xX]\]\s+)?)?")
+_BOLD = re.compile(r"(?<![\w*])\*\*(\S.{0,200}?)\*\*(?![\w*])")
+
+_SEPARATOR = r"(?:[.:,|]\s|\s{0,3}[-–—:|]{1,3}\s|\s{0,3}[–—])"
+_DATED = [
+    re.compile(rf"[\[(](?:saved |date: ?)?([^\[\]()]{{1,40}})[\])]{_SEPARATOR}?\s*(.+)", re.I),
+    # With no brackets it must be a whole date: in "May 5 - Mum's birthday", it is the fact.
+    re.compile(
+        rf"({NO_DATE}|\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}(?:[T ]\d\d?:[\d:.+Z]{{0,20}}[\dZ])?"
+        rf"|(?:\w+\.? \d\d?\w*|\d\d?\w* \w+\.?),? \d{{4}}){_SEPARATOR}\s*(.+)",
+        re.I,
+    ),
+]
+_WRAPS_AFTER = 60
+
+
+@dataclass(eq=False)
+class Line:
+    number: int
+    section: int
+    """How many headings stand above it."""
+    indent: int
+    text: str
+    date: str
+    bulleted: bool
+    fenced: bool
+    bold: bool
+
+    @property
+    def marked(self) -> bool:
+        """Something sets it apart as an item of the list."""
+        return self.bulleted or self.fenced or bool(self.date)
+
+
+def lines_of(text: str) -> list[Line]:
+    """The lines that say something. A fact that was too long for one line is joined again."""
+    joined: list[Line] = []
+    above: Line | None = None
+    for line in _each_line(text):
+        if above and line.number == above.number + 1 and _continues(above, line, joined[-1]):
+            joined[-1].text += f" {line.text}"
+        else:
+            joined.append(line)
+        above = line
+    return joined
+
+
+def _each_line(text: str) -> Iterator[Line]:
+    raw = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
+    fenced, section = False, 0
+    for number, (line, below) in enumerate(zip(raw, [*raw[1:], ""], strict=True), 1):
+        bare, indent = line.strip(), len(line) - len(line.lstrip())
+        if _FENCE.fullmatch(bare):
+            fenced = not fenced
+        elif _HEADING_OR_RULE.fullmatch(bare) or below.startswith("=="):
+            section += 1
+        elif item := _BULLET.sub("", bare, count=1):
+            date, fact = _split_date(_BOLD.sub(r"\1", item))
+            bold = bool(_BOLD.fullmatch(bare))
+            yield Line(number, section, indent, fact, date, item != bare, fenced, bold)
+
+
+def _split_date(item: str) -> tuple[str, str]:
+    """What is not surely a date stays in the fact, as in "[Work] Uses Python"."""
+    for pattern in _DATED:
+        if (found := pattern.fullmatch(item)) and is_a_date(found[1].strip()):
+            return found[1].strip(), found[2]
+    return "", item
+
+
+def _continues(above: Line, line: Line, first: Line) -> bool:
+    if line.marked or above.text.endswith(":") or len(first.text) > 10_000:
+        return False
+    if first.marked and line.indent > first.indent:
+        return True
+    mid_sentence = above.text[-1] not in ".!?" and line.text[0].islower()
+    return mid_sentence and len(above.text) >= _WRAPS_AFTER and not first.text.islower()
