@@ -90,7 +90,11 @@ def peers() -> None:
         for start, size in ((0, 1_000), (1_000, 10_000)):
             for contender in (ours, vectors, mem0):
                 contender.add("anna", facts(start, size))
-            measured = {c.name: warm_ms(partial(c.search, "anna")) for c in (ours, vectors, mem0)}
+            rounds = [  # in turns, so that a slow moment of the machine hits all three
+                {c.name: warm_ms(partial(c.search, "anna")) for c in (ours, vectors, mem0)}
+                for _ in range(3)
+            ]
+            measured = {name: median(times[name] for times in rounds) for name in rounds[0]}
             recall, after_start, after_save = partial(ours.search, "anna"), [], []
             for attempt in range(5):  # each with its own question, whose vector is not at hand
                 cache.drop(("users", "anna", "memories"))  # all that a start loses, but the model
@@ -137,13 +141,14 @@ def crowd() -> None:
 def turn() -> None:
     model, thread = ScriptedModel(), None
 
-    def median_ms(turns: int, *, saves: bool = False) -> str:
+    def median_ms(turns: int, *, pause: float = 0, saves: bool = False) -> str:
         nonlocal thread
         times = []
         for _ in range(turns):
             number = len(model.requests)  # no two texts are alike, so each has to be embedded
             model.script = [call("save_memory", fact=f"Fact {number}")] * saves
             model.script.append(f"{number} " + "Reply. " * 25)
+            time.sleep(pause)
             start = time.perf_counter()
             thread = anna.ask(f"{number} " + QUESTIONS[number % 25] * 5, thread).thread
             times.append(1000 * (time.perf_counter() - start))
@@ -152,8 +157,8 @@ def turn() -> None:
     with scratch(model=model) as (assistant, _):
         remember(anna := assistant.user("anna"), texts(1_000))
         median_ms(94)
-        row = [median_ms(11), median_ms(11, saves=True)]
-    table(["Turn 100 at 1,000 facts", "The same with a save"], [row])
+        row = [median_ms(11), median_ms(11, pause=0.5), median_ms(11, pause=0.5, saves=True)]
+    table(["Turn 100 at 1,000 facts, back to back", "After a pause", "With a save"], [row])
 
 
 def importing() -> None:

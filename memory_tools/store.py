@@ -38,6 +38,8 @@ class Store(BaseStore):
     """Names that model."""
     scrub: Callable[..., None] = lambda rebuild=True: None
     """Clears deleted text out of the files, where the backend can."""
+    quick_nearest: Callable[[Namespace, str, int], dict[str, float]] | None = None
+    """`nearest`, from a backend that can answer it without reading the records."""
     opened: ExitStack = field(default_factory=ExitStack)
     """Its connections. Held here, they stay open for as long as anything can use the store."""
 
@@ -61,12 +63,15 @@ class Store(BaseStore):
         """Like `search`, which matches a prefix, but for exactly this namespace."""
         return [item for item in self.search(namespace, limit=limit) if item.namespace == namespace]
 
-    def nearest(self, namespace: Namespace, query: str, limit: int) -> list[SearchItem]:
-        """The closest in meaning, each with its score. Without an index, nothing."""
+    def nearest(self, namespace: Namespace, query: str, limit: int) -> dict[str, float]:
+        """The keys that are closest in meaning, in order, with their scores. No index, no keys."""
         if not self.has_index:
-            return []
+            return {}
+        if self.quick_nearest:
+            with storage_errors(self.place):
+                return self.quick_nearest(namespace, query, limit)
         hits = self.search(namespace, query=query, limit=limit)
-        return [hit for hit in hits if hit.namespace == namespace and hit.score is not None]
+        return {h.key: h.score for h in hits if h.namespace == namespace and h.score is not None}
 
     def put_many(self, ops: Iterable[PutOp]) -> None:
         if isinstance(self.inner, InMemoryStore):  # it fails on two equal texts in one batch

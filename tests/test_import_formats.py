@@ -32,6 +32,7 @@ BEES = ("Keeps bees", "2025-03-22")
         "Keeps bees\n\nRows on Sundays\n",
         "\ufeffKeeps bees\r\nRows on Sundays\r\n",
         "Keeps bees\rRows on Sundays",
+        "\x1b[32m-\xa0Keeps\xa0bees\x1b[0m\n- Rows on Sundays",
         "# Me\n\n- Keeps bees\n\n## Sport\n* Rows on Sundays\n\n---\n",
         "• Keeps bees\n•\tRows on Sundays",
         "1. Keeps bees\n2) Rows on Sundays",
@@ -201,7 +202,9 @@ def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
 @pytest.mark.parametrize(
     ("data", "name", "cause"),
     [
-        ("", "a.txt", "no memories"),
+        ("", "a.json", "is empty"),
+        ("date\n2025-03-22", "a.csv", "No column"),
+        ("5", "a.json", "no list of memories"),
         ("# Only a heading", "a.md", "no memories"),
         ("fact,date\n", "a.csv", "no memories"),
         (b"\x89PNG\r\n\x1a\n\0", "a", "not UTF-8 text"),
@@ -214,7 +217,7 @@ def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
         ('fact,date\nRows,\n"Keeps bees,2025-03-22\nSings,', "a.csv", "damaged at line 3"),
         ('{"results": [{"memory": "Keeps', "a.txt", "damaged or cut short at line 1"),
         ("[" * 100_000, "a.json", "damaged"),
-        ("Keeps bees", "a.json", "not JSON"),
+        ("Keeps bees", "a.json", "damaged or cut short at line 1"),
         ('{"name": "left-pad"}', "a.json", "no list of memories"),
         ('[{"role": "user", "content": "Hi"}]', "a.json", "no memories"),
         ("x\n" * 100_002, "a.txt", "the limit of 100,000"),

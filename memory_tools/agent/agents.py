@@ -40,4 +40,4 @@ class Agents:
 
     def wait(self) -> None:
         for turn in list(self._turns):
-            turn.wait()
+            turn.join()

@@ -83,7 +83,7 @@ class Conversation:
                 messages = self._run(record, emit, stopping)
             return self._reply(thread, messages)
 
-        return self._track(Turn(thread, work))
+        return self._track(Turn(thread, work, lambda: self._threads.embed_since(record)))
 
     def _run(self, record: ThreadRecord, emit: Emit, stopping: threading.Event) -> list[AnyMessage]:
         messages: list[AnyMessage] = []
@@ -92,12 +92,10 @@ class Conversation:
             agent, owner = self._agent(), self._threads.owner
             messages, waiting = run_agent(agent, record, owner, self._memories, emit, stopping)
         finally:
-            answered = bool(messages) and transcript.is_final_answer(messages[-1])
-            if not answered:
+            if not (messages and transcript.is_final_answer(messages[-1])):
                 messages = self._threads.messages(record.id)  # with what a broken-off step wrote
             # Keep one plain copy. A checkpointer left alone grows with the square of the turns.
-            # A failure or a question should not wait for the embedder.
-            self._threads.settle(replace(record, pending_forget=waiting), messages, embed=answered)
+            self._threads.settle(replace(record, pending_forget=waiting), messages)
         return messages
 
     def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:

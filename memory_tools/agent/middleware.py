@@ -19,7 +19,8 @@ from memory_tools.tools import records_of
 Request = ModelRequest[Context]
 Response = ModelResponse[Any]
 NEW_ATTEMPT = "new_attempt"
-_MOST_RANKED = 200
+_MOST_LISTED = 200  # more lines than this never fit
+_MOST_RANKED = 100
 
 
 class _AroundModel(AgentMiddleware[Any, Context]):
@@ -58,7 +59,7 @@ class AddMemories(_AroundModel):
         everything = [memory for memory in records.snapshot().entries if not memory.expired]
         if not everything:
             return _append_to_system(request, prompts.NO_MEMORIES)
-        chosen = self._fitting(everything) if len(everything) <= _MOST_RANKED else []
+        chosen = self._fitting(everything) if len(everything) <= _MOST_LISTED else []
         if len(chosen) < len(everything):
             asked = [m.text for m in request.messages if isinstance(m, HumanMessage) and m.text]
             best = Memories(records).recall(asked[-1], limit=_MOST_RANKED) if asked else everything

@@ -8,17 +8,23 @@ from memory_tools.agent.events import Event, Reply, TurnFinished, TurnStarted
 from memory_tools.errors import RemembrancerError, describe
 
 Emit = Callable[[Event], None]
+Work = Callable[[Emit, threading.Event], Reply]
+"""Given a way to emit events and a flag that asks it to stop, makes the reply."""
 
 
 class Turn:
-    def __init__(self, thread: str, work: Callable[[Emit, threading.Event], Reply]) -> None:
-        """Start `work`, which is given a way to emit events and a flag that asks it to stop."""
+    def __init__(self, thread: str, work: Work, afterwards: Callable[[], None]) -> None:
+        """Start `work`. `afterwards` runs once its reply has been handed over."""
         self.thread = thread
         self._events: list[Event] = [TurnStarted(thread)]
         self._outcome: Reply | RemembrancerError | None = None
         self._changed = threading.Condition()
         self._stopping = threading.Event()
-        threading.Thread(target=contextvars.copy_context().run, args=(self._run, work)).start()
+        self._afterwards = afterwards
+        self._worker = threading.Thread(
+            target=contextvars.copy_context().run, args=(self._run, work)
+        )
+        self._worker.start()
 
     @property
     def running(self) -> bool:
@@ -58,12 +64,16 @@ class Turn:
         with self._changed:
             return self._changed.wait_for(lambda: not self.running, timeout)
 
+    def join(self) -> None:
+        """Like `wait`, but also for what comes afterwards."""
+        self._worker.join()
+
     def _emit(self, event: Event) -> None:
         with self._changed:
             self._events.append(event)
             self._changed.notify_all()
 
-    def _run(self, work: Callable[[Emit, threading.Event], Reply]) -> None:
+    def _run(self, work: Work) -> None:
         outcome: Reply | RemembrancerError
         try:
             outcome = work(self._emit, self._stopping)
@@ -79,3 +89,5 @@ class Turn:
                 outcome.thread = self.thread
             self._outcome = outcome
             self._changed.notify_all()
+        if isinstance(outcome, Reply):
+            self._afterwards()

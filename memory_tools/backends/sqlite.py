@@ -10,16 +10,19 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+import numpy as np
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import IndexConfig
 from langgraph.store.sqlite import SqliteStore
 
 from memory_tools.backends.shared import first_start, machine_locks, strict_serializer
 from memory_tools.errors import SettingsError
+from memory_tools.identity import Namespace
 from memory_tools.settings import Settings
 from memory_tools.store import Store, storage_errors
 
@@ -37,7 +40,7 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
             inner = SqliteStore(connection, index=config)
             inner.setup()
-        yield Store(inner, locks=machine_locks(settings))
+        yield Store(inner, locks=machine_locks(settings), quick_nearest=partial(_nearest, inner))
 
 
 @contextmanager
@@ -72,6 +75,19 @@ def scrub(backend: SqliteStore | SqliteSaver, place: str, rebuild: bool) -> None
                 return
             time.sleep(0.05)
         raise sqlite3.OperationalError("database is locked")
+
+
+def _nearest(store: SqliteStore, namespace: Namespace, query: str, limit: int) -> dict[str, float]:
+    """The store's own search carries whole records through its sort, and is far slower."""
+    assert store.embeddings
+    vector = np.array(store.embeddings.embed_query(query), np.float32).tobytes()
+    with store.lock:
+        rows = store.conn.execute(
+            "SELECT key, 1 - vec_distance_cosine(embedding, ?) AS score FROM store_vectors "
+            "WHERE prefix = ? ORDER BY score DESC LIMIT ?",
+            (vector, ".".join(namespace), limit),
+        )
+        return {key: score for key, score in rows if score is not None}
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """Reads, writes and ranks the records of one namespace, and keeps their vectors comparable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache as memoised
 from itertools import islice
 from typing import Any, ClassVar, Generic, Literal
 
 import numpy as np
-from langgraph.store.base import BaseStore, Item, PutOp, SearchItem
+from langgraph.store.base import BaseStore, Item, PutOp
 
 from memory_tools import clock, progress
 from memory_tools.collection.journal import Journal
@@ -24,6 +24,7 @@ from memory_tools.store import Store, batches
 Values = Mapping[str, dict[str, Any] | None]
 
 _BATCH = 64
+_FEW = 4
 _QUERY_CHARACTERS = 2_000
 
 
@@ -62,6 +63,8 @@ class Collection(ABC, Generic[T]):
                 PutOp(self._namespace, key, value | tag if value else None, index)
                 for key, value in batch
             )
+        if len(values) > _FEW:
+            self._journal.add([])  # or every search would read the last batch again
         if not all(values.values()):
             cache.drop(self._namespace)  # deleted text should not wait in memory for the next read
 
@@ -106,35 +109,35 @@ class Collection(ABC, Generic[T]):
             return []
         if self._embed_stale(snapshot):
             snapshot = self.snapshot()
-        query = query[:_QUERY_CHARACTERS]
-        hits = self._store.nearest(self._namespace, query, limit=SMALL)
-        scores = self._scores(snapshot, query, hits)
+        scores = self._scores(snapshot, query[:_QUERY_CHARACTERS])
         order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
-        best = [snapshot.keys[at] for at in islice(order, limit)]
-        # As the store has them now, so that even a delete that went around the journal counts.
-        fresh: dict[str, Item] = {hit.key: hit for hit in hits}
-        others = self._store.get_many(self._namespace, (key for key in best if key not in fresh))
-        fresh |= {item.key: item for item in others}
-        return [self._parse(item) for item in self._own(fresh[key] for key in best if key in fresh)]
+        # Read from the store, so that even a delete that went around the journal is respected.
+        return self.get_many(snapshot.keys[at] for at in islice(order, limit))
 
     def closest(self, text: str) -> list[T]:
         """Those closest by meaning alone, closest first."""
         self._embed_stale(self.snapshot())
-        hits = self._store.nearest(self._namespace, text, limit=SMALL)
-        return [self._parse(item) for item in self._own(hits)]
+        return self.get_many(self._store.nearest(self._namespace, text, limit=SMALL))
+
+    def embed(self, keys: Sequence[str]) -> None:
+        """Give these records a vector from the current embedder."""
+        for some in batches(keys, _BATCH):
+            with self.lock():  # and read under it, or we might bring back what was just forgotten
+                items = self._store.get_many(self._namespace, some)
+                self.write({item.key: self._value_to_keep(item) for item in items})
 
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
         cache.drop(self._namespace)
         return self._embed_stale(self.snapshot())
 
-    def _scores(self, snapshot: Snapshot[T], query: str, hits: list[SearchItem]) -> Scores:
+    def _scores(self, snapshot: Snapshot[T], query: str) -> Scores:
+        nearest = self._store.nearest(self._namespace, query, limit=SMALL)
         similarities = np.full(len(snapshot.keys), np.nan)
-        for hit in hits:
-            if hit.key in snapshot.numbers:
-                similarities[snapshot.numbers[hit.key]] = hit.score
-            elif self._own([hit]):
-                cache.drop(self._namespace)  # other code wrote it; the next read will have it
+        for key in nearest.keys() & snapshot.numbers.keys():
+            similarities[snapshot.numbers[key]] = nearest[key]
+        if self.get_many(key for key in nearest if key not in snapshot.numbers):
+            cache.drop(self._namespace)  # other code wrote them; the next read will have them
         keywords, dates = snapshot.keywords.scores(query), periods(query, clock.today())
         return fuse(similarities, keywords, dates, snapshot.layout, self._weights)
 
@@ -146,9 +149,7 @@ class Collection(ABC, Generic[T]):
         stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
         rounds = batches(stale, _BATCH)
         for number, keys in enumerate(rounds, 1):
-            with self.lock():  # and read again, or we might bring back what was just forgotten
-                items = self._store.get_many(self._namespace, keys)
-                self.write({item.key: self._value_to_keep(item) for item in items})
+            self.embed(keys)
             if len(rounds) > 1:
                 progress.reporter()(f"Embedding {len(stale):,} {self._kind}", number / len(rounds))
         return len(stale)

@@ -12,7 +12,6 @@ from langgraph.store.base import Item
 
 from memory_tools import clock
 from memory_tools.collection.collection import Collection
-from memory_tools.errors import ModelError
 from memory_tools.limits import MAX_MESSAGE, checked
 from memory_tools.ranking.fusion import CHATS, Place
 from memory_tools.store import FORMAT, readable
@@ -28,13 +27,10 @@ class ChatIndex(Collection[Message]):
         checked(query, "query", MAX_MESSAGE)
         return self.ranked(query, limit, keep=lambda message: message.thread != leaving_out)
 
-    def add(self, thread: str, messages: Sequence[AnyMessage], start: int, embed: bool) -> None:
-        values = _values(thread, messages, start)
+    def add(self, thread: str, messages: Sequence[AnyMessage], start: int) -> None:
+        """Copy in the messages from `start` on. They get their vectors in a second step."""
         with self.lock():
-            try:
-                self.write(values, embed=embed)
-            except ModelError:  # the turn went well; the next search will try again and report it
-                self.write(values, embed=False)
+            self.write(_values(thread, messages, start), embed=False)
 
     def amend(self, thread: str, old: Sequence[AnyMessage], new: Sequence[AnyMessage]) -> None:
         before = _values(thread, old)

@@ -15,7 +15,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item
 
 from memory_tools import clock
-from memory_tools.errors import NotFoundError
+from memory_tools.errors import BusyError, NotFoundError, RemembrancerError
 from memory_tools.identity import Context, namespace
 from memory_tools.limits import MAX_NAME, checked
 from memory_tools.store import FORMAT, Store, readable
@@ -141,14 +141,24 @@ class ThreadRecords:
         self.checkpoints.delete(record.checkpoint)
         return switched
 
-    def settle(
-        self, record: ThreadRecord, messages: Sequence[AnyMessage], *, embed: bool = True
-    ) -> ThreadRecord:
+    def settle(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
         """Keep one plain copy of the messages, and make the new ones searchable."""
         messages = [plain(message) for message in messages]
         record = self._switch_to(record, messages)
-        self.index.add(record.id, messages, record.indexed, embed)
-        return self.put(replace(record, indexed=len(spoken(messages)), unsettled=False))
+        with suppress(BusyError):  # a stalled embedder may hold the index; the next turn catches up
+            self.index.add(record.id, messages, record.indexed)
+            record = replace(record, indexed=len(spoken(messages)))
+        return self.put(replace(record, unsettled=False))
+
+    def embed_since(self, earlier: ThreadRecord) -> None:
+        """Embed the messages that `settle` has added. It is slow, so a reply does not wait for it.
+
+        If it fails or never runs, the next search embeds them, and reports any failure.
+        """
+        with suppress(RemembrancerError):
+            places = range(earlier.indexed, self.get(earlier.id).indexed)
+            if self._store.embeddings:
+                self.index.embed([f"{earlier.id}:{place}" for place in places])
 
     def scrub(self) -> None:
         self._store.scrub()

@@ -39,7 +39,9 @@ class Threads:
         if not made:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         with self._records.locked(self._records.create(made[0].text, at).id) as record:
-            return _public(self._records.settle(record, made))
+            self._records.settle(record, made)
+        self._records.embed_since(record)
+        return _public(record)
 
     def search(self, query: str, limit: int = 5) -> list[Message]:
         """The messages, from any chat, that best match `query`, best first."""

@@ -82,7 +82,7 @@ class Message(BaseModel):
 
 class Chat(BaseModel):
     id: Name
-    title: Text
+    title: Name
     created_at: Time
     updated_at: Time
     pending_forget: dict[Name, Name]

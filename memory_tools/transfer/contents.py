@@ -14,7 +14,7 @@ from memory_tools.facts.memory import Memory, Source, expiry
 from memory_tools.threads.records import Thread
 from memory_tools.transfer.dates import day_comes_first, read_date
 from memory_tools.transfer.report import ImportedFact, Skipped
-from memory_tools.transfer.rows import Row, Rows
+from memory_tools.transfer.rows import Row, Rows, as_seen
 
 _YES = ("yes", "y", "true", "1", "x")
 
@@ -67,7 +67,7 @@ def checked_rows(found: Rows, day_first: bool | None) -> Contents:
 def _entry(row: Row, day_first: bool) -> Entry:
     if not row.fact.strip():
         raise InputError("Its fact is empty.")
-    fact = acceptable(row.fact)
+    fact = acceptable(as_seen(row.fact))
     created, updated = read_date(row.created, day_first), read_date(row.updated, day_first)
     at = updated or created or clock.now()
     pinned, expires = row.pinned.lower() in _YES, _expiry(row.expires, day_first)

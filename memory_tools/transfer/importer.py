@@ -82,3 +82,4 @@ class Importer:
             updated_at = max(record.updated_at, chat.thread.updated_at)
             record = replace(record, updated_at=updated_at, pending_forget=chat.pending_forget)
             self._threads.settle(record, [*have, *chat.messages[len(have) :]])
+        self._threads.embed_since(record)

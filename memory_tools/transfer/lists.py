@@ -4,7 +4,7 @@ import re
 
 from memory_tools.transfer.list_lines import Line, lines_of
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, fields_of
+from memory_tools.transfer.rows import Row, Rows, as_seen, fields_of
 
 # How an assistant introduces its list and signs off.
 _REMARK = re.compile(
@@ -24,7 +24,7 @@ _CATEGORY = re.compile(
 
 
 def read(text: str) -> Rows:
-    found, lines = Rows("a list"), lines_of(text)
+    found, lines = Rows("a list"), lines_of(as_seen(text))
     remarks = _remarks(lines)
     leading: list[Line] = []  # such as "Allergic to:", above the things themselves
     for line, below in zip(lines, [*lines[1:], None], strict=False):

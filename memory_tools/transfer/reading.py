@@ -29,13 +29,12 @@ def read(file: File, day_first: bool | None) -> Contents:
     name = str(file if isinstance(file, str | Path) else getattr(file, "name", ""))
     kind = mimetypes.MimeTypes().guess_type(f"file{Path(name).suffix}")[0]
     text = _text(bytes_of(file), kind)
-    if start := _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500))):
-        document = _json(text[start.end() :].partition("\n```")[0])
+    start = _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500)))
+    if start or kind == "application/json":
+        document = _json(text[start.end() :].partition("\n```")[0] if start else text)
         if archive.is_ours(document):
             return archive.read(document)
         found = services.read(document)
-    elif kind == "application/json":
-        raise InputError("The file is named .json but is not JSON. If it is a list, name it .txt.")
     else:
         found = _list_or_table(text, surely_a_table=kind in _TABLES)
     if not found.rows:
@@ -72,6 +71,8 @@ def _text(data: bytes, kind: str | None) -> str:
             f"The file is not UTF-8 text. {_WHAT_WORKS} Save it again as UTF-8; in a spreadsheet, "
             'choose "CSV UTF-8".'
         )
+    if not text.strip():
+        raise InputError("The file is empty. Check that you chose the right one.")
     if _OTHER_FORMAT.match(text):
         raise InputError(f"The file is a page, a document or a program. {_WHAT_WORKS}")
     return text

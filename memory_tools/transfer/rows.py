@@ -47,6 +47,11 @@ def fields_of(record: Mapping[str, object]) -> dict[str, str]:
     return found
 
 
+def as_seen(text: str) -> str:
+    """Without what copying from a web page or a terminal adds unseen."""
+    return re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+
+
 def refuse_too_many(count: int) -> None:
     if count > MAX_IMPORTED_ROWS:
         raise InputError(

@@ -40,7 +40,7 @@ def _items(document: Any) -> list[Any]:
     if isinstance(document, list):
         return document
     for key in _LIST_KEYS:
-        if isinstance(document.get(key), list | dict):
+        if isinstance(document, dict) and isinstance(document.get(key), list | dict):
             return _items(document[key])
     raise InputError(
         'The JSON has no list of memories. Give a list of objects that each have a "fact".'

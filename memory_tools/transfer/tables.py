@@ -93,7 +93,7 @@ def _unnamed_columns(lines: list[str]) -> Header:
             if any(dates) and all(map(is_a_date, dates)) and max(map(len, rows)) == 2:
                 return Header(0, delimiter, names)
         widest = max(widest, min(rows, key=len, default=[]), key=len)
-    if len(widest) > 1:
+    if len(widest) > 1 or fields_of(dict.fromkeys(lines[0].split(","), "")):
         raise InputError(_NO_HEADER)
     return Header(0, ",", ["fact"])
 
