@@ -22,6 +22,9 @@ PAGES = {
 
 st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
 st.html(session.FOLDER / "style.css")
+with st.container(key="script"):
+    script = (session.FOLDER / "navigation.js").read_text("utf-8")
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 try:
     if sign_in.required() and not st.user.is_logged_in:

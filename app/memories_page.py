@@ -93,7 +93,13 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
         with session.reporting_errors():
             user.memories.pin(memory.id, not memory.pinned)
 
-    with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
+    with st.container(
+        border=True,
+        key=f"memory_row_{memory.id}",
+        horizontal=True,
+        wrap=False,
+        vertical_alignment="center",
+    ):
         label, key = f"Select {literal(memory.fact[:40])}", f"select_{memory.id}"
         ticked = st.checkbox(label, memory.id in selected, key, label_visibility="collapsed")
         (selected.add if ticked else selected.discard)(memory.id)

@@ -55,6 +55,7 @@ def forget(user: User, plan: ForgetPlan) -> None:
 @st.dialog("Erase everything?")
 def erase_everything(user: User) -> None:
     st.markdown(f"All memories and all chats of **{literal(user.id)}** go. It cannot be undone.")
+    st.caption("To keep a copy, download one from Import and export first.")
     sure = st.checkbox("I understand")
     if st.button("Erase everything", type="primary", disabled=not sure):
         with session.reporting_errors():

@@ -78,7 +78,7 @@ def _choices(settings: Settings) -> None:
         downloaded = smollm_folder(settings).exists()
         st.caption("Already downloaded." if downloaded else "Downloads 3.4 GB once; keeps 1.8 GB.")
         st.button("Use the embedded model", on_click=_use_embedded, args=[settings])
-    st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/settings.md.")
+    st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/models.md.")
 
 
 def _use_key(settings: Settings) -> None:

@@ -16,7 +16,7 @@ _SHOWN = 200
 _EXPORTS: dict[Format, tuple[str, str, str]] = {
     "json": ("Everything", "json", "Memories, their history, and chats. It restores whole."),
     "markdown": ("For reading", "md", "Memories and chats."),
-    "csv": ("For a spreadsheet", "csv", "Memories only."),
+    "csv": ("Spreadsheet", "csv", "Memories only."),
 }
 _ASK_AN_ASSISTANT = (
     "List everything you remember about me in one code block, one fact a line, as\n"
@@ -32,8 +32,8 @@ def show(user: User) -> None:
         if job and not job.done:
             _follow(job)
         else:
-            _outcome(user)
             _offer_import(user)
+            _outcome(user)
     st.subheader("Export", anchor=False)
     _offer_export(user)
 
@@ -129,8 +129,10 @@ def _outcome(user: User) -> None:
 
 def _offer_export(user: User) -> None:
     name = f"remembrancer-{re.sub(r'[^0-9A-Za-z]+', '-', user.id)[:40].strip('-')}-{clock.today()}"
-    for format, (label, ending, contents) in _EXPORTS.items():
-        with st.container(horizontal=True, vertical_alignment="center"):
+    for column, (format, (label, ending, contents)) in zip(
+        st.columns(3), _EXPORTS.items(), strict=True
+    ):
+        with column, st.container(gap="xsmall"):
             st.download_button(
                 f"{label} (.{ending})",
                 partial(user.export, format),  # made at the click, so it is never out of date
@@ -138,7 +140,7 @@ def _offer_export(user: User) -> None:
                 key=f"export_{format}",
                 on_click="ignore",
                 icon=":material/download:",
-                width=240,
+                width="stretch",
             )
             st.caption(contents)
     st.caption("An export is not encrypted, and forgetting later does not reach into it.")

@@ -197,3 +197,13 @@ def test_upload_preview_import_and_download(page, anna):
     with page.expect_download() as download:
         press(page, "export_json")
     assert download.value.path().read_text("utf-8") == anna.export()
+
+
+def test_on_a_phone_choosing_a_page_closes_the_sidebar(url):
+    with open_page(viewport={"width": 390, "height": 760}) as page:
+        page.goto(url)
+        settle(page)
+        page.get_by_test_id("stExpandSidebarButton").click()
+        click(page, "Memories")
+        expect(page.get_by_text("0 memories of anna")).to_be_visible()
+        expect(page.get_by_test_id("stExpandSidebarButton")).to_be_visible()

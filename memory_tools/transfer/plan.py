@@ -23,7 +23,7 @@ class ImportPlan:
             added=[entry.for_report() for entry in self.new],
             updated=[entry.for_report() for entry in self.newer],
             known=[entry.for_report() for entry in self.known],
-            skipped=self.contents.skipped + self.skipped,
+            skipped=sorted(self.contents.skipped + self.skipped, key=_in_file_order),
             chats_added=len(self.chats),
             chats_known=len(self.contents.chats) - len(self.chats),
             warnings=self.contents.warnings,
@@ -64,3 +64,7 @@ def plan_import(contents: Contents, stored: list[Memory], chats: list[Chat]) -> 
             plan.new.append(entry)
         first_seen.setdefault(words, entry.where)
     return plan
+
+
+def _in_file_order(skipped: Skipped) -> tuple[int, str]:
+    return len(skipped.where), skipped.where  # so that "Line 9" comes before "Line 10"
