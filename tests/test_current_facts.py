@@ -194,7 +194,7 @@ def test_reindexing_shows_progress_and_resumes():
             assistant.user("anna")._parts.memories.reindex()
         with pytest.raises(ModelError):  # and what is half done is not ranked
             assistant.user("anna").memories.recall("book")
-    assert shares == [64 / 150, 128 / 150]
+    assert shares == [1 / 3, 2 / 3]
     with Assistant.open(embeddings=Tiring(22)) as assistant:
         assert assistant.user("anna")._parts.memories.reindex() == 22
     done = run("reindex")

@@ -46,7 +46,7 @@ def hub(tmp_path):
 def test_a_download_states_its_size_and_a_bad_file_is_explained(hub):
     os.environ["REMEMBRANCER_MODEL"] = "local:owner/repo/model.gguf"
     done = run("ask", "Hi")
-    assert "Downloading the chat model (30 MB): 100%" in done.stderr
+    assert "Downloading the chat model (30 MB): [####################] 100%" in done.stderr
     assert done.returncode == 1 and "not a GGUF model" in done.stderr
 
 

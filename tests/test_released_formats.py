@@ -29,7 +29,7 @@ def test_version_1_opens_whole(anna):
     assert (city.fact, city.pinned) == ("Живёт в Перми", True)
     assert facts(city.history) == ["Lives in Tartu"]
     assert len(anna.memories.all()) == 3 and len(anna.memories.all(include_expired=True)) == 4
-    assert "Try **borscht**." in [message.text for message in anna.threads.search("beetroot", 2)]
+    assert anna.threads.search("cooking", limit=1)[0].text == "A soup recipe?"
 
 
 def test_version_1_can_be_carried_on(anna, home):
