@@ -37,7 +37,7 @@ def should_pin(note: str) -> bool:
 
 
 def outdates(new: str, old: str) -> bool:
-    new, old = new.lower(), old.lower()
+    new, old = _bare(new), _bare(old)
     if new == old:
         return False
     if subject := _subject(new):
@@ -50,16 +50,16 @@ def touching_on(question: str, notes: list[str]) -> list[str]:
     """The notes that could hold the answer to a question about the user."""
     asked = stems(question) - _FILLER
     specific = asked - _VAGUE or asked
-    return [note for note in notes if any(_covers(note.lower(), {term}) for term in specific)]
+    return [note for note in notes if any(_covers(_bare(note), {term}) for term in specific)]
 
 
 def meant_by(request: str, notes: dict[str, str], llama: Llama) -> list[str]:
     """The ids of the notes that a request to forget is about. The user still has to confirm."""
     wanted = stems(request) - _FILLER
-    covering = [id for id, note in notes.items() if wanted and _covers(note.lower(), wanted)]
+    covering = [id for id, note in notes.items() if wanted and _covers(_bare(note), wanted)]
     if covering or not notes:
         # "Where I live" is about the user's home, though a sister also lives somewhere.
-        return [id for id in covering if _subject(notes[id].lower())] or covering
+        return [id for id in covering if _subject(_bare(notes[id]))] or covering
     # When it does choose a note it is right, but it often chooses none, so it comes second.
     shown = {" ".join(note.split())[:150]: id for id, note in notes.items()}
     choices = " | ".join(json.dumps(f" {note}", ensure_ascii=False) for note in [*shown, "NONE"])
@@ -67,6 +67,11 @@ def meant_by(request: str, notes: dict[str, str], llama: Llama) -> list[str]:
         "forget", f"root ::= {choices}", notes=" | ".join(shown), message=f"Forget {request}."
     )
     return [shown[choice]] if choice in shown else []
+
+
+def _bare(note: str) -> str:
+    """Imported facts often read "The user lives in Kazan.", where ours read "Lives in Kazan"."""
+    return re.sub(r"^(the )?user('s)? |\.$", "", note.lower())
 
 
 def _subject(note: str) -> str | None:
