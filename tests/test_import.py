@@ -116,6 +116,7 @@ def test_the_command_previews_asks_and_counts(anna):
     declined = run("import", "me.txt", input="n\n")
     assert "[2025-03-22] Keeps bees" in declined.stderr and "Line 3: It repeats" in declined.stderr
     assert declined.returncode == 1 and not anna.memories.all()
+    assert run("import", "-", "--yes", input="fact,date\nRows,soon").returncode == 1
     dry = json.loads(run("import", "me.txt", "--dry-run", "--json").stdout)
     assert len(dry["added"]) == 2 and not anna.memories.all()
     done = run("import", "me.txt", input="y\n")

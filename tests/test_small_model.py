@@ -20,6 +20,7 @@ def anna():
     ("old", "new", "outdated"),
     [
         ("Lives in Kazan", "Lives in Perm", True),
+        ("The user lives in Kazan.", "Lives in Perm", True),
         ("Loves sushi", "Hates sushi", True),
         ("Eats meat", "Does not eat meat", True),
         ("Favourite colour is red", "Favourite colour is blue", True),

@@ -67,6 +67,8 @@ def import_(
         show_json(asdict(report))
     else:
         show(report.summary(done=not dry_run))
+    if report.skipped and not (report.changes_anything or report.known or report.chats_known):
+        raise typer.Exit(1)  # nothing in the file could be used
 
 
 def export(

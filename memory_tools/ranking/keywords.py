@@ -1,5 +1,6 @@
 """BM25 over stems: it finds the names and numbers that vectors blur."""
 
+import logging
 from collections.abc import Sequence
 
 import bm25s
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from memory_tools.ranking.words import stems
 
 Scores = NDArray[np.float64]
+
+logging.getLogger("bm25s").setLevel(logging.NOTSET)  # it sets DEBUG, whatever the program asked for
 
 
 class KeywordIndex:
