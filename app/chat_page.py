@@ -20,7 +20,7 @@ _MESSAGES_AT_ONCE = 60
 def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show) -> None:
     if not model_page.ready():
         return
-    st.chat_input("Message Remembrancer", key="message", on_submit=_send_typed, args=[user])
+    st.chat_input("Message Remembrancer", key=_box(user), on_submit=_send_typed, args=[user])
     thread = session.thread()
     with st.container():
         if thread is None:
@@ -29,10 +29,12 @@ def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show)
         try:
             _conversation(user, thread)
         except NotFoundError:
-            session.go(user.id)
-            st.session_state["error"] = (
-                "There is no such chat. Pick one on the left, or start anew."
-            )
+            if session.page() == "temporary":  # stay here: an ordinary chat would start saving
+                session.go(user.id, page="temporary")
+                session.tell("That temporary chat is gone. This is a new one.")
+            else:
+                session.go(user.id)
+                st.session_state["error"] = "There is no such chat. Pick another, or start anew."
             st.rerun()
 
 
@@ -43,15 +45,19 @@ def show_temporary(user: User) -> None:
 
 
 def send(user: User, text: str, thread: str | None = None) -> None:
-    st.session_state["message"] = text  # if it cannot be sent, it goes back into the box
+    st.session_state[_box(user)] = text  # if it cannot be sent, it goes back into the box
     with session.reporting_errors():
         turn = background.start_turn(user, lambda: user._parts.turns.say(text, thread))
-        del st.session_state["message"]
+        del st.session_state[_box(user)]
         session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
 
 
+def _box(user: User) -> str:
+    return f"message_{user.id}"  # so that one user's draft is not left in another's box
+
+
 def _send_typed(user: User) -> None:
-    send(user, st.session_state["message"], session.thread())
+    send(user, st.session_state[_box(user)], session.thread())
 
 
 def _continue(user: User, start: Callable[[], Turn]) -> None:

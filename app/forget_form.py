@@ -18,11 +18,12 @@ def show(
     key: str = "forget",
     labels: tuple[str, str] = ("Forget", "Keep"),
 ) -> None:
-    kept = [
-        memory
-        for memory in plan.memories
-        if not st.checkbox(f"**{literal(memory.fact)}**", True, key=f"{key}_memory_{memory.id}")
-    ]
+    with st.container(gap=None, height=260 if len(plan.memories) > 7 else "content"):
+        kept = [
+            memory
+            for memory in plan.memories
+            if not st.checkbox(f"**{literal(memory.fact)}**", True, key=f"{key}_memory_{memory.id}")
+        ]
     plan = plan.untick(*kept)
     sure = [mention for mention in plan.mentions if mention.ticked]
     near = [mention for mention in plan.mentions if not mention.ticked]

@@ -37,6 +37,7 @@ try:
         sidebar.show(user)
     with st.container():
         session.show_notices()
+        transfer_page.show_if_importing(user)
     PAGES.get(session.page(), chat_page.show)(user)
 except RemembrancerError as error:
     show_error(str(error))

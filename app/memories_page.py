@@ -14,6 +14,7 @@ from memory_tools.receipt import counted
 from safe_text import literal, show_note
 
 _PER_PAGE = 15
+_MOST_SELECTED = 500
 _ORIGINS = {
     "user": "added by you",
     "import": "imported",
@@ -61,25 +62,50 @@ def _list(user: User, everything: list[Memory]) -> None:
         placeholder=session.search_hint(user, "memories"),
         label_visibility="collapsed",
     )
-    rows, below = st.container(gap="xsmall"), st.container(horizontal=True)
     if query.strip():
-        with progress_bar():
-            shown = user.memories.recall(query, limit=_PER_PAGE)
+        exact, listed = _found(user, query.strip(), everything)
     else:
-        everything.sort(key=lambda memory: (not memory.pinned, memory.expired))
-        pages = math.ceil(len(everything) / _PER_PAGE)
-        start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
-        shown = everything[start : start + _PER_PAGE]
+        exact = listed = sorted(everything, key=lambda memory: (not memory.pinned, memory.expired))
+    rows, below = st.container(gap="xsmall"), st.container(horizontal=True)
+    pages = math.ceil(len(listed) / _PER_PAGE)
+    start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
 
     # Kept apart from the boxes, so that a selection can span pages and searches.
     selected: set[str] = st.session_state.setdefault("selected", set())
     selected &= {memory.id for memory in everything}
     threads = {thread.id: thread.title for thread in user.threads.all()}
     with rows:
-        for memory in shown:
+        for memory in listed[start : start + _PER_PAGE]:
             _row(user, memory, selected, threads)
-    if selected and st.bottom.button(f"Forget {len(selected)} selected", type="primary"):
-        memory_dialogs.forget(user, user.plan_forget(sorted(selected)))
+    if selected:
+        _selection_bar(user, selected, {memory.id for memory in exact})
+
+
+def _found(user: User, query: str, everything: list[Memory]) -> tuple[list[Memory], list[Memory]]:
+    """Every memory that has this text; and those followed by the closest others."""
+    exact = [memory for memory in everything if query.casefold() in memory.fact.casefold()]
+    with progress_bar():
+        closest = user.memories.recall(query, limit=_PER_PAGE)
+    show_note(
+        f"{counted(len(exact), 'memory', 'memories')} with that text, then the closest others"
+    )
+    return exact, list(dict.fromkeys(exact + closest))
+
+
+def _selection_bar(user: User, selected: set[str], every: set[str]) -> None:
+    def select(ids: set[str]) -> None:
+        st.session_state["selected"] = ids
+        st.session_state["selections"] = st.session_state.get("selections", 0) + 1  # new boxes
+
+    with st.bottom.container(horizontal=True):
+        forget = st.button(f"Forget {len(selected):,} selected", type="primary")
+        if every - selected and len(every) <= _MOST_SELECTED:
+            st.button(f"Select all {len(every):,}", on_click=select, args=[every | selected])
+        st.button("Clear", on_click=select, args=[set()])
+    if forget:
+        with st.spinner("Looking for mentions in your chats"):
+            plan = user.plan_forget(sorted(selected))
+        memory_dialogs.forget(user, plan)
 
 
 def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]) -> None:
@@ -100,7 +126,8 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
         wrap=False,
         vertical_alignment="center",
     ):
-        label, key = f"Select {literal(memory.fact[:40])}", f"select_{memory.id}"
+        label = f"Select {literal(memory.fact[:40])}"
+        key = f"select_{memory.id}_{st.session_state.get('selections', 0)}"
         ticked = st.checkbox(label, memory.id in selected, key, label_visibility="collapsed")
         (selected.add if ticked else selected.discard)(memory.id)
         with st.container(gap=None):

@@ -78,6 +78,7 @@ def show_notices() -> None:
             icon=":material/warning:",
         )
     if error := st.session_state.pop("error", None):
-        show_error(error)
+        with st.bottom:  # in view, however long the page
+            show_error(error)
     if news := st.session_state.pop("news", None):
         st.toast(literal(news), icon=":material/check:")

@@ -91,45 +91,47 @@ def _threads(user: User) -> None:
         hint, key=key, type="search", placeholder=hint, label_visibility="collapsed"
     )
     if query.strip():
-        _found(user, query, {thread.id: thread.title for thread in threads})
+        _found(user, query, threads)
         return
     with st.container(key="threads", gap=None):
-        for thread in threads[:shown]:
-            _thread_row(user, thread)
+        for at, thread in enumerate(threads):
+            if at < shown or thread.id == session.thread():
+                _thread_row(user, thread)
     if len(threads) > shown and st.button("Show older chats", type="tertiary"):
         st.session_state["threads_shown"] = shown + _THREADS_AT_ONCE
         st.rerun()
 
 
-def _found(user: User, query: str, titles: dict[str, str]) -> None:
-    """The chats that match, each with its best message."""
+def _found(user: User, query: str, threads: list[Thread]) -> None:
+    """The chats with that in their title, then those that match best, each with its message."""
     best: dict[str, Message] = {}
     with session.reporting_errors(), progress_bar():
-        for message in user.threads.search(query, limit=30):
+        for message in user.threads.search(query, limit=100):
             best.setdefault(message.thread, message)
+    by_id = {thread.id: thread for thread in threads}
+    titled = [t.id for t in threads if query.strip().casefold() in t.title.casefold()]
+    found = [by_id[id] for id in dict.fromkeys([*titled, *best]) if id in by_id]
     with st.container(key="threads", gap=None):
-        for thread in [thread for thread in best if thread in titles][:6]:
-            _open_button(user, thread, titles[thread])
-            show_note(without_markup(best[thread].text[:1_000])[:200], "excerpt")
-
-
-def _open_button(user: User, thread: str, title: str) -> None:
-    st.button(
-        literal(title),
-        key=f"open_{thread}",
-        type="secondary" if thread == session.thread() else "tertiary",
-        width="stretch",
-        wrap=False,
-        on_click=session.go,
-        args=[user.id],
-        kwargs={"thread": thread},
-    )
+        for thread in found[:_THREADS_AT_ONCE]:
+            _thread_row(user, thread)
+            if thread.id in best:
+                show_note(without_markup(best[thread.id].text[:1_000])[:200], "excerpt")
 
 
 def _thread_row(user: User, thread: Thread) -> None:
+    is_open = thread.id == session.thread()
     with st.container(horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
-        _open_button(user, thread.id, thread.title)
-        if thread.id != session.thread():
+        st.button(
+            literal(thread.title),
+            key=f"open_{thread.id}",
+            type="secondary" if is_open else "tertiary",
+            width="stretch",
+            wrap=False,
+            on_click=session.go,
+            args=[user.id],
+            kwargs={"thread": thread.id},
+        )
+        if not is_open:
             return
         if st.button("", icon=":material/edit:", help="Rename", key="rename", type="tertiary"):
             _rename(user, thread)

@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 import background
+import session
 from memory_tools import ImportReport, RemembrancerError, User, clock
 from memory_tools.transfer import Format
 from memory_tools.transfer.dates import DateOrderError
@@ -36,6 +37,12 @@ def show(user: User) -> None:
             _outcome(user)
     st.subheader("Export", anchor=False)
     _offer_export(user)
+
+
+def show_if_importing(user: User) -> None:
+    job = background.imports().get(user.id)
+    if job and not job.done and session.page() != "transfer":
+        show_note("An import is running. Until it ends, replies are slower and you cannot forget.")
 
 
 def _offer_import(user: User) -> None:
@@ -83,8 +90,10 @@ def _preview(user: User, file: io.BytesIO) -> None:
         show_note(f"Read as {report.format}.")
         st.markdown(f"**{report.summary(done=False)}**")
         _details(report)
-        if report.changes_anything:
-            st.button("Import", type="primary", on_click=_start, args=[user, file, day_first])
+        # Not a callback, which would be given the text as it stood before the last edit.
+        if report.changes_anything and st.button("Import", type="primary"):
+            _start(user, file, day_first)
+            st.rerun()
 
 
 def _details(report: ImportReport) -> None:

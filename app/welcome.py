@@ -14,6 +14,7 @@ _IDEAS = {
     "What do you know about me?": ":material/search:",
     "Forget that I have a cat.": ":material/ink_eraser:",
 }
+_CHATS_TO_KNOW_IT = 10
 _DEMO_FACTS = {"demo-anna": "Lives in Kazan", "demo-bob": "Lives in Lisbon"}
 _DEMO_QUESTION = "Which city do I live in?"
 
@@ -24,6 +25,8 @@ def show(user: User, send: Send) -> None:
         "Tell me about yourself and I will know it in your next chat. "
         "You can see all that I know, and I forget when you ask."
     )
+    if len(user.threads.all()) >= _CHATS_TO_KNOW_IT:
+        return
     with st.container(key="ideas", gap="xsmall"):
         for idea, icon in _IDEAS.items():
             st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea])

@@ -30,6 +30,8 @@ def open_storage(
         own = getattr(store.inner, "embeddings", None)
         if own and own is not embedder:  # the store came with an index, and that decides
             embedder = Embedder(own, settings.cache, settings.timeout)
+        elif embedder:
+            store.embed_ahead = embedder.ahead
         store.embeddings = embedder
         store.embedder = lambda: embedder.name if embedder else None
         store.scrub = partial(backends.scrub, store.inner, store.place)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -36,6 +36,8 @@ class Store(BaseStore):
     """The model behind the semantic index, if we know it."""
     embedder: Callable[[], str | None] = lambda: None
     """Names that model."""
+    embed_ahead: Callable[[list[str]], AbstractContextManager[object]] = nullcontext
+    """Embeds texts that are about to be written, so that the write itself is quick."""
     scrub: Callable[..., None] = lambda rebuild=True: None
     """Clears deleted text out of the files, where the backend can."""
     quick_nearest: Callable[[Namespace, str, int], dict[str, float]] | None = None

@@ -6,7 +6,7 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from helpers import ROOT, facts
+from helpers import ROOT, facts, remember
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -113,3 +113,28 @@ def test_a_pasted_list_is_previewed_for_this_user_only(app, anna):
     assert "• Keeps bees\n• Rows" in seen(app) and not anna.memories.all()
     app.query_params["user"] = "bob"
     assert "Keeps bees" not in seen(app.run())
+
+
+def test_a_temporary_chat_that_is_gone_does_not_become_an_ordinary_one(app, anna, openai):
+    app.query_params.update(page="temporary", thread="gone")
+    app.run().chat_input[0].set_value("I have diabetes.").run()
+    assert "OK." in seen(app) and not anna.threads.all() and "tools" not in str(openai.requests)
+
+
+def test_a_chat_is_found_by_its_title(app, anna, openai):
+    anna.threads.rename(anna.threads.add([("user", "Hi")]).id, "Wedding budget")
+    anna.threads.add([("user", "What is my budget for the mortgage?")])
+    app.run().text_input("search_chats_anna").input("wedding BUDGET").run()
+    assert next(b.label for b in app.button if str(b.key).startswith("open_")) == "Wedding budget"
+
+
+def test_every_memory_with_a_text_can_be_found_and_selected(app, anna):
+    remember(anna, ["Keeps bees", *(f"Lent Omar book {n}" for n in range(40))])
+    app.query_params["page"] = "memories"
+    app.run().text_input("search_memories").input("omar").run()
+    assert "40 memories with that text" in seen(app)
+    app.checkbox[0].check().run()
+    press(app, "Select all 40")
+    assert all(box.value for box in app.checkbox)
+    press(app, "Clear")
+    assert not any(box.value for box in app.checkbox)

@@ -146,7 +146,7 @@ def test_the_memories_page_edits_restores_pins_links_and_forgets_several(page, a
     click(page, "Memories")
     for memory in (city, tea):
         settle(page)
-        page.locator(f".st-key-select_{memory.id} label").click()
+        page.locator(f".st-key-select_{memory.id}_0 label").click()
     click(page, "Forget 2 selected")
     expect(page.get_by_role("dialog")).to_contain_text("You: I live in Kazan.")
     click(page, "Forget")

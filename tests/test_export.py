@@ -144,5 +144,7 @@ def test_the_command_writes_a_private_file_and_asks_before_replacing_it(anna):
     assert run("export", "me.csv").returncode == 1 and Path("me.csv").read_text() == "mine"
     assert run("export", "me.csv", "--yes").returncode == 0
     assert Path("me.csv").read_bytes().startswith(b'\xef\xbb\xbf"fact","date"')
+    assert run("export", "me.json", "--user", "Anna", "--yes").returncode == 1  # who has nothing
+    assert "джаз" in Path("me.json").read_text("utf-8")
     assert "] Любит джаз" in run("export", "-", "--format", "markdown").stdout
     assert "Cannot write" in run("export", "no/such/folder.json").stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import facts, on_disk, run
+from helpers import Gate, facts, on_disk, run
 from memory_tools import Assistant, BusyError, InputError, clock
 from memory_tools.progress import reporting_to
 
@@ -90,6 +90,24 @@ def test_two_imports_at_once_count_each_fact_once(quick):
         reports = list(pool.map(quick.import_file, [file(text), file(text)]))
     assert sum(len(report.added) for report in reports) == len(quick.memories.all()) == 600
     assert all(sum(counts(report)) == 600 for report in reports)
+
+
+def test_an_import_keeps_nobody_waiting_while_it_embeds():
+    gate = Gate(None)
+
+    class Slow(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            if "Rows" in texts:
+                gate(texts)
+            return super().embed_documents(texts)
+
+    with Assistant.open(embeddings=Slow(size=8)) as assistant, ThreadPoolExecutor() as pool:
+        anna = assistant.user("anna")
+        importing = pool.submit(anna.import_file, file("Rows\nSings"))
+        assert gate.reached.wait(30)
+        anna.memories.save("Sings")
+        gate.opened.set()
+        assert counts(importing.result()) == (1, 1, 0)
 
 
 def test_erasing_is_declined_while_an_import_would_write_on(quick):

@@ -52,6 +52,7 @@ BEES = ("Keeps bees", "2025-03-22")
         'Here you go:\n```json\n[\n "Keeps bees",\n "Rows on Sundays"\n]\n```',
         "| # | Memory |\n|---|---|\n| 1 | Keeps bees |\n| 2 | Rows on Sundays |\nThat is all.",
         '["Keeps bees", "Rows on Sundays"]',
+        '{"fact": "Keeps bees"}\n{"fact": "Rows on Sundays"}\n',
         '```json\n[{"fact": "Keeps bees"}, {"Fact": "Rows on Sundays"}]\n```\nDone.',
     ],
 )
@@ -114,9 +115,20 @@ def test_what_only_looks_like_layout_stays_in_the_fact(line):
 def test_items_keep_the_words_that_lead_into_them():
     text = "- Allergic to:\n  - nuts\n  - wasps\n- Keeps bees"
     assert found(text) == ["Allergic to: nuts", "Allergic to: wasps", "Keeps bees"]
-    text = "Dislikes:\n- Coffee\nFamily:\n- Sister:\n  - Rows\n## Work\n- Welds"
-    assert found(text) == ["Dislikes: Coffee", "Family: Sister: Rows", "Welds"]
-    assert parse("Dislikes:\nCoffee").skipped[0].text == "Dislikes:"
+    text = "Dislikes:\n- Coffee\nFamily:\n- Sister:\n  - Rows\n## Work\n- Welds pipes"
+    assert found(text) == ["Dislikes: Coffee", "Family: Sister: Rows", "Welds pipes"]
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["### Dislikes\n- ", "**Dislikes**\n- ", "*Dislikes:*\n\n", "Dislikes:\n", "- Dislikes\n  - "],
+)
+def test_a_heading_that_changes_the_meaning_is_kept(above):
+    assert found(f"{above}Black olives") == ["Dislikes: Black olives"]
+
+
+def test_a_lone_word_keeps_a_heading_that_says_something():
+    assert found("# Notes\n- Vegan\n## Languages\n- Greek") == ["Vegan", "Languages: Greek"]
 
 
 def test_a_wrapped_paragraph_is_one_fact():

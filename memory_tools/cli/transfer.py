@@ -81,6 +81,8 @@ def export(
 ) -> None:
     """Write out all memories and chats. Only JSON restores whole."""
     path = Path(file).expanduser()
+    if format is None and path.suffix.lower() in (".xlsx", ".xls", ".docx", ".pdf", ".zip"):
+        raise InputError(f"Export cannot write {path.suffix}. End the name in .json, .md or .csv.")
     format = format or _BY_SUFFIX.get(path.suffix.lower(), "json")
     if file != "-" and path.exists():
         if not path.is_file():
@@ -90,7 +92,10 @@ def export(
     with open_user(user) as person:
         data = person.export(format).encode()
         if not (person.memories.all(include_expired=True) or person.threads.all()):
-            note(f"{person.id} has no memories and no chats. For another user, pass --user.")
+            nothing = f"{person.id} has no memories and no chats. For another user, pass --user."
+            if file != "-" and path.exists() and path.stat().st_size:
+                raise InputError(f"{path} was not replaced: {nothing}")
+            note(nothing)
     if file == "-" and sys.stdout.isatty():
         show(data.decode(), end="")
     elif file == "-":

@@ -122,7 +122,9 @@ class Collection(ABC, Generic[T]):
     def embed(self, keys: Sequence[str]) -> None:
         """Give these records a vector from the current embedder."""
         for some in batches(keys, _BATCH):
-            with self.lock():  # and read under it, or we might bring back what was just forgotten
+            texts = [i.value[self._field] for i in self._store.get_many(self._namespace, some)]
+            with self._store.embed_ahead(texts), self.lock():
+                # Read again under the lock, or we might bring back what was just forgotten.
                 items = self._store.get_many(self._namespace, some)
                 self.write({item.key: self._value_to_keep(item) for item in items})
 

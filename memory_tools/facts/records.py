@@ -70,7 +70,7 @@ class MemoryRecords(Collection[Memory]):
         A memory keeps the id that it comes with, if it has one and that is free.
         """
         wanted = {fingerprint(memory.fact): memory for memory in memories}
-        with self.lock():
+        with self._store.embed_ahead([memory.fact for memory in wanted.values()]), self.lock():
             known = self.by_fingerprints(list(wanted))
             unknown = [memory for key, memory in wanted.items() if key not in known]
             ids = [memory.id for memory in unknown if memory.id]

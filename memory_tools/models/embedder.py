@@ -1,5 +1,8 @@
 """The embedder that the settings name, loaded when the first text needs it."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,7 @@ class Embedder(Embeddings):
         self._choice = choice
         self._cache_folder = cache_folder
         self._timeout = timeout
+        self._this_thread = threading.local()
 
     @cached_property
     def name(self) -> str:
@@ -34,8 +38,23 @@ class Embedder(Embeddings):
             return self._model.embed_query(text[:_CHARACTERS_READ])
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        ready = getattr(self._this_thread, "ready", {})
+        if all(text in ready for text in texts):
+            return [ready[text] for text in texts]
         with explained("embedder", "EMBEDDINGS"):
             return self._model.embed_documents([text[:_CHARACTERS_READ] for text in texts])
+
+    @contextmanager
+    def ahead(self, texts: list[str]) -> Iterator[None]:
+        """Embed these now, for the store to ask for inside the block.
+
+        A store embeds in the middle of a write, while its locks keep everyone else waiting.
+        """
+        self._this_thread.ready = dict(zip(texts, self.embed_documents(texts), strict=True))
+        try:
+            yield
+        finally:
+            self._this_thread.ready = {}
 
     @cached_property
     def _model(self) -> Embeddings:

@@ -109,7 +109,7 @@ class ThreadRecords:
             yield self.get(id)
 
     def _lock(self, id: str, wait: float) -> AbstractContextManager[None]:
-        busy = "This chat is busy with a reply in another tab or program. Try again when it ends."
+        busy = "This chat is busy with a reply, here or in another tab. Try again when it ends."
         return self._store.lock((*self._namespace, id), wait=wait, busy=busy)
 
     def put(self, record: ThreadRecord) -> ThreadRecord:

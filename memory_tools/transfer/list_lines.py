@@ -8,7 +8,9 @@ from memory_tools.transfer.dates import NO_DATE, is_a_date
 
 _FENCE = re.compile(r"(```|~~~)[^`]*")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.*\n){0,50}?---\n")
-_HEADING_OR_RULE = re.compile(r"#{1,6}(\s.*)?|<!--.*-->|[-=*_>\s]+")
+_RULE_OR_COMMENT = re.compile(r"[-=*_>#\s]+|<!--.*-->")
+_HEADING = re.compile(r"#{1,6}\s+")
+_EMPHASISED = re.compile(r"(\*\*|\*|_)([^*_\s][^*_]*)\1")
 _BULLET = re.compile(r"(?:>\s+)?(?:(?:[-*+–—]\s|[•◦▪‣·]|\d{1,6}[.)]\s)\s*(?:\[[ xX]\]\s+)?)?")
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.{0,200}?)\*\*(?![\w*])")
 
@@ -28,14 +30,14 @@ _WRAPS_AFTER = 60
 @dataclass(eq=False)
 class Line:
     number: int
-    section: int
-    """How many headings stand above it."""
     indent: int
     text: str
-    date: str
-    bulleted: bool
-    fenced: bool
-    bold: bool
+    date: str = ""
+    bulleted: bool = False
+    fenced: bool = False
+    heading: bool = False
+    emphasised: bool = False
+    """All of it is bold or italic, so it may be a heading."""
 
     @property
     def marked(self) -> bool:
@@ -58,17 +60,21 @@ def lines_of(text: str) -> list[Line]:
 
 def _each_line(text: str) -> Iterator[Line]:
     raw = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
-    fenced, section = False, 0
+    fenced = False
     for number, (line, below) in enumerate(zip(raw, [*raw[1:], ""], strict=True), 1):
         bare, indent = line.strip(), len(line) - len(line.lstrip())
         if _FENCE.fullmatch(bare):
             fenced = not fenced
-        elif _HEADING_OR_RULE.fullmatch(bare) or below.startswith("=="):
-            section += 1
+        elif not bare or _RULE_OR_COMMENT.fullmatch(bare):
+            continue
+        elif _HEADING.match(bare) or below.startswith("=="):
+            yield Line(number, indent, bare.strip("#*_ "), heading=True)
+        elif whole := _EMPHASISED.fullmatch(bare):
+            date, fact = _split_date(whole[2].strip())
+            yield Line(number, indent, fact, date, fenced=fenced, emphasised=not date)
         elif item := _BULLET.sub("", bare, count=1):
             date, fact = _split_date(_BOLD.sub(r"\1", item))
-            bold = bool(_BOLD.fullmatch(bare))
-            yield Line(number, section, indent, fact, date, item != bare, fenced, bold)
+            yield Line(number, indent, fact, date, bulleted=item != bare, fenced=fenced)
 
 
 def _split_date(item: str) -> tuple[str, str]:
@@ -80,7 +86,13 @@ def _split_date(item: str) -> tuple[str, str]:
 
 
 def _continues(above: Line, line: Line, first: Line) -> bool:
-    if line.marked or above.text.endswith(":") or len(first.text) > 10_000:
+    if (
+        line.marked
+        or line.heading
+        or above.heading
+        or above.text.endswith(":")
+        or len(first.text) > 10_000
+    ):
         return False
     if first.marked and line.indent > first.indent:
         return True

@@ -15,34 +15,44 @@ _REMARK = re.compile(
     r"|\b(?:list|set|export) is (?:now )?complete|\b(?:remember|know)\b.{0,40}:$",
     re.I,
 )
-# Headings that only sort facts. Any other, such as "Dislikes:", changes what its items mean.
+# Headings that only sort facts, and headings without which an item may mean the opposite.
 _CATEGORY = re.compile(
     r"\b(?:identity|personal|details|info|information|about|background|profile|preferences|"
-    r"instructions|career|context|general|other|facts|memories|notes)\b",
+    r"instructions|career|context|general|other|facts|memory|memories|notes|list|me)\b",
+    re.I,
+)
+_TELLING = re.compile(
+    r"\b(?:(?:dis)?likes|hates|favou?rites|allerg\w+|fears|avoids?|never|not|don['’]ts?|former|"
+    r"goals|wish\w*|to-?dos?)\b",
     re.I,
 )
 
 
 def read(text: str) -> Rows:
     found, lines = Rows("a list"), lines_of(as_seen(text))
-    remarks = _remarks(lines)
+    remarks = _remarks([line for line in lines if not line.heading])
+    heading = ""
     leading: list[Line] = []  # such as "Allergic to:", above the things themselves
     for line, below in zip(lines, [*lines[1:], None], strict=False):
         where = f"Line {line.number}"
         while leading and not _is_under(line, leading[-1]):
             leading.pop()
-        if line in remarks:
+        if _is_a_heading(line, below, first=line is lines[0]):
+            heading, leading = line.text, []
+        elif line in remarks:
             reason = "It looks like a remark about the list. If it is a fact, start it with a dash."
             found.skipped.append(Skipped(where, reason, line.text))
-        elif line.text.endswith(":") and below and _is_under(below, line):
+        elif below and _is_under(below, line) and (line.text[-1] == ":" or _is_a_label(line)):
             leading.append(line)
-        elif line.text.endswith(":") and not _CATEGORY.search(line.text):
-            reason = "It looks like a heading. To keep its words, indent the lines under it."
-            found.skipped.append(Skipped(where, reason, line.text))
-        elif not _is_a_heading(line, below, first=line is lines[0]):
-            parts = [above for above in leading if not _CATEGORY.search(above.text)] + [line]
-            date = next((part.date for part in reversed(parts) if part.date), "")
-            found.rows.append(Row(where, " ".join(part.text for part in parts), date))
+        elif line.text[-1] == ":":
+            heading = line.text
+        else:
+            labels = [above.text for above in leading if not _only_sorts(above.text)]
+            if not labels and _needs(heading, line):
+                labels = [heading]
+            fact = "".join(f"{label.rstrip(':')}: " for label in labels) + line.text
+            date = next((part.date for part in reversed([*leading, line]) if part.date), "")
+            found.rows.append(Row(where, fact, date))
     return found
 
 
@@ -59,10 +69,25 @@ def _remarks(lines: list[Line]) -> set[Line]:
 
 def _is_under(line: Line, above: Line) -> bool:
     is_its_bullet = line.bulleted and not above.bulleted and not line.date
-    return line.section == above.section and (line.indent > above.indent or is_its_bullet)
+    return line.indent > above.indent or is_its_bullet
+
+
+def _is_a_label(line: Line) -> bool:
+    return line.bulleted and line.text.isalpha()
 
 
 def _is_a_heading(line: Line, below: Line | None, first: bool) -> bool:
     names_the_column = first and line.text.isalpha() and "fact" in fields_of({line.text: ""})
-    stands_over_items = line.bold and below is not None and not below.bold and line.text[-1] != "."
-    return line.text.endswith(":") or names_the_column or stands_over_items
+    over_items = below is not None and not below.emphasised and line.text[-1] != "."
+    return line.heading or names_the_column or (line.emphasised and over_items)
+
+
+def _needs(heading: str, line: Line) -> bool:
+    """Alone, "Cilantro" from under "Dislikes" would read as a liking. A dated line stands alone."""
+    if not heading or line.date:
+        return False
+    return bool(_TELLING.search(heading)) or (line.text.isalpha() and not _only_sorts(heading))
+
+
+def _only_sorts(heading: str) -> bool:
+    return bool(_CATEGORY.search(heading)) and not _TELLING.search(heading)

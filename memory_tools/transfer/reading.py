@@ -17,10 +17,12 @@ File = str | Path | BinaryIO
 """A path, or a file that is open for reading bytes."""
 
 _WHAT_WORKS = "Import reads JSON, CSV, and lists in plain text or Markdown."
+_ASK_FOR_A_LIST = "From ChatGPT or Claude, ask in a chat for a list of what it remembers about you."
 _TABLES = ("text/csv", "text/tab-separated-values")
 _READABLE = (None, "application/json", "text/plain", "text/markdown", *_TABLES)
 # A list may start with "[" too, but then a date follows. An assistant may put JSON in a code block.
 _JSON = re.compile(r'(?:\A|^```\w*+)\s*+(?=\{|\[\s*+(?:[\[{"]|\]?\s*+\Z))', re.MULTILINE)
+_OBJECT_A_LINE = re.compile(r"\{.*\} *\n+\{")
 _OTHER_FORMAT = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|svg)|%PDF|\{\\rtf|#!)", re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
@@ -38,7 +40,7 @@ def read(file: File, day_first: bool | None) -> Contents:
     else:
         found = _list_or_table(text, surely_a_table=kind in _TABLES)
     if not found.rows:
-        raise InputError(f"There are no memories in the file. {_WHAT_WORKS}")
+        raise InputError(f"Found no memories to read in the file. {_WHAT_WORKS} {_ASK_FOR_A_LIST}")
     return checked_rows(found, day_first)
 
 
@@ -61,7 +63,7 @@ def bytes_of(file: File) -> bytes:
 
 def _text(data: bytes, kind: str | None) -> str:
     if kind not in _READABLE:
-        raise InputError(f"The file's name says that it is {kind}. {_WHAT_WORKS}")
+        raise InputError(f"The file's name says that it is {kind}. {_WHAT_WORKS} {_ASK_FOR_A_LIST}")
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
@@ -80,6 +82,8 @@ def _text(data: bytes, kind: str | None) -> str:
 
 def _json(text: str) -> Any:
     try:
+        if _OBJECT_A_LINE.match(text):
+            return json.loads("[" + re.sub(r"(?<=\})(?= *\n+\{)", ",", text) + "]")
         return json.loads(text)
     except json.JSONDecodeError as error:
         cause = f"at line {error.lineno}, column {error.colno} ({error.msg})"
