@@ -127,6 +127,10 @@ def test_a_heading_that_changes_the_meaning_is_kept(above):
     assert found(f"{above}Black olives") == ["Dislikes: Black olives"]
 
 
+def test_a_blank_line_ends_a_group_in_plain_text():
+    assert found("Fears:\nWasps\nHeights\n\nRows") == ["Fears: Wasps", "Fears: Heights", "Rows"]
+
+
 def test_a_lone_word_keeps_a_heading_that_says_something():
     assert found("# Notes\n- Vegan\n## Languages\n- Greek") == ["Vegan", "Languages: Greek"]
 

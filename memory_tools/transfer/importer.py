@@ -18,6 +18,8 @@ from memory_tools.transfer.contents import Chat, Contents
 from memory_tools.transfer.plan import ImportPlan, plan_import
 from memory_tools.transfer.report import ImportReport
 
+_AT_ONCE = 256
+
 
 class Importer:
     def __init__(self, memories: MemoryRecords, threads: ThreadRecords) -> None:
@@ -44,11 +46,8 @@ class Importer:
         return plan_import(contents, self._memories.all(), chats)
 
     def _add(self, plan: ImportPlan) -> None:
-        rounds, task = (
-            batches(plan.new, 256),
-            f"Importing {counted(len(plan.new), 'memory', 'memories')}",
-        )
-        plan.new = []
+        task = f"Importing {counted(len(plan.new), 'memory', 'memories')}"
+        rounds, plan.new = batches(plan.new, _AT_ONCE), []
         for number, batch in enumerate(rounds, 1):
             added = {memory.fact for memory in self._memories.add_new([e.memory for e in batch])}
             for entry in batch:  # a chat may have saved the same fact since the plan was made

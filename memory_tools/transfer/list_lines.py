@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from memory_tools.limits import MAX_FACT
 from memory_tools.transfer.dates import NO_DATE, is_a_date
 
 _FENCE = re.compile(r"(```|~~~)[^`]*")
@@ -86,13 +87,8 @@ def _split_date(item: str) -> tuple[str, str]:
 
 
 def _continues(above: Line, line: Line, first: Line) -> bool:
-    if (
-        line.marked
-        or line.heading
-        or above.heading
-        or above.text.endswith(":")
-        or len(first.text) > 10_000
-    ):
+    starts_anew = line.marked or line.heading or above.heading or above.text.endswith(":")
+    if starts_anew or len(first.text) > MAX_FACT:  # too long already, and joining on is slow
         return False
     if first.marked and line.indent > first.indent:
         return True

@@ -53,6 +53,13 @@ def read(text: str) -> Rows:
             fact = "".join(f"{label.rstrip(':')}: " for label in labels) + line.text
             date = next((part.date for part in reversed([*leading, line]) if part.date), "")
             found.rows.append(Row(where, fact, date))
+            if (
+                heading.endswith(":")
+                and not line.marked
+                and below
+                and below.number > line.number + 1
+            ):
+                heading = ""  # in plain text, a blank line ends the group
     return found
 
 
