@@ -76,6 +76,14 @@ def start(work: Callable[[], str | None]) -> Progress:
     return progress
 
 
+@st.fragment(run_every=0.5)
+def follow(job: Progress, task: str = "") -> None:
+    """A bar for started work, named `task` until that reports. Its end redraws the page."""
+    if job.done:
+        st.rerun()
+    st.progress(job.share, f"{job.task or task}: {job.share:.0%}")
+
+
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """For work done in the script itself. The bar appears only if the work reports progress."""

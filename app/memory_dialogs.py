@@ -25,10 +25,8 @@ def edit(user: User, memory: Memory) -> None:
             try:
                 user.memories.save(fact, replaces=memory.id, pinned=pinned)
                 expiry = memory.expires if until == day else until
-                ends = ends or (
-                    day is None and until != clock.today()
-                )  # choosing a day says so too
-                user.memories.expire(memory.id, expiry if ends else None)
+                picked_a_day = day is None and until != clock.today()  # as good as the tick
+                user.memories.expire(memory.id, expiry if ends or picked_a_day else None)
                 session.tell("Saved.")
                 st.rerun()
             except RemembrancerError as error:

@@ -26,7 +26,7 @@ def ready() -> bool:
     if loading.task and not loading.done:
         st.title("Getting ready", anchor=False)
         st.caption("This happens once. It is safe to close the app and come back.")
-        _download_progress(loading)
+        background.follow(loading)
         return False
     if loading.error:
         with st.container():
@@ -47,13 +47,6 @@ def show(user: User) -> None:
         st.caption("It is set by `REMEMBRANCER_MODEL`. Change that setting and restart to switch.")
     else:
         _choices(settings)
-
-
-@st.fragment(run_every=0.5)
-def _download_progress(loading: background.Progress) -> None:
-    if loading.done:
-        st.rerun()
-    st.progress(loading.share, f"{loading.task}: {loading.share:.0%}")
 
 
 def _choices(settings: Settings) -> None:

@@ -31,7 +31,8 @@ def show(user: User) -> None:
     with st.container():
         job = background.imports().get(user.id)
         if job and not job.done:
-            _follow(job)
+            background.follow(job, "Importing")
+            st.caption("It goes on if you leave this page.")
         else:
             _offer_import(user)
             _outcome(user)
@@ -118,14 +119,6 @@ def _start(user: User, file: io.BytesIO, day_first: bool | None) -> None:
     background.imports()[user.id] = background.start(
         lambda: user.import_file(file, day_first=day_first).summary(done=True)
     )
-
-
-@st.fragment(run_every=0.5)
-def _follow(job: background.Progress) -> None:
-    if job.done:
-        st.rerun()
-    st.progress(job.share, f"{job.task or 'Importing'}: {job.share:.0%}")
-    st.caption("It goes on if you leave this page.")
 
 
 def _outcome(user: User) -> None:

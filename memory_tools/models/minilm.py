@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 
 from memory_tools.errors import ModelError, describe
 from memory_tools.models.downloads import Fetch, cached
+from memory_tools.store import batches
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128  # what the model was trained on
@@ -38,8 +39,8 @@ class MiniLM(Embeddings):
 
     def _embed(self, texts: list[str]) -> list[list[float]]:
         vectors = []
-        for start in range(0, len(texts), _BATCH):
-            batch = [self._tokenizer.encode(text).ids for text in texts[start : start + _BATCH]]
+        for some in batches(texts, _BATCH):
+            batch = [self._tokenizer.encode(text).ids for text in some]
             states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
             for tokens, state in zip(batch, states, strict=True):
                 mean = state[: len(tokens)].mean(axis=0)  # the rest is padding
