@@ -10,9 +10,9 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 
 import session
 from memory_tools import RemembrancerError, User
-from memory_tools.agent.turn import Turn
-from memory_tools.errors import describe
-from memory_tools.progress import reporting_to
+from memory_tools.base.errors import describe
+from memory_tools.base.progress import reporting_to
+from memory_tools.turns.turn import Turn
 
 
 @dataclass

@@ -11,7 +11,7 @@ import model_page
 import session
 import welcome
 from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, User
-from memory_tools.agent.turn import Turn
+from memory_tools.turns.turn import Turn
 from safe_text import show_error, show_note
 
 _MESSAGES_AT_ONCE = 60

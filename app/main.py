@@ -9,7 +9,8 @@ import session
 import sidebar
 import transfer_page
 import welcome
-from memory_tools import RemembrancerError, sign_in
+from memory_tools import RemembrancerError
+from memory_tools.serve import sign_in
 from safe_text import show_error
 
 PAGES = {

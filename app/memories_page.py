@@ -8,9 +8,10 @@ import streamlit as st
 import memory_dialogs
 import session
 from background import progress_bar
-from memory_tools import Memory, User, clock
-from memory_tools.limits import MAX_FACT
-from memory_tools.receipt import counted
+from memory_tools import Memory, User
+from memory_tools.base import clock
+from memory_tools.base.limits import MAX_FACT
+from memory_tools.base.receipt import counted
 from safe_text import literal, show_note
 
 _PER_PAGE = 15

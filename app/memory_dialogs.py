@@ -6,8 +6,9 @@ import streamlit as st
 
 import forget_form
 import session
-from memory_tools import ForgetPlan, Memory, RemembrancerError, User, clock
-from memory_tools.limits import MAX_FACT
+from memory_tools import ForgetPlan, Memory, RemembrancerError, User
+from memory_tools.base import clock
+from memory_tools.base.limits import MAX_FACT
 from safe_text import literal, show_error, show_note
 
 

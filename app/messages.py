@@ -7,8 +7,8 @@ import streamlit as st
 import session
 from background import Progress
 from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, User
-from memory_tools.agent.turn import Turn
-from memory_tools.receipt import counted
+from memory_tools.base.receipt import counted
+from memory_tools.turns.turn import Turn
 from safe_text import show_note, show_reply
 
 

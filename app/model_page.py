@@ -7,9 +7,10 @@ import streamlit as st
 
 import background
 import session
-from memory_tools import User, sign_in
+from memory_tools import User
 from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, smollm_folder
 from memory_tools.models.hosted import checked_key
+from memory_tools.serve import sign_in
 from memory_tools.settings import HOSTED_MODEL, Settings, load_settings, save_variable
 from safe_text import literal, show_error
 

@@ -7,10 +7,11 @@ import streamlit as st
 import forget_form
 import session
 from background import progress_bar
-from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User, sign_in
-from memory_tools.limits import MAX_NAME
+from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User
+from memory_tools.base.limits import MAX_NAME
+from memory_tools.base.receipt import counted
 from memory_tools.models.chat import is_small
-from memory_tools.receipt import counted
+from memory_tools.serve import sign_in
 from memory_tools.settings import load_settings
 from safe_text import literal, show_error, show_note, without_markup
 

@@ -8,7 +8,8 @@ import streamlit as st
 
 import background
 import session
-from memory_tools import ImportReport, RemembrancerError, User, clock
+from memory_tools import ImportReport, RemembrancerError, User
+from memory_tools.base import clock
 from memory_tools.transfer import Format
 from memory_tools.transfer.dates import DateOrderError
 from safe_text import literal, show_error, show_note

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 
 import session
-from memory_tools import User, sign_in
+from memory_tools import User
+from memory_tools.serve import sign_in
 
 Send = Callable[[User, str], None]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_tools import Assistant, User
-from memory_tools.progress import reporting_to
+from memory_tools.base.progress import reporting_to
 from memory_tools.testing import ScriptedModel
 
 DATA = Path(__file__).parent / "data"

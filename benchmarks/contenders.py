@@ -18,7 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from common import remember, scratch
 from locomo import Item
 from memory_tools import Assistant
-from memory_tools.models import minilm
+from memory_tools.models.local import minilm
 from memory_tools.settings import load_settings
 
 

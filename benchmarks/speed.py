@@ -23,7 +23,7 @@ from common import remember, scratch, seconds, table
 from contenders import contenders, embedder
 from locomo import Item
 from memory_tools import Assistant
-from memory_tools.collection.snapshot import cache
+from memory_tools.search.snapshot import cache
 from memory_tools.testing import ScriptedModel, call
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

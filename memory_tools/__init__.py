@@ -8,46 +8,46 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from memory_tools.agent.events import Event as Event
-    from memory_tools.agent.events import MemorySaved as MemorySaved
-    from memory_tools.agent.events import Reply as Reply
-    from memory_tools.agent.events import TextAdded as TextAdded
-    from memory_tools.agent.events import TextReset as TextReset
-    from memory_tools.agent.events import TurnFinished as TurnFinished
-    from memory_tools.agent.events import TurnStarted as TurnStarted
     from memory_tools.assistant import Assistant as Assistant
-    from memory_tools.errors import BusyError as BusyError
-    from memory_tools.errors import InputError as InputError
-    from memory_tools.errors import ModelError as ModelError
-    from memory_tools.errors import NotFoundError as NotFoundError
-    from memory_tools.errors import RemembrancerError as RemembrancerError
-    from memory_tools.errors import SecretError as SecretError
-    from memory_tools.errors import SettingsError as SettingsError
-    from memory_tools.errors import StorageError as StorageError
-    from memory_tools.facts.memory import Memory as Memory
+    from memory_tools.base.errors import BusyError as BusyError
+    from memory_tools.base.errors import InputError as InputError
+    from memory_tools.base.errors import ModelError as ModelError
+    from memory_tools.base.errors import NotFoundError as NotFoundError
+    from memory_tools.base.errors import RemembrancerError as RemembrancerError
+    from memory_tools.base.errors import SecretError as SecretError
+    from memory_tools.base.errors import SettingsError as SettingsError
+    from memory_tools.base.errors import StorageError as StorageError
+    from memory_tools.base.receipt import Receipt as Receipt
+    from memory_tools.chats.messages import Message as Message
+    from memory_tools.chats.records import Thread as Thread
+    from memory_tools.context import Context as Context
     from memory_tools.forgetting.plan import ForgetPlan as ForgetPlan
     from memory_tools.forgetting.plan import Mention as Mention
-    from memory_tools.identity import Context as Context
-    from memory_tools.receipt import Receipt as Receipt
-    from memory_tools.threads.records import Thread as Thread
-    from memory_tools.threads.transcript import Message as Message
+    from memory_tools.memories.memory import Memory as Memory
     from memory_tools.tools import forget_memory as forget_memory
     from memory_tools.tools import recall_memories as recall_memories
     from memory_tools.tools import save_memory as save_memory
     from memory_tools.transfer.report import ImportReport as ImportReport
+    from memory_tools.turns.events import Event as Event
+    from memory_tools.turns.events import MemorySaved as MemorySaved
+    from memory_tools.turns.events import Reply as Reply
+    from memory_tools.turns.events import TextAdded as TextAdded
+    from memory_tools.turns.events import TextReset as TextReset
+    from memory_tools.turns.events import TurnFinished as TurnFinished
+    from memory_tools.turns.events import TurnStarted as TurnStarted
     from memory_tools.user import User as User
 
 _PUBLIC = {
-    "agent.events": "Event MemorySaved Reply TextAdded TextReset TurnFinished TurnStarted",
+    "turns.events": "Event MemorySaved Reply TextAdded TextReset TurnFinished TurnStarted",
     "assistant": "Assistant",
-    "errors": "BusyError InputError ModelError NotFoundError RemembrancerError SettingsError "
+    "base.errors": "BusyError InputError ModelError NotFoundError RemembrancerError SettingsError "
     "SecretError StorageError",
-    "facts.memory": "Memory",
+    "memories.memory": "Memory",
     "forgetting.plan": "ForgetPlan Mention",
-    "receipt": "Receipt",
-    "identity": "Context",
-    "threads.records": "Thread",
-    "threads.transcript": "Message",
+    "base.receipt": "Receipt",
+    "context": "Context",
+    "chats.records": "Thread",
+    "chats.messages": "Message",
     "tools": "forget_memory recall_memories save_memory",
     "transfer.report": "ImportReport",
     "user": "User",

@@ -10,15 +10,15 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from memory_tools import backends
-from memory_tools.agent.agents import Agents
+from memory_tools.chats.records import ThreadRecords
+from memory_tools.context import Context, before_user, decode
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
-from memory_tools.identity import Context, before_user, decode
+from memory_tools.opening import open_storage
 from memory_tools.settings import Settings, load_settings
-from memory_tools.storage import open_storage
-from memory_tools.store import EVERYTHING
-from memory_tools.threads.records import ThreadRecords
+from memory_tools.storage import backends
+from memory_tools.storage.store import EVERYTHING
+from memory_tools.turns.agents import Agents
 from memory_tools.user import User
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 
 from langchain_core.messages import HumanMessage
 
-from memory_tools import backends
-from memory_tools.errors import RemembrancerError, StorageError
+from memory_tools.base.errors import RemembrancerError, StorageError
+from memory_tools.chats.checkpoints import Checkpoints
 from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, open_chat_model, smollm_folder
 from memory_tools.models.failures import explained
+from memory_tools.opening import embedder_for, index_for
 from memory_tools.settings import Settings, load_settings
-from memory_tools.storage import embedder_for, index_for
-from memory_tools.threads.checkpoints import Checkpoints
+from memory_tools.storage import backends
 from memory_tools.tools import recall_memories
 
 _VOLATILE = "memory: everything is lost when the program ends"

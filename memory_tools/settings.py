@@ -12,9 +12,9 @@ from dotenv import dotenv_values, set_key
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from memory_tools import clock
-from memory_tools.errors import SettingsError
-from memory_tools.identity import DEFAULT_TEMPLATE, template_labels
+from memory_tools.base import clock
+from memory_tools.base.errors import SettingsError
+from memory_tools.context import DEFAULT_TEMPLATE, template_labels
 
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"

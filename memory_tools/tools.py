@@ -12,13 +12,14 @@ from typing import Any
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import HumanMessage
 
-from memory_tools import clock, listing
-from memory_tools.errors import InputError, NotFoundError, SecretError, SettingsError
-from memory_tools.facts.memories import Memories
-from memory_tools.facts.memory import Memory, Source, for_model
-from memory_tools.facts.records import MemoryRecords
-from memory_tools.identity import Context
-from memory_tools.threads.index import ChatIndex
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError, NotFoundError, SecretError, SettingsError
+from memory_tools.chats.index import ChatIndex
+from memory_tools.context import Context
+from memory_tools.memories import listing
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.memory import Memory, Source, for_model
+from memory_tools.memories.records import MemoryRecords
 
 Outcome = tuple[str, dict[str, Any]]
 MOST_LISTED = 50

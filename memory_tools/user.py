@@ -6,25 +6,25 @@ from functools import partial
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from memory_tools.agent.agents import Agents
-from memory_tools.agent.conversation import Conversation
-from memory_tools.agent.events import Event, Reply
-from memory_tools.backends.memory import SharedInMemoryStore
-from memory_tools.facts.memories import Memories
-from memory_tools.facts.records import MemoryRecords
+from memory_tools.base.receipt import Receipt
+from memory_tools.chats.checkpoints import Checkpoints
+from memory_tools.chats.records import ThreadRecords
+from memory_tools.chats.threads import Threads
+from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
-from memory_tools.identity import Context
-from memory_tools.receipt import Receipt
-from memory_tools.store import Store
-from memory_tools.threads.checkpoints import Checkpoints
-from memory_tools.threads.records import ThreadRecords
-from memory_tools.threads.threads import Threads
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.records import MemoryRecords
+from memory_tools.storage.memory import SharedInMemoryStore
+from memory_tools.storage.store import Store
 from memory_tools.transfer import Format
 from memory_tools.transfer.exporter import export
 from memory_tools.transfer.importer import Importer
 from memory_tools.transfer.reading import File, read
 from memory_tools.transfer.report import ImportReport
+from memory_tools.turns.agents import Agents
+from memory_tools.turns.conversation import Conversation
+from memory_tools.turns.events import Event, Reply
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def answer_if_told(word: str) -> Callable[[Request], str]:
 def embedder() -> Embeddings:
     """A real multilingual embedder with 384 dimensions. The first call ever downloads 471 MB."""
     warnings.filterwarnings("ignore", "IProgress not found")  # about a bar that we do not use
-    from memory_tools.models import minilm
+    from memory_tools.models.local import minilm
 
     return minilm.load(_CACHE)
 

@@ -7,8 +7,9 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
 
 from helpers import facts, on_disk, run
-from memory_tools import Assistant, ModelError, NotFoundError, SecretError, clock
-from memory_tools.progress import reporting_to
+from memory_tools import Assistant, ModelError, NotFoundError, SecretError
+from memory_tools.base import clock
+from memory_tools.base.progress import reporting_to
 from memory_tools.testing import call
 
 

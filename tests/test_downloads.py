@@ -8,7 +8,7 @@ import pytest
 
 from helpers import run
 from memory_tools import Assistant, ModelError, SettingsError
-from memory_tools.models.downloads import cached
+from memory_tools.models.local.downloads import cached
 
 SIZE = 30_000_000
 

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 
 from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
-from memory_tools.threads.checkpoints import Checkpoints
-from memory_tools.threads.index import ChatIndex
+from memory_tools.chats.checkpoints import Checkpoints
+from memory_tools.chats.index import ChatIndex
 
 
 def exported(user, format="json"):

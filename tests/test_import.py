@@ -10,8 +10,9 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import Gate, facts, on_disk, run
-from memory_tools import Assistant, BusyError, InputError, clock
-from memory_tools.progress import reporting_to
+from memory_tools import Assistant, BusyError, InputError
+from memory_tools.base import clock
+from memory_tools.base.progress import reporting_to
 
 
 def file(text):

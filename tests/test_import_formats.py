@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_tools import InputError, clock
+from memory_tools import InputError
+from memory_tools.base import clock
 from memory_tools.transfer.reading import read
 
 

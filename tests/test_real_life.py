@@ -10,7 +10,9 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import Gate, facts, run, texts
-from memory_tools import Assistant, BusyError, MemorySaved, ModelError, clock, listing
+from memory_tools import Assistant, BusyError, MemorySaved, ModelError
+from memory_tools.base import clock
+from memory_tools.memories import listing
 from memory_tools.testing import call
 
 

@@ -8,9 +8,11 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import facts, on_disk, remember, run
-from memory_tools import Assistant, clock, listing
-from memory_tools.collection import snapshot
-from memory_tools.ranking.dates import periods
+from memory_tools import Assistant
+from memory_tools.base import clock
+from memory_tools.memories import listing
+from memory_tools.search import snapshot
+from memory_tools.search.dates import periods
 from memory_tools.testing import call
 
 FILLER = [

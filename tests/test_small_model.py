@@ -7,7 +7,7 @@ import pytest
 from browser import add_user, click, expect, last_reply, open_page, running_app, say, settle
 from helpers import facts, free_port
 from memory_tools import Assistant, ModelError
-from memory_tools.models.small import notes
+from memory_tools.models.local import notes
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from langgraph.store.memory import InMemoryStore
 
 from conftest import CACHE
 from memory_tools import Context, SettingsError, forget_memory, recall_memories, save_memory
-from memory_tools.models import minilm
+from memory_tools.models.local import minilm
 from memory_tools.testing import ScriptedModel, call
 
 TOOLS = [save_memory, recall_memories, forget_memory]

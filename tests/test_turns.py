@@ -18,9 +18,9 @@ from memory_tools import (
     TextAdded,
     TurnFinished,
     TurnStarted,
-    clock,
 )
-from memory_tools.agent.graph import build_agent
+from memory_tools.agent import build_agent
+from memory_tools.base import clock
 from memory_tools.testing import call
 
 

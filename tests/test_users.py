@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from helpers import facts, run, texts
 from memory_tools import InputError, NotFoundError
-from memory_tools.identity import decode, encode
+from memory_tools.context import decode, encode
 
 
 @pytest.mark.parametrize("other", ["john_doe", "john", "John-Doe", "%", "*", "john-doe.memories"])

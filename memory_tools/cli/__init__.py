@@ -3,7 +3,7 @@
 import os
 import sys
 
-from memory_tools.errors import RemembrancerError, describe
+from memory_tools.base.errors import RemembrancerError, describe
 
 
 def main() -> None:

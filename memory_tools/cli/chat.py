@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.base.limits import MAX_MESSAGE, checked
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import UserOption, YesOption, agrees, note, one_line, open_user, show
-from memory_tools.errors import RemembrancerError
-from memory_tools.limits import MAX_MESSAGE, checked
 
 if TYPE_CHECKING:
-    from memory_tools.agent.turn import Turn
+    from memory_tools.turns.turn import Turn
     from memory_tools.user import User
 
 ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Continue this thread.")]
@@ -101,7 +101,7 @@ def _next_line() -> str:
 
 
 def _follow(turn: "Turn") -> None:
-    from memory_tools.agent.events import TextAdded, TextReset
+    from memory_tools.turns.events import TextAdded, TextReset
 
     live, printed = sys.stdout.isatty(), False  # a pipe gets only the finished text
     try:

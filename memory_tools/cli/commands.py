@@ -42,7 +42,7 @@ def root(
 ) -> None:
     """An assistant that remembers you. With no command, it opens the web app."""
     if user is not None:
-        from memory_tools.identity import Context
+        from memory_tools.context import Context
 
         os.environ["REMEMBRANCER_USER"] = Context(user).user_id
     if yes:

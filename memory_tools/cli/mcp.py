@@ -1,7 +1,7 @@
 """`mcp`."""
 
+from memory_tools.base.errors import SettingsError
 from memory_tools.cli.terminal import UserOption, note, open_user
-from memory_tools.errors import SettingsError
 
 
 def mcp(user: UserOption = None) -> None:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools import clock
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError, NotFoundError
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     JsonOption,
@@ -21,10 +22,9 @@ from memory_tools.cli.terminal import (
     show,
     show_json,
 )
-from memory_tools.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
-    from memory_tools.facts.memory import Memory
+    from memory_tools.memories.memory import Memory
     from memory_tools.user import User
 
 app = typer.Typer(help="See and change what is remembered.", no_args_is_help=True)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from memory_tools import clock
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError
+from memory_tools.base.receipt import counted
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     AllUsersOption,
@@ -24,8 +26,6 @@ from memory_tools.cli.terminal import (
     show,
     show_json,
 )
-from memory_tools.errors import InputError
-from memory_tools.receipt import counted
 
 app = typer.Typer(help="Read and tidy past chats.", no_args_is_help=True)
 

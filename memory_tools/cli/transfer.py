@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_IMPORTED_BYTES
 from memory_tools.cli.terminal import (
     JsonOption,
     UserOption,
@@ -22,8 +24,6 @@ from memory_tools.cli.terminal import (
     show,
     show_json,
 )
-from memory_tools.errors import InputError
-from memory_tools.limits import MAX_IMPORTED_BYTES
 from memory_tools.transfer import Format
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from memory_tools.base.receipt import counted
 from memory_tools.cli.terminal import open_user, open_users, show
-from memory_tools.receipt import counted
 
 
 def doctor() -> None:

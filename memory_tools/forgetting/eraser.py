@@ -10,16 +10,16 @@ from dataclasses import replace
 
 from langchain_core.messages import AnyMessage
 
-from memory_tools.errors import BusyError, InputError, NotFoundError
-from memory_tools.facts.memories import Memories
-from memory_tools.facts.records import MemoryRecords
+from memory_tools.base.errors import BusyError, InputError, NotFoundError
+from memory_tools.base.receipt import Receipt
+from memory_tools.chats.records import ThreadRecord, ThreadRecords
 from memory_tools.forgetting import passages, pending, questions
 from memory_tools.forgetting.pending import Erasure
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.planner import Planner
-from memory_tools.receipt import Receipt
-from memory_tools.store import Store
-from memory_tools.threads.records import ThreadRecord, ThreadRecords
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.records import MemoryRecords
+from memory_tools.storage.store import Store
 
 Doomed = Callable[[ThreadRecord, Sequence[AnyMessage]], dict[str, str]]
 """The passages of a chat that have to go: the role of each, by its id."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
 
-from memory_tools.facts.memory import Memory, fingerprint, wordings
+from memory_tools.chats import messages as transcript
+from memory_tools.chats.records import ThreadRecord
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.passages import Passage, own_title, passages_of
 from memory_tools.forgetting.plan import Reason
-from memory_tools.ranking.words import all_words
-from memory_tools.threads import transcript
-from memory_tools.threads.records import ThreadRecord
+from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.search.words import all_words
 
 
 @dataclass(frozen=True)

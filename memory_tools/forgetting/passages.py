@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
-from memory_tools.threads import transcript
-from memory_tools.threads.records import ThreadRecord, title_from
+from memory_tools.chats import messages as transcript
+from memory_tools.chats.records import ThreadRecord, title_from
 
 MARKER = "[forgotten]"
 

@@ -3,9 +3,9 @@
 import uuid
 from dataclasses import asdict, dataclass, field
 
-from memory_tools.identity import Context
-from memory_tools.receipt import Receipt
-from memory_tools.store import FORMAT, Store, readable
+from memory_tools.base.receipt import Receipt
+from memory_tools.context import Context
+from memory_tools.storage.store import FORMAT, Store, readable
 
 # One place for all users, so that a start finds them in one read. No encoded id has a colon.
 NAMESPACE = ("remembrancer:erasures",)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from memory_tools.facts.memory import Memory
+from memory_tools.memories.memory import Memory
 
 Reason = Literal["source", "words", "near"]
 

@@ -10,14 +10,14 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AnyMessage
 
-from memory_tools.errors import ModelError
-from memory_tools.facts.memory import Memory
-from memory_tools.facts.records import MemoryRecords
+from memory_tools.base.errors import ModelError
+from memory_tools.chats import messages as transcript
+from memory_tools.chats.records import ThreadRecord, ThreadRecords
 from memory_tools.forgetting.mentions import Finding, MentionFinder
 from memory_tools.forgetting.passages import Passage, passages_of
 from memory_tools.forgetting.plan import ForgetPlan, Mention
-from memory_tools.threads import transcript
-from memory_tools.threads.records import ThreadRecord, ThreadRecords
+from memory_tools.memories.memory import Memory
+from memory_tools.memories.records import MemoryRecords
 
 _MESSAGES_SEARCHED = 12
 _SENTENCES_COMPARED = 48

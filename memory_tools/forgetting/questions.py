@@ -4,8 +4,8 @@ from collections.abc import Callable, Container, Sequence
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
-from memory_tools.receipt import Receipt
-from memory_tools.threads import transcript
+from memory_tools.base.receipt import Receipt
+from memory_tools.chats import messages as transcript
 
 
 def declined(call: ToolCall) -> ToolMessage:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.errors import SettingsError
+from memory_tools.base.errors import SettingsError
 from memory_tools.models import hosted
 from memory_tools.settings import Settings
 
@@ -39,8 +39,8 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
     if name.partition(":")[0] != "local":
         return hosted.chat_model(name, settings.timeout)
 
-    from memory_tools.models.small import llama  # slow to import, and not always needed
-    from memory_tools.models.small.adapter import SmallChatModel
+    from memory_tools.models.local import llama  # slow to import, and not always needed
+    from memory_tools.models.local.adapter import SmallChatModel
 
     return SmallChatModel(
         llama=llama.load(_gguf_file(name, settings), settings.cache), timeout=settings.timeout
@@ -48,8 +48,8 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
 
 
 def _gguf_file(name: str, settings: Settings) -> Path:
-    from memory_tools.models.downloads import cached
-    from memory_tools.models.small import smollm
+    from memory_tools.models.local import smollm
+    from memory_tools.models.local.downloads import cached
 
     wanted = name.partition(":")[2]
     if not wanted:

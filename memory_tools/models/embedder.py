@@ -61,7 +61,7 @@ class Embedder(Embeddings):
         if isinstance(self._choice, Embeddings):
             return self._choice
         if self._choice == "local":
-            from memory_tools.models import minilm  # slow to import, and not always needed
+            from memory_tools.models.local import minilm  # slow to import, and not always needed
 
             return minilm.load(self._cache_folder)
         options: dict[str, Any] = {}

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from langchain_core import exceptions as kinds
 
-from memory_tools.errors import ModelError, RemembrancerError, describe
+from memory_tools.base.errors import ModelError, RemembrancerError, describe
 
 _KEY = "refused the API key. Check OPENAI_API_KEY, or your provider's key, in .env."
 _DENIED = "is not open to this key. Check the key's permissions, or change REMEMBRANCER_{setting}."

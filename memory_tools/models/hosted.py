@@ -9,7 +9,7 @@ from typing import Any
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.errors import SettingsError, describe
+from memory_tools.base.errors import SettingsError, describe
 from memory_tools.settings import HOSTED_MODEL
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from langgraph_sdk import Auth
 
-from memory_tools.errors import SettingsError
-from memory_tools.identity import Context, namespace
+from memory_tools.base.errors import SettingsError
+from memory_tools.context import Context, namespace
 from memory_tools.settings import load_settings
 
 auth = Auth()

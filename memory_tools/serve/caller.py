@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
-from memory_tools.errors import InputError, SettingsError
-from memory_tools.identity import Context
+from memory_tools.base.errors import InputError, SettingsError
+from memory_tools.context import Context
 
 
 class ActAsCaller(AgentMiddleware[Any, Context]):

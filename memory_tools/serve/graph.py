@@ -1,6 +1,6 @@
 """What langgraph.json and aegra.json name. The server supplies the store and checkpointer."""
 
-from memory_tools.agent.graph import build_agent
+from memory_tools.agent import build_agent
 from memory_tools.models.chat import open_chat_model
 from memory_tools.models.embedder import Embedder
 from memory_tools.serve.caller import ActAsCaller

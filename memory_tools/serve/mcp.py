@@ -10,10 +10,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from memory_tools import clock, listing, tools
-from memory_tools.errors import RemembrancerError
-from memory_tools.facts.memories import Memories
-from memory_tools.facts.memory import Memory, Source, for_model
+from memory_tools import tools
+from memory_tools.base import clock
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.memories import listing
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.memory import Memory, Source, for_model
 from memory_tools.user import User
 
 _INSTRUCTIONS = (

@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 from pydantic import ValidationError
 
-from memory_tools.errors import InputError
-from memory_tools.facts.memory import Memory, from_record, to_record
-from memory_tools.threads import transcript
-from memory_tools.threads.records import Thread
-from memory_tools.threads.transcript import MEMORIES_USED, SENT_AT
+from memory_tools.base.errors import InputError
+from memory_tools.chats import messages as transcript
+from memory_tools.chats.messages import MEMORIES_USED, SENT_AT
+from memory_tools.chats.records import Thread
+from memory_tools.memories.memory import Memory, from_record, to_record
 from memory_tools.transfer import archive_format as shape
 from memory_tools.transfer.contents import Chat, Contents, Entry
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator
 
-from memory_tools import clock
-from memory_tools.facts.memory import SourceKind, expiry
-from memory_tools.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base import clock
+from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.memories.memory import SourceKind, expiry
 
 NAME, VERSION = "remembrancer", 1
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
-from memory_tools import clock
-from memory_tools.errors import InputError
-from memory_tools.ranking.dates import month_named
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError
+from memory_tools.search.dates import month_named
 
 NO_DATE = (
     r"(?:date[: ]+)?(?:unknown|not (?:known|available|recorded|saved|specified)|unavailable)"

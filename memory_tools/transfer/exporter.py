@@ -1,9 +1,9 @@
 """Gathers all that one user has, for the writer of a format."""
 
-from memory_tools.errors import InputError
-from memory_tools.facts.records import MemoryRecords
-from memory_tools.threads.records import ThreadRecords
-from memory_tools.threads.transcript import plain
+from memory_tools.base.errors import InputError
+from memory_tools.chats.messages import plain
+from memory_tools.chats.records import ThreadRecords
+from memory_tools.memories.records import MemoryRecords
 from memory_tools.transfer import Format, archive, markdown, tables
 from memory_tools.transfer.contents import Chat
 

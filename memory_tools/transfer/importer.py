@@ -6,14 +6,14 @@ an import that was interrupted is finished by running it again.
 
 from dataclasses import replace
 
-from memory_tools import progress
-from memory_tools.errors import NotFoundError
-from memory_tools.facts.memory import Memory, wordings
-from memory_tools.facts.records import MemoryRecords
-from memory_tools.receipt import counted
-from memory_tools.store import batches
-from memory_tools.threads.records import ThreadRecords
-from memory_tools.threads.transcript import spoken
+from memory_tools.base import progress
+from memory_tools.base.errors import NotFoundError
+from memory_tools.base.receipt import counted
+from memory_tools.chats.messages import spoken
+from memory_tools.chats.records import ThreadRecords
+from memory_tools.memories.memory import Memory, wordings
+from memory_tools.memories.records import MemoryRecords
+from memory_tools.storage.store import batches
 from memory_tools.transfer.contents import Chat, Contents
 from memory_tools.transfer.plan import ImportPlan, plan_import
 from memory_tools.transfer.report import ImportReport

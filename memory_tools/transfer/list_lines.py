@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memory_tools.limits import MAX_FACT
+from memory_tools.base.limits import MAX_FACT
 from memory_tools.transfer.dates import NO_DATE, is_a_date
 
 _FENCE = re.compile(r"(```|~~~)[^`]*")

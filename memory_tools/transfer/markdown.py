@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memory_tools import clock
-from memory_tools.facts.memory import Memory
-from memory_tools.threads.transcript import readable_messages
+from memory_tools.base import clock
+from memory_tools.chats.messages import readable_messages
+from memory_tools.memories.memory import Memory
 from memory_tools.transfer.contents import Chat
 from memory_tools.transfer.rows import Row, Rows
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memory_tools.facts.memory import Memory, fingerprint
+from memory_tools.memories.memory import Memory, fingerprint
 from memory_tools.transfer.contents import Chat, Contents, Entry
 from memory_tools.transfer.report import ImportReport, Skipped
 

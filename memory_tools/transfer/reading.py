@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from memory_tools.errors import InputError
-from memory_tools.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS
 from memory_tools.transfer import archive, lists, markdown, services, tables
 from memory_tools.transfer.contents import Contents, checked_rows
 from memory_tools.transfer.rows import Rows, refuse_too_many

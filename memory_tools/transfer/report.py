@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memory_tools import clock
-from memory_tools.receipt import counted
+from memory_tools.base import clock
+from memory_tools.base.receipt import counted
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from memory_tools.errors import InputError
-from memory_tools.limits import MAX_IMPORTED_ROWS
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_IMPORTED_ROWS
 from memory_tools.transfer.report import Skipped
 
 # What columns and JSON keys are called. Where a file has several, the first named here wins.

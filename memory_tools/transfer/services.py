@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memory_tools.errors import InputError
+from memory_tools.base.errors import InputError
 from memory_tools.transfer.report import Skipped
 from memory_tools.transfer.rows import Row, Rows, fields_of, refuse_too_many
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from memory_tools import clock
-from memory_tools.errors import InputError
-from memory_tools.facts.memory import Memory
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError
+from memory_tools.memories.memory import Memory
 from memory_tools.transfer.dates import is_a_date
 from memory_tools.transfer.report import Skipped
 from memory_tools.transfer.rows import Row, Rows, fields_of

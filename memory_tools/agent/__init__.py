@@ -1,1 +1,0 @@
-"""The agent: one `create_agent` call, its middleware and prompts, and a turn as events."""

@@ -1,0 +1,31 @@
+"""How much text we accept, and the one check that all incoming text goes through."""
+
+import re
+
+from memory_tools.base.errors import InputError
+
+MAX_MESSAGE = 100_000
+MAX_FACT = 2_000
+MAX_NAME = 200
+"""For user ids, memory ids, thread ids and titles."""
+MAX_IMPORTED_ROWS = 100_000
+MAX_LIST_CHARACTERS = 20_000_000
+MAX_IMPORTED_BYTES = 200_000_000
+
+# Databases refuse NUL, and a lone surrogate is what undecodable bytes turn into.
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+
+
+def checked(text: object, what: str, limit: int) -> str:
+    """Return `text` unchanged, or say what is wrong with it."""
+    if not isinstance(text, str):
+        raise InputError(f"The {what} is {type(text).__name__}, not text. Pass a string.")
+    if not text.strip():
+        raise InputError(f"The {what} is empty. Type something and try again.")
+    if len(text) > limit:
+        raise InputError(
+            f"The {what} has {len(text):,} characters and the limit is {limit:,}. Shorten it."
+        )
+    if _NOT_TEXT.search(text):
+        raise InputError(f"The {what} holds bytes that are not text. Retype it, or use UTF-8.")
+    return text

@@ -1,0 +1,74 @@
+"""Who a run belongs to, and where that person's data lives in the store."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
+
+from memory_tools.base.errors import SettingsError
+from memory_tools.base.limits import MAX_NAME, checked
+
+Namespace = tuple[str, ...]
+
+DEFAULT_TEMPLATE = "{tenant_id}:{user_id}:memories"
+_TENANT, _USER = "{tenant_id}", "{user_id}"
+
+
+def default_tenant() -> str:
+    return os.environ.get("REMEMBRANCER_TENANT") or "users"
+
+
+@dataclass(frozen=True)
+class Context:
+    """The user of one run. Your code sets it; the model neither sees nor chooses it."""
+
+    user_id: str
+    tenant_id: str = field(default_factory=default_tenant)
+
+    def __post_init__(self) -> None:
+        checked(self.user_id, "user id", MAX_NAME)
+        checked(self.tenant_id, "tenant id", MAX_NAME)
+
+
+def namespace(owner: Context, kind: str) -> Namespace:
+    """Where one kind of record lives, such as ("users", "u42", "memories")."""
+    labels = _labels(kind)
+    if _TENANT not in labels and owner.tenant_id != default_tenant():
+        raise SettingsError(f"REMEMBRANCER_NAMESPACE would mix tenants. Add {_TENANT} to it.")
+    ids = {_TENANT: encode(owner.tenant_id), _USER: encode(owner.user_id)}
+    return tuple(ids.get(label, label) for label in labels)
+
+
+def before_user(tenant: str, kind: str) -> Namespace:
+    """The labels that all of a tenant's users share. The next one is the user's."""
+    return namespace(Context("anyone", tenant), kind)[: _labels(kind).index(_USER)]
+
+
+def template_labels(template: str) -> Namespace:
+    labels = tuple(template.split(":"))
+    ids = [label for label in labels if not re.fullmatch(r"[A-Za-z0-9_-]+", label)]
+    if ids not in ([_USER], [_TENANT, _USER]):
+        raise SettingsError(
+            f"REMEMBRANCER_NAMESPACE must have {_USER} as a label of its own, or users would share "
+            f"memories. Write it like {DEFAULT_TEMPLATE}, with plain words for other labels."
+        )
+    return labels
+
+
+def _labels(kind: str) -> Namespace:
+    # From the process, not the context: the tools have no settings, and a client has no say.
+    labels = template_labels(os.environ.get("REMEMBRANCER_NAMESPACE") or DEFAULT_TEMPLATE)
+    if kind == "memories":
+        return labels
+    return (*labels[:-1], kind) if labels[-1] == "memories" else ("remembrancer", *labels, kind)
+
+
+def encode(name: str) -> str:
+    """Any text as a namespace label. Stores refuse dots, and some read `*` as "everyone"."""
+    if name == "langgraph":  # reserved as a first label
+        return "%6Canggraph"
+    return quote(name, safe="").replace(".", "%2E")
+
+
+def decode(label: str) -> str:
+    return unquote(label)

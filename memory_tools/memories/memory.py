@@ -1,0 +1,146 @@
+"""A memory, and the record that holds it in the store."""
+
+import hashlib
+import unicodedata
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from typing import Any, Literal
+
+from langgraph.store.base import Item
+
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError
+from memory_tools.memories import listing
+from memory_tools.storage.store import FORMAT, readable
+
+SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a wording came from: a chat, the user's own hand, an import, or an MCP client."""
+
+    kind: SourceKind
+    thread: str | None = None
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a memory said before it was replaced, and since when."""
+
+    fact: str
+    at: datetime
+    source: Source
+    expires: date | None = None
+
+
+@dataclass(frozen=True)
+class Memory:
+    id: str
+    fact: str
+    created_at: datetime
+    updated_at: datetime
+    """When it got its current wording."""
+    source: Source
+    history: tuple[Wording, ...] = ()
+    """Its earlier wordings, oldest first."""
+    pinned: bool = False
+    expires: date | None = None
+    """The last day on which it holds or, as a datetime, the moment at which it stops."""
+
+    @property
+    def expired(self) -> bool:
+        if isinstance(self.expires, datetime):
+            return self.expires <= clock.now()
+        return self.expires is not None and self.expires < clock.today()
+
+    def fact_at(self, moment: datetime) -> str:
+        """What it said at that time."""
+        every = wordings(self)
+        return next((old for old in reversed(every) if old.at <= moment), every[0]).fact
+
+
+def wordings(memory: Memory) -> tuple[Wording, ...]:
+    """Everything that a memory has said, ending with what it says now."""
+    return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source, memory.expires))
+
+
+def for_model(memory: Memory) -> str:
+    notes = [str(clock.local_day(memory.updated_at))]
+    if memory.pinned:
+        notes.append("pinned")
+    if memory.expires:
+        notes.append(f"until {memory.expires:%Y-%m-%d}")
+    return listing.line(memory.id, ", ".join(notes), memory.fact)
+
+
+def fingerprint(fact: str) -> str:
+    """Equal for facts that differ only in case, spacing or a final full stop.
+
+    Nothing looser is safe: embedders score "Prefers tea to coffee" and its reverse as the same.
+    """
+    normal = " ".join(unicodedata.normalize("NFKC", fact).casefold().split()).rstrip(".!。 ")
+    return hashlib.sha256(normal.encode()).hexdigest()[:32]
+
+
+def expiry(when: date | str | None) -> date | None:
+    """Read an expiry as a caller, a model or a record gives it."""
+    if isinstance(when, str):
+        try:
+            when = date.fromisoformat(when) if len(when) <= 10 else datetime.fromisoformat(when)
+        except ValueError:
+            raise InputError(f"{when!r:.40} is not a date. Write it as YYYY-MM-DD.") from None
+    if isinstance(when, datetime):
+        return clock.given_or_now(when)
+    if when is not None and not isinstance(when, date):
+        raise InputError(f"The expiry is {type(when).__name__}. Pass a date or a datetime.")
+    return when
+
+
+def to_record(memory: Memory) -> dict[str, Any]:
+    *history, current = map(_wording_record, wordings(memory))
+    return {
+        "v": FORMAT,
+        **current,
+        "created_at": memory.created_at.isoformat(),
+        "pinned": memory.pinned,
+        "history": history,
+    }
+
+
+def from_record(id: str, record: dict[str, Any]) -> Memory:
+    now = _wording(record)
+    return Memory(
+        id=id,
+        fact=now.fact,
+        created_at=datetime.fromisoformat(record["created_at"]),
+        updated_at=now.at,
+        source=now.source,
+        history=tuple(map(_wording, record["history"])),
+        pinned=record["pinned"],
+        expires=now.expires,
+    )
+
+
+def from_item(item: Item) -> Memory:
+    record = readable(item)
+    if "v" in record:
+        return from_record(item.key, record)
+    # A bare {"fact": text}, written by other code.
+    at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
+    return Memory(item.key, record["fact"], at, at, Source("unknown"))
+
+
+def _wording_record(wording: Wording) -> dict[str, Any]:
+    return {
+        "fact": wording.fact,
+        "updated_at": wording.at.isoformat(),
+        "source": asdict(wording.source),
+        "expires": wording.expires.isoformat() if wording.expires else None,
+    }
+
+
+def _wording(record: dict[str, Any]) -> Wording:
+    at = datetime.fromisoformat(record["updated_at"])
+    return Wording(record["fact"], at, Source(**record["source"]), expiry(record["expires"]))

@@ -1,0 +1,1 @@
+"""The embedded chat model and embedder, which run in our own process."""

@@ -1,0 +1,73 @@
+"""Model files: fetched from Hugging Face once, converted, and kept in the cache folder."""
+
+import io
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError
+from tqdm import tqdm
+
+from memory_tools.base import progress
+from memory_tools.base.errors import ModelError, RemembrancerError, describe
+
+Fetch = Callable[[str], Path]
+"""Downloads one file of the model's repository."""
+
+
+def cached(folder: Path, repo: str, what: str, build: Callable[[Fetch, Path], object]) -> Path:
+    """Return `folder`, first having `build` fill it if it does not exist.
+
+    It appears by one rename, so an interrupted download or conversion leaves no half of a model.
+    Whole files that were downloaded wait for the next attempt and are deleted after it.
+    """
+    if folder.exists():
+        return folder
+    work = folder.with_name(f"{folder.name}.partial")
+    try:
+        with FileLock(folder.with_name(f"{folder.name}.lock")):
+            if not folder.exists():
+                shutil.rmtree(work / "built", ignore_errors=True)
+                (work / "built").mkdir(parents=True)
+                build(lambda name: _fetch(repo, name, what, work / "hub"), work / "built")
+                (work / "built").rename(folder)
+                shutil.rmtree(work, ignore_errors=True)
+    except RemembrancerError:
+        raise
+    except Exception as error:  # the network, the disk or a converter
+        raise ModelError(
+            f"Cannot prepare {what} in {folder.parent}: {describe(error)}. Check the free space "
+            "there and your connection to huggingface.co, then try again."
+        ) from error
+    return folder
+
+
+def _fetch(repo: str, name: str, what: str, into: Path) -> Path:
+    report = progress.reporter()
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        """The hub reports to a tqdm bar. This one draws nothing and passes the news on."""
+
+        def __init__(self, **options: Any) -> None:
+            total, initial = options.get("total"), options.get("initial", 0)
+            super().__init__(total=total, initial=initial, file=io.StringIO())
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            if self.total and self.total > 20e6:
+                report(f"Downloading {what} ({_size(self.total)})", min(self.n / self.total, 1))
+
+    try:
+        return Path(hf_hub_download(repo, name, cache_dir=into, tqdm_class=Bar))
+    except HfHubHTTPError as error:
+        raise ModelError(
+            f"Hugging Face did not give us {repo}/{name} (HTTP {error.response.status_code}). "
+            "Check the name; a gated model also needs HF_TOKEN."
+        ) from error
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

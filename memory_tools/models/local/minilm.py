@@ -1,0 +1,108 @@
+"""The default embedder: a multilingual MiniLM, run on the CPU by CTranslate2, without torch."""
+
+import json
+import shutil
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+from ctranslate2.specs import common_spec, transformer_spec
+from langchain_core.embeddings import Embeddings
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+from memory_tools.base.errors import ModelError, describe
+from memory_tools.models.local.downloads import Fetch, cached
+from memory_tools.storage.store import batches
+
+REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MAX_TOKENS = 128  # what the model was trained on
+_BATCH = 32
+
+
+class MiniLM(Embeddings):
+    def __init__(self, folder: Path) -> None:
+        self._encoder = ctranslate2.Encoder(str(folder))
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        # A turn embeds the user's message at each model call, and again for the chat index.
+        self._recent = lru_cache(maxsize=4)(lambda text: self._embed([text])[0])
+
+    def embed_query(self, text: str) -> list[float]:
+        return list(self._recent(text))
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return list(map(self.embed_query, texts)) if len(texts) <= 3 else self._embed(texts)
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
+        vectors = []
+        for some in batches(texts, _BATCH):
+            batch = [self._tokenizer.encode(text).ids for text in some]
+            states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
+            for tokens, state in zip(batch, states, strict=True):
+                mean = state[: len(tokens)].mean(axis=0)  # the rest is padding
+                vectors.append((mean / np.linalg.norm(mean)).tolist())
+        return vectors
+
+
+@cache
+def load(cache_folder: Path) -> MiniLM:
+    folder = cached(cache_folder / "multilingual-minilm-int8", REPO, "the embedder", _convert)
+    try:
+        return MiniLM(folder)
+    except Exception as error:  # tokenizers raises a bare Exception
+        raise ModelError(
+            f"Cannot load the embedder: {describe(error)}. Delete {folder} to fetch it again."
+        ) from error
+
+
+def _convert(fetch: Fetch, folder: Path) -> None:
+    """Describe the published BERT weights to CTranslate2, which stores them as 8-bit numbers."""
+    config = json.loads(fetch("config.json").read_bytes())
+    tokenizer = Tokenizer.from_file(shutil.copy(fetch("tokenizer.json"), str(folder)))
+    weights = load_file(fetch("model.safetensors"))
+
+    def fill_linear(part: Any, *names: str) -> None:
+        part.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        part.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+    def fill_norm(part: Any, block: str) -> None:
+        part.gamma = weights[f"{block}.LayerNorm.weight"]
+        part.beta = weights[f"{block}.LayerNorm.bias"]
+
+    bert = transformer_spec.TransformerEncoderSpec(
+        num_layers=config["num_hidden_layers"],
+        num_heads=config["num_attention_heads"],
+        activation=common_spec.Activation.GELU,
+        pre_norm=False,
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=common_spec.EmbeddingsMerge.ADD,
+    )
+    bert.scale_embeddings = False
+    for table, kind in zip(bert.embeddings, ("word", "token_type"), strict=True):
+        table.weight = weights[f"embeddings.{kind}_embeddings.weight"]
+    bert.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
+    fill_norm(bert.layernorm_embedding, "embeddings")
+    for number, layer in enumerate(bert.layer):
+        block = f"encoder.layer.{number}"
+        inputs, output = layer.self_attention.linear
+        fill_linear(inputs, *(f"{block}.attention.self.{x}" for x in ("query", "key", "value")))
+        fill_linear(output, f"{block}.attention.output.dense")
+        fill_norm(layer.self_attention.layer_norm, f"{block}.attention.output")
+        fill_linear(layer.ffn.linear_0, f"{block}.intermediate.dense")
+        fill_linear(layer.ffn.linear_1, f"{block}.output.dense")
+        fill_norm(layer.ffn.layer_norm, f"{block}.output")
+
+    model = transformer_spec.TransformerEncoderModelSpec(bert)
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.config.unk_token = "<unk>"
+    # The weights have a few more rows than the tokenizer has tokens.
+    rows = range(config["vocab_size"])
+    model.register_vocabulary([tokenizer.id_to_token(row) or f"<unused{row}>" for row in rows])
+    model.validate()
+    model.optimize(quantization="int8")
+    model.save(str(folder))

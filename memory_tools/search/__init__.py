@@ -1,0 +1,1 @@
+"""Ranking texts against a question, and the cache that makes it quick."""

@@ -1,0 +1,1 @@
+"""Where the data lives: `Store`, and a file for each backend."""

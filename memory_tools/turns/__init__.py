@@ -1,0 +1,1 @@
+"""One turn from top to bottom, and its events."""

@@ -1,0 +1,56 @@
+"""What a turn reports while it runs. Later releases may add kinds: ignore those you don't know."""
+
+from dataclasses import dataclass
+
+from memory_tools.base.receipt import Receipt
+from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.memories.memory import Memory
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    thread: str
+    saved: list[Memory]
+    """What the store took during this turn, whatever the model says."""
+    used: list[Memory]
+    """What the model was given."""
+    pending_forget: ForgetPlan | None
+    """If set, the turn is waiting for `confirm`."""
+    chats: list[str]
+    """The ids of the earlier chats that it looked at."""
+    refused: list[str]
+    """Why a password, key or card number was not saved."""
+    forgot: Receipt | None
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    """The user's message is stored."""
+
+    thread: str
+
+
+@dataclass(frozen=True)
+class TextAdded:
+    text: str
+
+
+@dataclass(frozen=True)
+class TextReset:
+    """A model call broke off and is being tried again. Only `kept` remains of the text so far."""
+
+    kept: str
+
+
+@dataclass(frozen=True)
+class MemorySaved:
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class TurnFinished:
+    reply: Reply
+
+
+Event = TurnStarted | TextAdded | TextReset | MemorySaved | TurnFinished
