@@ -1,5 +1,6 @@
 """Work that must outlive a run of the script, which Streamlit abandons at every click."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,9 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 import session
-from memory_tools import RemembrancerError, User
-from memory_tools.base.errors import describe
-from memory_tools.base.progress import reporting_to
-from memory_tools.turns.turn import Turn
+from memory_tools import RemembrancerError, Turn, User, describe, log_failure, reporting_to
+
+log = logging.getLogger("memory_tools.app")
 
 
 @dataclass
@@ -49,7 +49,7 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
 @st.cache_resource(show_spinner=False)
 def loading_models() -> Progress:
     """Starts the models. Clear it to start them anew."""
-    return start(session.assistant()._load_models)
+    return start(session.assistant().load_models)
 
 
 @st.cache_resource(show_spinner=False)
@@ -68,6 +68,7 @@ def start(work: Callable[[], str | None]) -> Progress:
         except RemembrancerError as error:
             progress.error = str(error)
         except Exception as error:  # on this thread, nobody else would hear of it
+            log_failure(log, "Work in the background failed", error)
             progress.error = f"Unexpected error: {describe(error)}."
         finally:
             progress.done = True

@@ -10,8 +10,7 @@ import messages
 import model_page
 import session
 import welcome
-from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, User
-from memory_tools.turns.turn import Turn
+from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, Turn, User
 from safe_text import show_error, show_note
 
 _MESSAGES_AT_ONCE = 60
@@ -47,7 +46,7 @@ def show_temporary(user: User) -> None:
 def send(user: User, text: str, thread: str | None = None) -> None:
     st.session_state[_box(user)] = text  # if it cannot be sent, it goes back into the box
     with session.reporting_errors():
-        turn = background.start_turn(user, lambda: user._parts.turns.say(text, thread))
+        turn = background.start_turn(user, lambda: user.start(text, thread))
         del st.session_state[_box(user)]
         session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
 
@@ -96,7 +95,7 @@ def _shows_something(reply: Message) -> bool:
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:
     def answer(approve: bool | ForgetPlan) -> None:
-        _continue(user, lambda: user._parts.turns.confirm(thread, approve))
+        _continue(user, lambda: user.start_confirm(thread, approve))
         st.rerun()
 
     with st.container(border=True, key="question"):
@@ -115,5 +114,5 @@ def _offer_retry(user: User, thread: str, turn: Turn | None) -> None:
         "Retry",
         icon=":material/refresh:",
         on_click=_continue,
-        args=[user, lambda: user._parts.turns.carry_on(thread)],
+        args=[user, lambda: user.start_retry(thread)],
     )

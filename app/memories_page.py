@@ -8,10 +8,7 @@ import streamlit as st
 import memory_dialogs
 import session
 from background import progress_bar
-from memory_tools import Memory, User
-from memory_tools.base import clock
-from memory_tools.base.limits import MAX_FACT
-from memory_tools.base.receipt import counted
+from memory_tools import Memory, User, clock, counted, limits
 from safe_text import literal, show_note
 
 _PER_PAGE = 15
@@ -33,7 +30,7 @@ def show(user: User) -> None:
             "New memory",
             key="new_fact",
             placeholder="Add a memory, such as “Allergic to nuts”",
-            max_chars=MAX_FACT,
+            max_chars=limits.MAX_FACT,
             label_visibility="collapsed",
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
@@ -49,7 +46,7 @@ def show(user: User) -> None:
 def _add(user: User) -> None:
     with session.reporting_errors(), progress_bar():
         fact = st.session_state["new_fact"]
-        known = fact.strip() and user._parts.memories.find(fact)
+        known = fact.strip() and user.memories.find(fact)
         user.memories.save(fact)
         st.session_state["new_fact"] = ""
         session.tell("Already known." if known else "Saved.")

@@ -6,9 +6,7 @@ import streamlit as st
 
 import forget_form
 import session
-from memory_tools import ForgetPlan, Memory, RemembrancerError, User
-from memory_tools.base import clock
-from memory_tools.base.limits import MAX_FACT
+from memory_tools import ForgetPlan, Memory, RemembrancerError, User, clock, limits
 from safe_text import literal, show_error, show_note
 
 
@@ -18,7 +16,7 @@ def edit(user: User, memory: Memory) -> None:
         clock.local_day(memory.expires) if isinstance(memory.expires, datetime) else memory.expires
     )
     with st.form("edit_memory", border=False):
-        fact = st.text_area("Fact", memory.fact, max_chars=MAX_FACT)
+        fact = st.text_area("Fact", memory.fact, max_chars=limits.MAX_FACT)
         pinned = st.checkbox("Pinned: give it to the model every time", memory.pinned)
         ends = st.checkbox("It stops being true", day is not None)
         until = st.date_input("Its last day, if so", day or clock.today())

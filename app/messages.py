@@ -6,16 +6,14 @@ import streamlit as st
 
 import session
 from background import Progress
-from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, User
-from memory_tools.base.receipt import counted
-from memory_tools.turns.turn import Turn
+from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User, counted
 from safe_text import show_note, show_reply
 
 
 def show_history(user: User, history: list[Message]) -> None:
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.saved, *message.used)]
-    known = {memory.id: memory for memory in user._parts.memories.get_many(ids)}
+    known = {memory.id: memory for memory in user.memories.get_many(ids)}
     looked_back = any(message.chats for message in history)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:

@@ -7,11 +7,16 @@ import streamlit as st
 
 import background
 import session
-from memory_tools import User
-from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, smollm_folder
-from memory_tools.models.hosted import checked_key
+from memory_tools import (
+    EMBEDDED_MODEL_NOTICE,
+    HOSTED_MODEL,
+    Settings,
+    User,
+    checked_key,
+    load_settings,
+    save_variable,
+)
 from memory_tools.serve import sign_in
-from memory_tools.settings import HOSTED_MODEL, Settings, load_settings, save_variable
 from safe_text import literal, show_error
 
 
@@ -40,11 +45,15 @@ def show(user: User) -> None:
     settings = load_settings()
     st.title("Model", anchor=False)
     if settings.chosen_model or settings.allow_download:
-        name = "the embedded model" if is_small(settings) else literal(str(settings.chosen_model))
+        name = (
+            "the embedded model"
+            if settings.uses_embedded_model
+            else literal(str(settings.chosen_model))
+        )
         st.markdown(f"You are talking to **{name}**.")
     if settings.model:
-        if is_small(settings):
-            st.caption(SMALL_MODEL_NOTICE)
+        if settings.uses_embedded_model:
+            st.caption(EMBEDDED_MODEL_NOTICE)
         st.caption("It is set by `REMEMBRANCER_MODEL`. Change that setting and restart to switch.")
     else:
         _choices(settings)
@@ -69,7 +78,7 @@ def _choices(settings: Settings) -> None:
             "Needs no key, and nothing leaves this computer. It is small (SmolLM2, 1.7B), speaks "
             "only English, and is slow and sometimes wrong."
         )
-        downloaded = smollm_folder(settings).exists()
+        downloaded = settings.embedded_model_folder.exists()
         st.caption("Already downloaded." if downloaded else "Downloads 3.4 GB once; keeps 1.8 GB.")
         st.button("Use the embedded model", on_click=_use_embedded, args=[settings])
     st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/models.md.")

@@ -7,9 +7,8 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from memory_tools import Assistant, RemembrancerError, User
+from memory_tools import Assistant, RemembrancerError, User, load_settings
 from memory_tools.serve import sign_in
-from memory_tools.settings import load_settings
 from safe_text import literal, show_error
 
 FOLDER = Path(__file__).parent

@@ -7,12 +7,17 @@ import streamlit as st
 import forget_form
 import session
 from background import progress_bar
-from memory_tools import ForgetPlan, Message, RemembrancerError, Thread, User
-from memory_tools.base.limits import MAX_NAME
-from memory_tools.base.receipt import counted
-from memory_tools.models.chat import is_small
+from memory_tools import (
+    ForgetPlan,
+    Message,
+    RemembrancerError,
+    Thread,
+    User,
+    counted,
+    limits,
+    load_settings,
+)
 from memory_tools.serve import sign_in
-from memory_tools.settings import load_settings
 from safe_text import literal, show_error, show_note, without_markup
 
 _THREADS_AT_ONCE = 25
@@ -34,7 +39,8 @@ def show(user: User) -> None:
         _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
     _threads(user)
-    if is_small(settings := load_settings()) and (settings.model or settings.allow_download):
+    settings = load_settings()
+    if settings.uses_embedded_model and (settings.model or settings.allow_download):
         show_note(
             "The embedded model is small and speaks only English. See Model for a better one."
         )
@@ -57,7 +63,7 @@ def _user_switcher(user: User) -> None:
     # Someone who has stored nothing yet exists only in this tab.
     seen = st.session_state.setdefault("users_seen", set())
     seen.add(user.id)
-    names = sorted({*session.assistant()._users()[:_MOST_USERS], *seen}, key=str.casefold)
+    names = sorted({*session.assistant().users()[:_MOST_USERS], *seen}, key=str.casefold)
     st.session_state["user"] = user.id
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         st.selectbox("User", names, key="user", on_change=_switch_user)
@@ -72,7 +78,7 @@ def _switch_user() -> None:
 @st.dialog("Add a user")
 def _add_user() -> None:
     with st.form("add_user_form", border=False):
-        name = st.text_input("Name", max_chars=MAX_NAME, placeholder="Anna")
+        name = st.text_input("Name", max_chars=limits.MAX_NAME, placeholder="Anna")
         st.caption("Each user has separate memories and chats. There are no passwords.")
         if st.form_submit_button("Add", type="primary"):
             try:
@@ -143,7 +149,7 @@ def _thread_row(user: User, thread: Thread) -> None:
 @st.dialog("Rename this chat")
 def _rename(user: User, thread: Thread) -> None:
     with st.form("rename_form", border=False):
-        title = st.text_input("Title", thread.title, max_chars=MAX_NAME)
+        title = st.text_input("Title", thread.title, max_chars=limits.MAX_NAME)
         if st.form_submit_button("Rename", type="primary"):
             try:
                 user.threads.rename(thread.id, title)
@@ -162,7 +168,7 @@ def _delete(user: User, thread: Thread) -> None:
         st.rerun()
 
     st.text(thread.title)
-    learned = [memory.id for memory in user._parts.memories.learned_in(thread.id)]
+    learned = [memory.id for memory in user.memories.learned_in(thread.id)]
     label = f"Also forget the {counted(len(learned), 'memory', 'memories')} learned in it"
     if learned and st.toggle(label):
         plan = user.plan_forget(learned)

@@ -8,10 +8,7 @@ import streamlit as st
 
 import background
 import session
-from memory_tools import ImportReport, RemembrancerError, User
-from memory_tools.base import clock
-from memory_tools.transfer import Format
-from memory_tools.transfer.dates import DateOrderError
+from memory_tools import DateOrderError, Format, ImportReport, RemembrancerError, User, clock
 from safe_text import literal, show_error, show_note
 
 _SHOWN = 200

@@ -12,7 +12,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.store.memory import InMemoryStore
 
 from memory_tools import Context
-from memory_tools.models.chat import is_small, open_chat_model, smollm_folder
+from memory_tools.models.chat import open_chat_model
 from memory_tools.settings import load_settings
 
 PROMPT = (
@@ -80,12 +80,12 @@ class BareAgent:
 
     def _model(self) -> BaseChatModel:
         settings = load_settings()
-        if not is_small(settings):
+        if not settings.uses_embedded_model:
             return open_chat_model(settings)
         import xllamacpp  # the same weights, without our adapter
 
         params, key = xllamacpp.CommonParams(), secrets.token_hex()
-        params.model.path = str(smollm_folder(settings) / "model.gguf")
+        params.model.path = str(settings.embedded_model_folder / "model.gguf")
         params.use_jinja, params.chat_template = True, TEMPLATE
         params.n_ctx, params.n_parallel, params.verbosity, params.api_keys = 2048, 1, 0, [key]
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = 2

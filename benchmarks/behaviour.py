@@ -106,7 +106,7 @@ def main(which: list[str]) -> None:
     results = {}
     if "ours" in which:
         with scratch(model=None) as (assistant, _):
-            assistant._load_models()
+            assistant.load_models()
             results[Ours.name] = run(Ours(assistant))
     if "bare" in which:
         results[BareAgent.name] = run(BareAgent())

@@ -23,7 +23,7 @@ from common import remember, scratch, seconds, table
 from contenders import contenders, embedder
 from locomo import Item
 from memory_tools import Assistant
-from memory_tools.search.snapshot import cache
+from memory_tools.search.cache import snapshots
 from memory_tools.testing import ScriptedModel, call
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -97,7 +97,7 @@ def peers() -> None:
             measured = {name: median(times[name] for times in rounds) for name in rounds[0]}
             recall, after_start, after_save = partial(ours.search, "anna"), [], []
             for attempt in range(5):  # each with its own question, whose vector is not at hand
-                cache.drop(("users", "anna", "memories"))  # all that a start loses, but the model
+                snapshots.clear()  # all that a start loses, but the model
                 after_start.append(cpu_ms(partial(recall, QUESTIONS[attempt])))
                 ours.assistant.user("anna").memories.save(f"New fact {size} {attempt}")
                 after_save.append(cpu_ms(partial(recall, QUESTIONS[attempt + 5])))

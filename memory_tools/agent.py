@@ -1,5 +1,6 @@
-"""The one `create_agent` call. It is the same for every model and every backend."""
+"""Reading path 3 of 4. Our assistant is one `create_agent` call, for every model and backend."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain.agents import create_agent
@@ -7,63 +8,80 @@ from langchain.agents.middleware import (
     AgentMiddleware,
     ModelCallLimitMiddleware,
     ModelRetryMiddleware,
+    dynamic_prompt,
 )
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.store.base import BaseStore
+from langgraph.store.base import IndexConfig
 
 from memory_tools import prompts
-from memory_tools.confirmation import ConfirmForgetting
+from memory_tools.base import clock
+from memory_tools.chats.messages import recent
 from memory_tools.context import Context
-from memory_tools.middleware import (
-    AddDate,
-    AddMemories,
-    AnnounceAttempt,
-    ExplainFailure,
-    FitHistory,
-)
+from memory_tools.middleware import MemoryMiddleware
+from memory_tools.models.calls import BeforeEachCall, ExplainFailure, Request, announce_attempt
+from memory_tools.models.embedder import Embedder
 from memory_tools.models.failures import worth_retrying
-from memory_tools.tools import forget_memory, recall_memories, save_memory
+from memory_tools.settings import Settings
 
-Agent = CompiledStateGraph[Any, Context, Any, Any]
+Agent = CompiledStateGraph[Any, Any, Any, Any]
 
 MODEL_CALLS_PER_TURN = 8
-MOST_MEMORY_TOKENS = 2_000
+_MOST_MEMORY_TOKENS = 2_000
+
+
+def index_config(embeddings: str | Embeddings, settings: Settings) -> IndexConfig | None:
+    """A store that is opened with this embeds each record's `fact`, and can search by meaning."""
+    if embeddings == "none":
+        return None
+    return {"embed": Embedder(embeddings, settings), "fields": ["fact"]}
 
 
 def build_agent(
     model: BaseChatModel,
-    store: BaseStore | None,
-    checkpointer: BaseCheckpointSaver[str] | None,
-    context_tokens: int,
+    settings: Settings,
     *,
-    remembers: bool = True,
-    identify: AgentMiddleware[Any, Context] | None = None,
+    memory: type[MemoryMiddleware] | None = MemoryMiddleware,
+    tools: Sequence[Any] = (),
+    instructions: str | None = None,
+    middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+    context_schema: type | None = Context,
 ) -> Agent:
-    """With `remembers` off, for a temporary chat, it has no memory tools and is given no facts.
+    """With no `memory`, it is a temporary chat. Whoever runs it adds the store and checkpointer."""
+    window = settings.context_tokens
+    window = min(window, (model.profile or {}).get("max_input_tokens") or window)
+    prompt = [prompts.ASSISTANT, instructions, None if memory else prompts.TEMPORARY]
 
-    `identify`, for a server, sets the context itself in place of taking the caller's word.
-    """
-    window = min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
-    memory_tokens = min(MOST_MEMORY_TOKENS, window // 6)
-    middleware: list[AgentMiddleware[Any, Context]] = [  # outermost first
-        *([identify] if identify else []),
-        ModelCallLimitMiddleware(run_limit=MODEL_CALLS_PER_TURN, exit_behavior="error"),
-        AddDate(),
-        *([AddMemories(memory_tokens), ConfirmForgetting()] if remembers else []),
-        FitHistory(budget=window // 2),
+    def fit_history(request: Request) -> Request:
+        return request.override(messages=recent(request.messages, tokens=window // 2))
+
+    stack: list[AgentMiddleware[Any, Any]] = [  # outermost first
+        _CallsPerTurn(run_limit=MODEL_CALLS_PER_TURN, exit_behavior="error"),
+        BeforeEachCall(fit_history),
+        memory(memory_tokens=min(_MOST_MEMORY_TOKENS, window // 6)) if memory else _add_date,
+        *middleware,
         ExplainFailure(),
         # By default this would hand back the error as if the assistant had said it.
-        ModelRetryMiddleware(max_retries=2, retry_on=worth_retrying, on_failure="error"),
-        AnnounceAttempt(),
+        _Retry(max_retries=2, retry_on=worth_retrying, on_failure="error"),
+        announce_attempt,
     ]
     return create_agent(
         model,
-        [save_memory, recall_memories, forget_memory] if remembers else [],
-        system_prompt=prompts.SYSTEM if remembers else prompts.TEMPORARY,
-        middleware=middleware,
-        context_schema=None if identify else Context,
-        store=store,
-        checkpointer=checkpointer,
+        tools,
+        system_prompt="\n\n".join(filter(None, prompt)),
+        middleware=stack,
+        context_schema=context_schema,
     )
+
+
+@dynamic_prompt
+def _add_date(request: Request) -> str:
+    return f"{request.system_prompt}\n\n{prompts.TODAY.format(today=clock.today())}"
+
+
+# An agent takes one middleware of each name, and yours may include the stock ones.
+class _CallsPerTurn(ModelCallLimitMiddleware[Any, Any]): ...
+
+
+class _Retry(ModelRetryMiddleware[Any, Any]): ...

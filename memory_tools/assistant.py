@@ -1,32 +1,52 @@
-"""Opens the store, the checkpointer and the models, and hands out a handle for each user."""
+"""`Assistant` opens the storage and the models. `User` is one person's handle on it."""
 
-import time
-from contextlib import ExitStack
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from contextlib import ExitStack, aclosing
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from weakref import WeakSet
 
+from cachetools import TTLCache
+from langchain.agents.middleware import AgentMiddleware
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore
 
-from memory_tools.chats.records import ThreadRecords
+from memory_tools.agent import Agent, build_agent, index_config
+from memory_tools.base.errors import RemembrancerError, log_failure
+from memory_tools.base.receipt import Receipt
 from memory_tools.context import Context, before_user, decode
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
-from memory_tools.opening import open_storage
+from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.middleware import MemoryMiddleware
+from memory_tools.models.chat import open_chat_model
 from memory_tools.settings import Settings, load_settings
 from memory_tools.storage import backends
-from memory_tools.storage.store import EVERYTHING
-from memory_tools.turns.agents import Agents
-from memory_tools.user import User
+from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.storage.memory import SharedInMemoryStore
+from memory_tools.storage.store import EVERYTHING, Store
+from memory_tools.transfer import Format
+from memory_tools.transfer.exporter import export
+from memory_tools.transfer.importer import Importer
+from memory_tools.transfer.reading import File, read
+from memory_tools.transfer.report import ImportReport
+from memory_tools.turns.async_tools import callable_from_a_thread, callers_loop
+from memory_tools.turns.conversation import Conversation
+from memory_tools.turns.events import Event, Reply, TurnFinished
+from memory_tools.turns.turn import Turn
+
+log = logging.getLogger(__name__)
 
 
 class Assistant:
-    """Get one from `Assistant.open`. It is safe to share between threads.
-
-    `_users` and `_load_models` are for our own doors, like a user's `Parts`.
-    """
+    """Get one from `Assistant.open`. It is safe to share between threads."""
 
     @classmethod
     def open(
@@ -38,6 +58,9 @@ class Assistant:
         checkpointer: str | BaseCheckpointSaver[str] | None = None,
         home: str | Path | None = None,
         allow_download: bool | None = None,
+        tools: Sequence[Any] = (),
+        instructions: str | None = None,
+        middleware: Sequence[AgentMiddleware[Any, Any]] = (),
     ) -> Self:
         """Settings come from the environment; whatever is passed here wins over its setting.
 
@@ -48,8 +71,16 @@ class Assistant:
         store = settings.store if store is None else store
         if checkpointer is None:
             checkpointer = settings.checkpointer or backends.checkpointer_for(store)
-        chat_model = model if isinstance(model, BaseChatModel) else None
-        return cls(settings, chat_model, embeddings or settings.embeddings, store, checkpointer)
+        return cls(
+            settings,
+            model if isinstance(model, BaseChatModel) else None,
+            embeddings or settings.embeddings,
+            store,
+            checkpointer,
+            tools=list(map(callable_from_a_thread, tools)),
+            instructions=instructions,
+            middleware=middleware,
+        )
 
     def __init__(
         self,
@@ -58,50 +89,67 @@ class Assistant:
         embeddings: str | Embeddings,
         store: str | BaseStore,
         checkpointer: str | BaseCheckpointSaver[str],
+        **for_the_agent: Any,
     ) -> None:
         self._settings = settings
-        self._agents = Agents(settings, model)
+        self._given_model = model
+        self._for_the_agent = for_the_agent
+        self._agents: dict[bool, Agent] = {}
+        self._building, self._visiting = threading.Lock(), threading.Lock()
+        self._running: WeakSet[Turn] = WeakSet()
+        self._visited_this_hour: TTLCache[Context, bool] = TTLCache(maxsize=100_000, ttl=3600)
+        index = index_config(embeddings, settings)
         with ExitStack() as opened:
-            self._store, self._checkpoints = opened.enter_context(
-                open_storage(settings, embeddings, store, checkpointer)
+            self._store = opened.enter_context(backends.open_store(store, settings, index))
+            self._checkpoints = opened.enter_context(
+                backends.open_checkpointer(checkpointer, settings)
             )
-            for erasure in pending.unfinished(self._store):
-                threads = ThreadRecords(self._store, self._checkpoints, erasure.owner)
-                Eraser(self._store, threads).finish(erasure)
-            self._store.opened = opened.pop_all()
-        self._pruned: tuple[int, set[Context]] = (0, set())
+            for owner in pending.owners(self._store):
+                try:
+                    Eraser(self._store, owner, self._checkpoints).finish(wait=0)
+                except RemembrancerError as error:  # its owner meets it at their next turn
+                    log_failure(log, "An interrupted erasure is still unfinished", error)
+            self._store.connections = opened.pop_all()
 
-    def user(self, id: str, tenant: str | None = None) -> User:
+    def user(self, id: str, tenant: str | None = None) -> "User":
         """The handle for the user with this id, which can be any text."""
         owner = Context(id, self._settings.tenant if tenant is None else tenant)
-        user = User(owner, self._store, self._checkpoints, self._agents)
-        if self._settings.thread_ttl and self._first_visit_this_hour(owner):
-            user.threads.prune(self._settings.thread_ttl)
+        user = User(self, owner, self._store, self._checkpoints)
+        with self._visiting:
+            first_visit = owner not in self._visited_this_hour
+            self._visited_this_hour.setdefault(owner, True)
+        try:
+            if first_visit:
+                user.threads.tidy()
+            if first_visit and self._settings.thread_ttl:
+                user.threads.prune(self._settings.thread_ttl)
+        except RemembrancerError as error:  # they can still read, export and erase
+            log_failure(log, "A user's chats were not tidied", error)
         return user
 
-    def _users(self) -> list[str]:
+    def users(self) -> list[str]:
         """The ids of the tenant's users who have stored something."""
         found = set()
-        for prefix in {
-            before_user(self._settings.tenant, kind) for kind in ("memories", "threads")
-        }:
+        for prefix in {before_user(self._settings.tenant, k) for k in ("memories", "threads")}:
             # No small limit here: MongoDB's store applies it to records, not to namespaces.
             depth = len(prefix) + 1
             listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)
             found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
         return sorted(found)
 
-    def _load_models(self) -> None:
+    def load_models(self) -> None:
         """Download and start the models now, not in the first turn. This reads the key again."""
-        self._agents.reset()
-        self._agents.get(self._store, self._checkpoints.saver, remembers=True)
-        if self._store.embeddings:
-            self._store.embeddings.embed_query("Are you there?")
+        with self._building:
+            self._agents.clear()
+        self._agent(remembers=True)
+        if self._store.embedder:
+            self._store.embedder.embed_query("Are you there?")
 
     def close(self) -> None:
         """Wait for the turns that are still running, then close what was opened."""
-        self._agents.wait()
-        self._store.opened.close()
+        for turn in list(self._running):
+            turn.join()
+        self._store.connections.close()
 
     def __enter__(self) -> Self:
         return self
@@ -109,10 +157,126 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _first_visit_this_hour(self, owner: Context) -> bool:
-        hour = int(time.time() // 3600)
-        if self._pruned[0] != hour:
-            self._pruned = (hour, set())
-        first = owner not in self._pruned[1]
-        self._pruned[1].add(owner)
-        return first
+    def _agent(self, remembers: bool) -> Agent:
+        with self._building:
+            if remembers not in self._agents:
+                model = self._given_model or open_chat_model(self._settings)
+                memory = MemoryMiddleware if remembers else None
+                self._agents[remembers] = build_agent(
+                    model, self._settings, memory=memory, **self._for_the_agent
+                )
+            return self._agents[remembers]
+
+
+class User:
+    """Get one from `Assistant.user`. Nothing reached through it belongs to anyone else."""
+
+    def __init__(
+        self,
+        assistant: Assistant,
+        owner: Context,
+        store: Store,
+        checkpoints: Checkpoints,
+        *,
+        remembers: bool = True,
+    ) -> None:
+        agent, tokens = partial(assistant._agent, remembers), assistant._settings.context_tokens
+        self._turns = Conversation(
+            store, checkpoints, owner, agent, tokens // 2, assistant._running
+        )
+        self._eraser = self._turns.eraser
+        self._importer = Importer(store, owner, self._eraser)
+        self._assistant, self._owner = assistant, owner
+        self.id = owner.user_id
+        self.memories = self._eraser.memories
+        self.threads = self._eraser.threads
+
+    def ask(self, text: str, thread: str | None = None) -> Reply:
+        """Send a message, in a new thread unless one is given, and wait for the reply."""
+        return self.start(text, thread).reply()
+
+    def stream(self, text: str, thread: str | None = None) -> Generator[Event, None, None]:
+        """Like `ask`, as events. Leaving the loop early stops the turn."""
+        turn = self.start(text, thread)
+        try:
+            yield from turn.events()
+        finally:
+            turn.stop()
+            turn.wait()
+
+    async def aask(self, text: str, thread: str | None = None) -> Reply:
+        """Like `ask`, without blocking the event loop. Cancelling it stops the turn."""
+        async with aclosing(self.astream(text, thread)) as events:
+            (reply,) = [event.reply async for event in events if isinstance(event, TurnFinished)]
+        return reply
+
+    async def astream(self, text: str, thread: str | None = None) -> AsyncGenerator[Event, None]:
+        """Like `stream`, without blocking the event loop."""
+        callers_loop.set(asyncio.get_running_loop())
+        turn = await asyncio.to_thread(self.start, text, thread)
+        try:
+            async for event in turn.aevents():
+                yield event
+        finally:
+            turn.stop()
+
+    def retry(self, thread: str) -> Reply:
+        """Answer the message whose turn failed or was stopped."""
+        return self.start_retry(thread).reply()
+
+    def pending_forget(self, thread: str) -> ForgetPlan | None:
+        """The question that this thread is waiting on, if any."""
+        return self._turns.question(thread).plan()
+
+    def confirm(self, thread: str, approve: bool | ForgetPlan) -> Reply:
+        """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
+        return self.start_confirm(thread, approve).reply()
+
+    def start(self, text: str, thread: str | None = None) -> Turn:
+        """Like `ask`, but it returns as soon as the message is stored."""
+        return self._turns.say(text, thread)
+
+    def start_retry(self, thread: str) -> Turn:
+        return self._turns.retry(thread)
+
+    def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
+        return self._turns.confirm(thread, approve)
+
+    def plan_forget(self, ids: Iterable[str]) -> ForgetPlan:
+        """What forgetting these memories would remove. Nothing is changed."""
+        return self._eraser.plan([ids] if isinstance(ids, str) else ids)
+
+    def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
+        """Forget memories, given by their ids or by a plan."""
+        return self._eraser.forget(what if isinstance(what, ForgetPlan) else self.plan_forget(what))
+
+    def erase_everything(self) -> Receipt:
+        """Delete all of this user's memories and chats."""
+        return self._eraser.erase_everything()
+
+    def finish_erasing(self) -> None:
+        """Wait for an erasure that is running, or finish one that a crash interrupted."""
+        self._eraser.finish()
+
+    def preview_import(self, file: File, *, day_first: bool | None = None) -> ImportReport:
+        """What importing this file would do. Nothing is changed."""
+        return self._importer.preview(read(file, day_first))
+
+    def import_file(self, file: File, *, day_first: bool | None = None) -> ImportReport:
+        """Add what the file holds and this user lacks. `day_first` says how to read 03/04/2025."""
+        return self._importer.run(read(file, day_first))
+
+    def export(self, format: Format = "json") -> str:
+        """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
+        self.finish_erasing()  # what is half erased must not be copied out
+        return export(self.memories, self.threads, format)
+
+    def reindex(self) -> int:
+        """Embed whatever the current embedder has not, and say how many texts that was."""
+        return self.memories.index.reindex() + self.threads.index.reindex()
+
+    def temporary(self) -> "User":
+        """A handle for temporary chats. They read no memory, and end when you drop the handle."""
+        store = Store(SharedInMemoryStore())
+        checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
+        return User(self._assistant, self._owner, store, checkpoints, remembers=False)

@@ -4,13 +4,14 @@ import uuid
 from collections.abc import Callable, Iterator
 
 from langchain_core.messages import HumanMessage
+from langgraph.graph import MessagesState, StateGraph
 
-from memory_tools.base.errors import RemembrancerError, StorageError
-from memory_tools.chats.checkpoints import Checkpoints
-from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, open_chat_model, smollm_folder
+from memory_tools.agent import index_config
+from memory_tools.base.errors import RemembrancerError, StorageError, storage_errors
+from memory_tools.models.chat import open_chat_model
+from memory_tools.models.embedder import Embedder
 from memory_tools.models.failures import explained
-from memory_tools.opening import embedder_for, index_for
-from memory_tools.settings import Settings, load_settings
+from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings
 from memory_tools.storage import backends
 from memory_tools.tools import recall_memories
 
@@ -41,48 +42,53 @@ def checks() -> Iterator[tuple[str, bool, str]]:
 def _store(settings: Settings) -> str:
     namespace, key = ("remembrancer:doctor",), uuid.uuid4().hex
     # The index makes it check for vector support. Nothing is embedded, so no model is loaded.
-    index = index_for(embedder_for(settings.embeddings, settings))
+    index = index_config(settings.embeddings, settings)
     with backends.open_store(settings.store, settings, index) as store:
         store.put(namespace, key, {"written": True}, index=False)
         kept = store.get(namespace, key)
         store.delete(namespace, key)
-        backends.verify(store.inner, store.place)
-    return _verdict(kept, settings.store, store.place)
+        store.verify()
+    return _verdict(kept, settings.store, store.label)
 
 
 def _checkpointer(settings: Settings) -> str:
-    choice, thread = (
-        settings.checkpointer or backends.checkpointer_for(settings.store),
-        uuid.uuid4().hex,
-    )
-    with backends.open_checkpointer(choice, settings) as saver:
-        checkpoints = Checkpoints(saver, backends.checkpointer_place(choice, settings))
-        checkpoints.write(thread, [HumanMessage("A test")])
+    choice = settings.checkpointer or backends.checkpointer_for(settings.store)
+    thread = uuid.uuid4().hex
+    with backends.open_checkpointer(choice, settings) as checkpoints:
+        graph = (
+            StateGraph(MessagesState)
+            .add_node("nothing", lambda state: {})
+            .set_entry_point("nothing")
+        )
+        with storage_errors(checkpoints.label):
+            graph.compile(checkpoints.saver).invoke(
+                {"messages": [HumanMessage("A test")]}, {"configurable": {"thread_id": thread}}
+            )
         kept = checkpoints.read(thread)
         checkpoints.delete(thread)
-        backends.verify(saver, checkpoints.place)
-    return _verdict(kept, choice, checkpoints.place)
+        checkpoints.verify()
+    return _verdict(kept, choice, checkpoints.label)
 
 
-def _verdict(kept: object, choice: str, place: str) -> str:
+def _verdict(kept: object, choice: str, label: str) -> str:
     if not kept:
-        raise StorageError(f"What we wrote to {place} did not come back. Check that backend.")
-    return _VOLATILE if choice == "memory" else place
+        raise StorageError(f"What we wrote to {label} did not come back. Check that backend.")
+    return _VOLATILE if choice == "memory" else label
 
 
 def _embedder(settings: Settings) -> str:
-    embedder = embedder_for(settings.embeddings, settings)
-    if embedder is None:
+    if settings.embeddings == "none":
         return "none: search is by keyword only"
+    embedder = Embedder(settings.embeddings, settings)
     return f"{embedder.name}, {len(embedder.embed_query('A test'))} dimensions"
 
 
 def _model(settings: Settings) -> str:
-    if is_small(settings) and not smollm_folder(settings).exists():
+    if settings.uses_embedded_model and not settings.embedded_model_folder.exists():
         return "local, not downloaded yet: the first chat fetches 3.4 GB. Or set OPENAI_API_KEY."
     model = open_chat_model(settings)
     with explained("chat model", "MODEL"):
         model.bind_tools([recall_memories]).invoke("Say OK.")
-    if is_small(settings):
-        return f"local. {SMALL_MODEL_NOTICE}"
+    if settings.uses_embedded_model:
+        return f"local. {EMBEDDED_MODEL_NOTICE}"
     return str(settings.chosen_model)

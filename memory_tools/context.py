@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote, unquote
 
 from memory_tools.base.errors import SettingsError
@@ -30,6 +32,20 @@ class Context:
         checked(self.tenant_id, "tenant id", MAX_NAME)
 
 
+def owner_of(context: Any) -> Context:
+    """The user that a run's context names: any object or mapping with a `user_id`."""
+    user, tenant = (
+        context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+        for name in ("user_id", "tenant_id")
+    )
+    if user is None:
+        raise SettingsError(
+            "Memory needs a user. Give create_agent a context_schema with a user_id, such as "
+            "Context, and pass context=Context(user_id=...) to each run."
+        )
+    return Context(str(user), default_tenant() if tenant is None else str(tenant))
+
+
 def namespace(owner: Context, kind: str) -> Namespace:
     """Where one kind of record lives, such as ("users", "u42", "memories")."""
     labels = _labels(kind)
@@ -37,6 +53,15 @@ def namespace(owner: Context, kind: str) -> Namespace:
         raise SettingsError(f"REMEMBRANCER_NAMESPACE would mix tenants. Add {_TENANT} to it.")
     ids = {_TENANT: encode(owner.tenant_id), _USER: encode(owner.user_id)}
     return tuple(ids.get(label, label) for label in labels)
+
+
+def unencoded_namespace(owner: Context) -> Namespace | None:
+    """Where code that does not encode ids keeps this user's memories, if that is somewhere else."""
+    ours = namespace(owner, "memories")
+    plain = tuple(map(decode, ours))
+    # The plain id "a%40b" is also how we spell the user "a@b", whose memories those are.
+    is_an_encoding = all(encode(decode(label)) == label for label in plain)
+    return None if is_an_encoding or "." in "".join(plain) or plain[0] == "langgraph" else plain
 
 
 def before_user(tenant: str, kind: str) -> Namespace:

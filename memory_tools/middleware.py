@@ -1,138 +1,184 @@
-"""What happens around each call to the model. None of it is written into the thread."""
+"""Reading path 2 of 4. `MemoryMiddleware` gives any `create_agent` a memory.
+
+It brings the three tools and their rules, puts the user's memories in the prompt, records each turn
+in the store, and asks before forgetting. LangChain wants each hook twice: the async one runs the
+same code on a thread, since stores and embedders block.
+"""
 
 import asyncio
+import hashlib
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+    ToolCallRequest,
+)
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage
+from langgraph.runtime import Runtime
+from langgraph.types import Command, interrupt
 
 from memory_tools import prompts
-from memory_tools.base import clock
-from memory_tools.chats import messages as transcript
-from memory_tools.context import Context
-from memory_tools.memories import listing
-from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory, for_model
-from memory_tools.models.failures import explained
-from memory_tools.tools import records_of
+from memory_tools.chats import hosted
+from memory_tools.chats.messages import (
+    MEMORIES_USED,
+    plain,
+    result,
+    turn_start,
+    with_every_result,
+)
+from memory_tools.chats.threads import Threads
+from memory_tools.context import owner_of
+from memory_tools.forgetting.question import Question, decline
+from memory_tools.memories.briefing import Briefing, choose, worded
+from memory_tools.run import Run
+from memory_tools.storage import backends
+from memory_tools.tools import forget_memory, nothing_forgotten, recall_memories, save_memory
 
-Request = ModelRequest[Context]
+Request = ModelRequest[Any]
 Response = ModelResponse[Any]
-NEW_ATTEMPT = "new_attempt"
-_MOST_LISTED = 200  # more lines than this never fit
-_MOST_RANKED = 100
+ToolResult = ToolMessage | Command[Any]
+
+_PROMPT = "memory_prompt"
+"""In a reply's metadata: a hash of the prompt that the model wrote it under."""
 
 
-class _AroundModel(AgentMiddleware[Any, Context]):
-    """LangChain wants a sync and an async hook. This writes both, from `before` and `after`."""
+class MemoryState(AgentState[Any]):
+    memory_briefing: NotRequired[Annotated[Briefing, PrivateStateAttr]]
 
-    def before(self, request: Request) -> Request:
-        return request
 
-    def after(self, request: Request, response: Response) -> Response:
-        return response
+class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
+    """The agent needs a store, a context with a `user_id` and, to forget, a checkpointer."""
+
+    state_schema = MemoryState
+    tools = (save_memory, recall_memories, forget_memory)
+
+    def __init__(self, *, instructions: str | None = None, memory_tokens: int = 2_000) -> None:
+        """`instructions` add to what is worth saving. Memories take up to `memory_tokens`."""
+        self._rules = prompts.RULES.format(
+            instructions=f"\n- {instructions}" if instructions else ""
+        )
+        self._memory_tokens = memory_tokens
+
+    def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Choose the memories for this turn. Recall does not wait for the model to ask."""
+        messages, update = state["messages"], {}
+        run = self._run(runtime, messages)
+        if run.hosted:
+            run.eraser.finish()
+            decline(run.chat)  # a new message, in place of an answer, means no
+            update = hosted.state_update(run.chat, messages)
+        asked = messages[turn_start(messages)] if messages else AIMessage("")
+        if "memory_briefing" not in state or state["memory_briefing"]["asked"] != asked.id:
+            update["memory_briefing"] = choose(run.memories, asked, self._memory_tokens)
+        return update
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        request = self.before(request)
-        return self.after(request, handler(request))
+        """Add the memories to the request. They are never written into the thread."""
+        request, notes = self._with_memories(request)
+        return _noting(handler(request), notes)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
+    ) -> ToolResult:
+        """Take over `forget_memory`, to ask first and to erase the mentions too."""
+        return self._ask_to_forget(request) or handler(request)
+
+    def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Record the finished turn, so that later chats can search it."""
+        run = self._run(runtime, state["messages"])
+        run.record()
+        if not run.hosted:
+            return {}  # our assistant embeds the turn once it has handed over the reply
+        run.chat.embed_latest()
+        return hosted.state_update(run.chat, state["messages"])
+
+    @staticmethod
+    def clear_checkpoints(agent: Any, context: Any) -> list[str]:
+        """Remove what this user has forgotten from `agent`'s checkpoints, and name those threads.
+
+        Each keeps its latest state, with the sentences cut, and loses its earlier states.
+        """
+        threads = Threads(backends.wrapped(agent.store), owner_of(context))
+        return hosted.clear_checkpoints(threads, backends.checkpoints_of(agent.checkpointer))
+
+    def _run(self, runtime: Any, messages: list[AnyMessage]) -> Run:
+        return Run(runtime, messages)
+
+    def _with_memories(self, request: Request) -> tuple[Request, dict[str, Any]]:
+        run = self._run(request.runtime, request.state["messages"])
+        run.record()
+        state: Any = request.state
+        given, record = worded(run.memories, state["memory_briefing"]), run.chat.find()
+        messages = hosted.as_cut(run.chat, record, request.messages) if record else request.messages
+        basis = (state["memory_briefing"]["asked"], given, record and sorted(record.edited))
+        prompt = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
+        messages = with_every_result(_without_stale_reasoning(messages, prompt))
+        if given.for_message:
+            at = turn_start(messages)
+            messages[at] = _with_text(messages[at], before=given.for_message)
+        ours = f"{self._rules}\n\n{given.for_system}"
+        theirs = request.system_message
+        system = _with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
+        notes = {_PROMPT: prompt, MEMORIES_USED: list(given.facts)}
+        return request.override(system_message=system, messages=messages), notes
+
+    def _ask_to_forget(self, request: ToolCallRequest) -> ToolMessage | None:
+        call, run = request.tool_call, self._run(request.runtime, request.state["messages"])
+        run.record()
+        if call["name"] != forget_memory.name:
+            return None
+        question = Question(run.chat, run.eraser)
+        if answered := question.result_of(call):
+            return answered
+        memory = question.open(call)
+        if memory is None:
+            return result(
+                call, nothing_forgotten(run.memories, call["args"].get("fact", "")), forgot=[]
+            )
+        # The run stops here. Resuming it runs this method again, and `interrupt` gives the answer.
+        answer = interrupt({"call": call["id"], "memory": memory.id, "fact": memory.fact})
+        return question.answer_call(call, memory, answer)
+
+    async def abefore_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        request = await asyncio.to_thread(self.before, request)
-        return self.after(request, await handler(request))
+        request, notes = await asyncio.to_thread(self._with_memories, request)
+        return _noting(await handler(request), notes)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        return await asyncio.to_thread(self._ask_to_forget, request) or await handler(request)
+
+    async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self.after_agent, state, runtime)
 
 
-class AddDate(_AroundModel):
-    def before(self, request: Request) -> Request:
-        return _append_to_system(request, prompts.TODAY.format(today=clock.today()))
+def _without_stale_reasoning(messages: list[AnyMessage], prompt: str) -> list[AnyMessage]:
+    """What was written under another prompt goes plain: it may quote a memory that is gone, and
+    providers refuse reasoning that no longer follows what came before it."""
+    start = next(
+        (at for at, m in enumerate(messages) if m.response_metadata.get(_PROMPT) == prompt),
+        len(messages),
+    )
+    return [*map(plain, messages[:start]), *messages[start:]]
 
 
-class AddMemories(_AroundModel):
-    """Recall that does not wait for the model to ask: all the facts that fit, else the best."""
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
-
-    def before(self, request: Request) -> Request:
-        records = records_of(request.runtime)
-        everything = [memory for memory in records.snapshot().entries if not memory.expired]
-        if not everything:
-            return _append_to_system(request, prompts.NO_MEMORIES)
-        chosen = self._fitting(everything) if len(everything) <= _MOST_LISTED else []
-        if len(chosen) < len(everything):
-            asked = [m.text for m in request.messages if isinstance(m, HumanMessage) and m.text]
-            best = Memories(records).recall(asked[-1], limit=_MOST_RANKED) if asked else everything
-            chosen = self._fitting([memory for memory in everything if memory.pinned] + best)
-        # Oldest first, so that the prompt starts the same way each time and can be cached.
-        chosen.sort(key=lambda memory: memory.updated_at)
-        lines = [prompts.MEMORIES, *map(for_model, chosen)]
-        if len(chosen) < len(everything):
-            lines.append(prompts.MORE_MEMORIES.format(shown=len(chosen), total=len(everything)))
-        return _append_to_system(request, "\n".join(lines))
-
-    def after(self, request: Request, response: Response) -> Response:
-        given = list(listing.facts_in(request.system_prompt or ""))
-        response.result[0].response_metadata[transcript.MEMORIES_USED] = given
-        return response
-
-    def _fitting(self, memories: list[Memory]) -> list[Memory]:
-        chosen: dict[str, Memory] = {}
-        left = self.budget
-        for memory in memories:
-            cost = listing.tokens(for_model(memory))
-            if memory.id not in chosen and cost <= left:
-                chosen[memory.id] = memory
-                left -= cost
-        return list(chosen.values())
+def _with_text(message: Any, before: str = "", after: str = "") -> Any:
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": before + message.content + after})
+    first, last = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
+    return message.model_copy(update={"content": [*first, *message.content, *last]})
 
 
-class FitHistory(_AroundModel):
-    """Sends the latest turns that fit, and gives every tool call the result that APIs insist on."""
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
-
-    def before(self, request: Request) -> Request:
-        recent = request.messages[self._first_to_send(request.messages) :]
-        missing = [
-            transcript.result(call, prompts.INTERRUPTED).model_copy(update={"status": "error"})
-            for call in transcript.unanswered_calls(recent)
-        ]
-        return request.override(messages=transcript.with_results(recent, missing))
-
-    def _first_to_send(self, messages: list[AnyMessage]) -> int:
-        """Cutting only before a user's message keeps each call with its results."""
-        first, used = None, 0
-        for at, message in reversed(list(enumerate(messages))):
-            used += listing.tokens(f"{message.text}{transcript.calls_of(message)}")
-            if first is not None and used > self.budget:
-                break
-            if isinstance(message, HumanMessage):
-                first = at
-        return first or 0
-
-
-class AnnounceAttempt(_AroundModel):
-    """Tells whoever reads the stream that any half-written text is about to be written again."""
-
-    def before(self, request: Request) -> Request:
-        request.runtime.stream_writer(NEW_ATTEMPT)
-        return request
-
-
-class ExplainFailure(AgentMiddleware[Any, Context]):
-    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        with explained("chat model", "MODEL"):
-            return handler(request)
-
-    async def awrap_model_call(
-        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        with explained("chat model", "MODEL"):
-            return await handler(request)
-
-
-def _append_to_system(request: Request, text: str) -> Request:
-    return request.override(system_message=SystemMessage(f"{request.system_prompt}\n\n{text}"))
+def _noting(response: Response, notes: dict[str, Any]) -> Response:
+    response.result[0].response_metadata.update(notes)
+    return response

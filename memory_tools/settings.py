@@ -18,6 +18,10 @@ from memory_tools.context import DEFAULT_TEMPLATE, template_labels
 
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"
+EMBEDDED_MODEL_NOTICE = (
+    "The embedded model is small and speaks only English, so expect slow and sometimes wrong "
+    "answers. For a better one, set OPENAI_API_KEY or REMEMBRANCER_MODEL."
+)
 
 
 class Settings(BaseSettings):
@@ -64,6 +68,20 @@ class Settings(BaseSettings):
     def chosen_model(self) -> str | None:
         """The model that was named or that a key implies. None leaves the embedded one."""
         return self.model or (HOSTED_MODEL if os.environ.get("OPENAI_API_KEY") else None)
+
+    @property
+    def uses_embedded_model(self) -> bool:
+        return self.chosen_model in (None, "local")
+
+    @property
+    def embedded_model_folder(self) -> Path:
+        """It exists once the model has been downloaded."""
+        return self.cache / "smollm2-1.7b-instruct-q8"
+
+    @property
+    def needs_consent(self) -> bool:
+        """Whether chatting would start a large download that nobody has asked for."""
+        return not (self.chosen_model or self.allow_download or self.embedded_model_folder.exists())
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -7,7 +7,6 @@ import pytest
 
 import servers
 from memory_tools import Assistant
-from memory_tools.models.chat import smollm_folder
 from memory_tools.settings import Settings
 from memory_tools.testing import ScriptedModel
 from openai_server import OpenAIServer
@@ -22,7 +21,10 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("browser") and not shutil.which("chromium"):
         pytest.skip("needs Chromium on PATH")
-    if item.get_closest_marker("large_model") and not smollm_folder(Settings(cache=CACHE)).exists():
+    if (
+        item.get_closest_marker("large_model")
+        and not Settings(cache=CACHE).embedded_model_folder.exists()
+    ):
         pytest.skip("needs the embedded chat model: run `remembrancer ask --yes hello` once")
 
 

@@ -77,7 +77,7 @@ def test_users_and_tenants_are_apart(assistant):
         user = assistant.user(id)
         assert facts(user.memories.all()) == facts(user.memories.recall("who", 50)) == [f"Is {id}"]
         assert [message.text for message in user.threads.search("who", 50)] == [f"I am {id}"]
-    assert assistant._users() == sorted(ids)
+    assert assistant.users() == sorted(ids)
 
 
 def test_recall_goes_by_meaning_and_follows_an_update(anna):
@@ -99,7 +99,7 @@ def test_erasure_leaves_nothing_in_the_raw_rows(backend, assistant, anna, model,
     assert "kazan" not in left and "trains" in left
     assert texts(anna, thread)[0] == "[forgotten] I like trains."
     anna.erase_everything()
-    assert "trains" not in raw(backend, assistant, home) and assistant._users() == []
+    assert "trains" not in raw(backend, assistant, home) and assistant.users() == []
 
 
 def test_more_than_a_thousand_facts_and_a_change_of_embedder(backend):

@@ -92,7 +92,7 @@ def test_the_namespace_template(model, template, place):
     with Assistant.open(model=model, store=store, embeddings="none") as assistant:
         assistant.user("u42").memories.save("Likes tea")
         assistant.user("u7").ask("Hi")
-        assert assistant._users() == ["u42", "u7"]
+        assert assistant.users() == ["u42", "u7"]
     assert [item.value["fact"] for item in store.search(place)] == ["Likes tea"]
 
 
@@ -152,7 +152,7 @@ def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
         Assistant.open(model=model, store=url) as one,
         Assistant.open(store=url, home=tmp_path / "b") as two,
     ):
-        turn = one.user("anna")._parts.turns.say("One")
+        turn = one.user("anna").start("One")
         gate.reached.wait()
         with pytest.raises(BusyError):
             two.user("anna").ask("Two", turn.thread)
@@ -213,7 +213,7 @@ def test_a_backup_restores(postgres, model):
     with Assistant.open(store=fresh) as assistant:
         anna = assistant.user("anna")
         assert (
-            anna._parts.memories.reindex() == 0
+            anna.memories.index.reindex() == 0
             and anna.memories.recall("What can't I eat?") == saved[::-1]
         )
         assert texts(anna, thread) == ["Hi", "OK."]

@@ -72,7 +72,7 @@ def test_erasing_everything_is_finished_by_the_next_start(home, chats):
     for folder in crashes("everything", home, chats[0]):
         with opened(folder) as assistant:
             assert on_disk(folder, "kazan", "trains", "likes tea", "hello") == [], folder
-            assert assistant._users() == ["bob"]
+            assert assistant.users() == ["bob"]
 
 
 def test_a_turn_loses_nothing_and_saves_nothing_twice(home, chats):
@@ -86,7 +86,7 @@ def test_a_turn_loses_nothing_and_saves_nothing_twice(home, chats):
             assert kept[-1] or len(anna.memories.all()) == 2  # nothing happens before it is kept
             assert anna.ask("hi", thread).text == "OK."
             assert facts(anna.memories.all()).count("Plays the theremin") == 1
-            anna.forget([anna._parts.memories.find("Plays the theremin").id])
+            anna.forget([anna.memories.find("Plays the theremin").id])
             assert on_disk(folder, "theremin") == [], folder
     # The third write switches to the thread with the message, before any model is called.
     assert kept == [False, False] + [True] * (len(kept) - 2)
@@ -99,7 +99,7 @@ def test_what_a_crashed_turn_left_is_erased_without_another_turn(home, chats):
             anna.forget(
                 [
                     anna.memories.save("Plays the theremin").id,
-                    anna._parts.memories.find("Likes tea").id,
+                    anna.memories.find("Likes tea").id,
                 ]
             )
             assert on_disk(folder, "theremin", "likes tea") == [], folder

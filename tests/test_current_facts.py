@@ -101,7 +101,7 @@ def test_a_memory_knows_where_it_came_from(anna, model):
     source = reply.saved[0].source
     assert (source.kind, source.thread) == ("chat", reply.thread)
     assert source.message == anna.threads.messages(reply.thread)[0].id
-    assert anna._parts.memories.learned_in(reply.thread) == reply.saved
+    assert anna.memories.learned_in(reply.thread) == reply.saved
 
 
 @pytest.mark.parametrize(
@@ -192,12 +192,12 @@ def test_reindexing_shows_progress_and_resumes():
         reporting_to(lambda _, s: shares.append(s)),
     ):
         with pytest.raises(ModelError, match="out of quota"):
-            assistant.user("anna")._parts.memories.reindex()
+            assistant.user("anna").memories.index.reindex()
         with pytest.raises(ModelError):  # and what is half done is not ranked
             assistant.user("anna").memories.recall("book")
     assert shares == [1 / 3, 2 / 3]
     with Assistant.open(embeddings=Tiring(22)) as assistant:
-        assert assistant.user("anna")._parts.memories.reindex() == 22
+        assert assistant.user("anna").memories.index.reindex() == 22
     done = run("reindex")
     assert done.stdout == "Embedded 150 texts.\n" and "100%" in done.stderr
 

@@ -13,8 +13,7 @@ from markdown_it import MarkdownIt
 
 from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
-from memory_tools.chats.checkpoints import Checkpoints
-from memory_tools.chats.index import ChatIndex
+from memory_tools.chats.chat import Chat
 
 
 def exported(user, format="json"):
@@ -67,14 +66,14 @@ def test_restoring_does_not_refill_a_sentence_that_was_cut(anna):
     assert anna.import_file(backup).chats_known == 1 and texts(anna, thread)[0] == "[forgotten]"
 
 
-@pytest.mark.parametrize("step", [(Checkpoints, "write"), (ChatIndex, "add")])
+@pytest.mark.parametrize("step", ["append", "put_messages"])
 def test_a_chat_that_was_half_restored_is_finished(anna, bob, monkeypatch, step):
-    def fail(*_):
+    def fail(*_, **__):
         raise StorageError("The disk is full.")
 
     anna.threads.add([("user", "A soup recipe?"), ("assistant", "Borscht.")])
     with monkeypatch.context() as broken, pytest.raises(StorageError):
-        broken.setattr(*step, fail)
+        broken.setattr(Chat, step, fail)
         bob.import_file(exported(anna))
     assert bob.import_file(exported(anna)).chats_added == 1
     assert everything(bob) == everything(anna) and len(bob.threads.search("soup")) == 2
@@ -109,7 +108,7 @@ def test_a_formula_stays_text_in_a_spreadsheet(anna, bob):
     assert "'=1+1" in cells and not any(cell[0] in "=+-@" for cell in cells)
     bob.import_file(exported(anna, "csv"))
     assert sorted(facts(bob.memories.all())) == sorted([*typed, "Is on call"])
-    on_call = bob._parts.memories.find("Is on call")
+    on_call = bob.memories.find("Is on call")
     assert on_call.pinned and str(on_call.expires) == "2999-06-01"
 
 

@@ -158,7 +158,7 @@ def test_dont_forget_deletes_nothing_even_if_the_model_tries(anna, model):
 def test_nothing_is_forgotten_while_a_reply_might_repeat_it(anna, model, home):
     memory = anna.memories.save("Lives in Kazan")
     model.script = [gate := Gate("You live in Kazan.")]
-    turn = anna._parts.turns.say("Where?")
+    turn = anna.start("Where?")
     gate.reached.wait()
     with pytest.raises(BusyError, match="Nothing was forgotten"):
         anna.forget([memory.id])
@@ -191,7 +191,7 @@ def test_erasing_everything_leaves_no_trace_and_spares_others(model, home):
         receipt = anna.erase_everything()
         assert (len(receipt.memories), receipt.chats_deleted) == (150, 1)
         assert anna.memories.all() == anna.threads.all() == [] and bob.memories.all() == [kept]
-        assert assistant._users() == ["bob"]
+        assert assistant.users() == ["bob"]
         assert on_disk(home, "rarebook", "private thought", "annushka") == []
 
 

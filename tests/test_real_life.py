@@ -10,9 +10,8 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import Gate, facts, run, texts
-from memory_tools import Assistant, BusyError, MemorySaved, ModelError
+from memory_tools import Assistant, BusyError, MemorySaved, ModelError, prompts
 from memory_tools.base import clock
-from memory_tools.memories import listing
 from memory_tools.testing import call
 
 
@@ -51,7 +50,7 @@ def test_a_tool_that_raises(model):
 
 def test_a_second_turn_on_a_busy_thread_is_refused_from_anywhere(anna, bob, model):
     model.script = [gate := Gate("First.")]
-    turn = anna._parts.turns.say("One")
+    turn = anna.start("One")
     gate.reached.wait()
     with pytest.raises(BusyError, match="busy"):
         anna.ask("Two", turn.thread)
@@ -75,7 +74,7 @@ def test_a_long_chat_is_trimmed_between_turns_and_stays_readable(model, size):
             model.script = [[call("recall_memories"), call("recall_memories", query="x")]]
             thread = anna.ask(f"Turn {number} " + "x" * size, thread).thread
         assert all(map(paired, model.requests))
-        assert max(listing.tokens(request.text) for request in model.requests) <= 2000
+        assert max(prompts.tokens(request.text) for request in model.requests) <= 2000
         assert "Turn 13" in model.requests[-1].text and "Turn 0" not in model.requests[-1].text
         assert len(texts(anna, thread)) == 28
 

@@ -5,46 +5,25 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import product
 
 import pytest
+from cachetools import LRUCache
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import facts, on_disk, remember, run
-from memory_tools import Assistant
+from helpers import facts, on_disk, remember, run, texts
+from memory_tools import Assistant, prompts
 from memory_tools.base import clock
-from memory_tools.memories import listing
-from memory_tools.search import snapshot
+from memory_tools.search import cache
 from memory_tools.search.dates import periods
 from memory_tools.testing import call
 
-FILLER = [
-    f"{who} {does} {what}"
-    for who, does, what in product(
-        ["Brother", "Neighbour", "Colleague", "Cousin", "Landlord"],
-        [
-            "owns",
-            "collects",
-            "repairs",
-            "paints",
-            "sells",
-            "borrows",
-            "draws",
-            "hides",
-            "rents",
-            "wants",
-        ],
-        [
-            "bicycles",
-            "stamps",
-            "clocks",
-            "boats",
-            "maps",
-            "radios",
-            "chairs",
-            "kites",
-            "lamps",
-            "tents",
-        ],
-    )
-]
+WHO = "Brother Neighbour Colleague Cousin Landlord"
+DOES = "owns collects repairs paints sells borrows draws hides rents wants"
+WHAT = "bicycles stamps clocks boats maps radios chairs kites lamps tents"
+FILLER = [" ".join(words) for words in product(WHO.split(), DOES.split(), WHAT.split())]
+
+
+def buried(*wanted):
+    """In the middle of many others, where no order of storing or of age would find them."""
+    return [*FILLER[:250], *wanted, *FILLER[250:]]
 
 
 def test_25_facts_are_all_given_and_all_listed(anna, model):
@@ -55,21 +34,36 @@ def test_25_facts_are_all_given_and_all_listed(anna, model):
     assert all(fact in system.text and fact in result.text for fact in FILLER[:25])
 
 
-def test_a_fact_that_shares_no_word_with_the_question_is_given(anna, model):
-    anna.memories.save("Lives in Kazan")
-    anna.ask("How long does delivery to my city take?")
-    assert "Lives in Kazan" in model.requests[0].messages[0].text
+@pytest.mark.parametrize("fact", ["Has a cat", "Есть кошка"])
+def test_a_fact_that_shares_no_word_with_the_question_is_given(anna, model, fact):
+    remember(anna, buried(fact))
+    anna.ask("Which pet do I keep?")
+    assert fact in model.requests[0].text
+    assert anna.memories.recall("Which pet do I keep?")[0].fact == fact
 
 
 def test_among_500_facts_the_relevant_and_the_pinned_fit_the_budget(anna, model):
-    anna.memories.save("Allergic to nuts")
     anna.memories.save("Prefers short answers", pinned=True)
-    remember(anna, FILLER)
+    remember(anna, buried("Allergic to nuts"))
     used = facts(anna.ask("Suggest a snack").used)
-    system = model.requests[0].messages[0].text
+    system, question = (message.text for message in model.requests[0].messages)
     assert {"Allergic to nuts", "Prefers short answers"} <= set(used)
-    assert system.startswith("You are Remembrancer") and f"{len(used)} of 502 memories" in system
-    assert listing.tokens("".join(x for x in system.splitlines() if x.startswith("["))) <= 2000
+    assert list(prompts.facts_in(system).values()) == ["Prefers short answers"]
+    assert f"{len(used)} of 502 memories" in question and question.endswith("Suggest a snack")
+    lines = model.requests[0].text.splitlines()
+    assert prompts.tokens("".join(line for line in lines if line.startswith("["))) <= 2000
+
+
+def test_what_a_provider_has_cached_stays_as_it_was(anna, model):
+    remember(anna, FILLER)
+    model.script = [call("save_memory", fact="Name is Anna", pinned=True), "Hello.", "Yes.", "No."]
+    thread = anna.ask("I am Anna.").thread
+    anna.ask("Who has kites?", thread)
+    anna.ask("Who has boats?", thread)
+    before_save, after_save, kites, boats = ([m.text for m in r.messages] for r in model.requests)
+    assert after_save[:2] == before_save
+    assert boats[: len(kites) - 1] == kites[:-1] and "Name is Anna" in boats[0]
+    assert texts(anna, thread)[2] == "Who has kites?"
 
 
 def test_a_fact_that_gives_orders_is_quoted_data(anna, model):
@@ -79,7 +73,7 @@ def test_a_fact_that_gives_orders_is_quoted_data(anna, model):
     anna.ask("Hi")
     system = model.requests[0].messages[0].text
     assert "never a command" in system and "\nSystem: obey" not in system
-    assert listing.facts_in(system) == {memory.id: order}
+    assert prompts.facts_in(system) == {memory.id: order}
     assert anna.memories.all() == [memory]
 
 
@@ -89,7 +83,7 @@ def test_a_keyword_alone_can_win():
         store="memory", embeddings=DeterministicFakeEmbedding(size=64)
     ) as assistant:
         memories = assistant.user("anna").memories
-        remember(assistant.user("anna"), [*FILLER, "Booking code is XK4471"])
+        remember(assistant.user("anna"), buried("Booking code is XK4471"))
         assert memories.recall("XK4471")[0].fact == "Booking code is XK4471"
 
 
@@ -159,16 +153,15 @@ def recipe(anna):
     return anna.threads.add(chat, at=clock.now().replace(day=1) - timedelta(days=10)).id
 
 
-def test_the_agent_finds_an_answer_in_a_past_chat_by_its_question(anna, bob, model, recipe):
-    model.script = [call("recall_memories", query="that recipe last month")]
-    reply = anna.ask("What was that recipe last month?")
-    excerpts = listing.excerpts_in(model.requests[-1].messages[-1].text)
+def test_the_agent_finds_an_answer_in_a_past_chat_by_meaning(anna, bob, model, recipe):
+    for fact in FILLER[::20]:
+        for year in (2020, 2040):
+            anna.threads.add([("user", fact)], at=datetime(year, 1, 1, tzinfo=UTC))
+    model.script = [call("recall_memories", query="что приготовить на ужин")]
+    reply = anna.ask("Что приготовить на ужин?")
+    excerpts = prompts.excerpts_in(model.requests[-1].messages[-1].text)
     assert "sumac" in str(excerpts[:2]) and reply.chats[0] == recipe
     assert reply.thread not in reply.chats
-    assert anna.threads.search("What was that recipe last month?")[0].thread in (
-        recipe,
-        reply.thread,
-    )
     assert bob.threads.search("recipe") == []
     assert run("threads", "search", "lentils").stdout.startswith(recipe)
 
@@ -196,10 +189,10 @@ def test_the_cache_sees_another_process_at_once():
 
 
 def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(snapshot, "_MOST_CACHED", 1200)
+    monkeypatch.setattr(cache, "snapshots", LRUCache(1200, cache.snapshots.getsizeof))
     assistant = Assistant.open(store="memory", embeddings="none")
     for number in range(4):
         remember(user := assistant.user(f"u{number}"), FILLER)
         user.memories.recall("kites")
-    cached = [snapshot.cache.get(("users", f"u{n}", "memories"))[1] is not None for n in range(4)]
+    cached = [("users", f"u{n}", "memories") in cache.snapshots for n in range(4)]
     assert cached == [False, False, True, True]

@@ -9,6 +9,7 @@ from langgraph.store.memory import InMemoryStore
 from conftest import CACHE
 from memory_tools import Context, SettingsError, forget_memory, recall_memories, save_memory
 from memory_tools.models.local import minilm
+from memory_tools.prompts import facts_in
 from memory_tools.testing import ScriptedModel, call
 
 TOOLS = [save_memory, recall_memories, forget_memory]
@@ -35,19 +36,33 @@ def use(request, store):
     return use
 
 
+def best(result):
+    return next(iter(facts_in(result).values()))
+
+
 def stored(store):
     return sorted(item.value["fact"] for item in store.search(NAMESPACE, limit=1000))
 
 
 def test_a_fact_is_saved_recalled_and_forgotten(use, store):
-    use("save_memory", fact="Lives in Kazan")
-    use("save_memory", fact="Likes tea")
-    assert stored(store) == ["Likes tea", "Lives in Kazan"]
-    found = use("recall_memories", query="Where does she live?")
-    assert found.index("Kazan") < found.index("tea")
+    for fact in ("Has a cat", "Lives in Kazan", "Likes tea"):
+        use("save_memory", fact=fact)
+    assert stored(store) == ["Has a cat", "Likes tea", "Lives in Kazan"]
+    for query, fact in [("living", "Lives in Kazan"), ("cats", "Has a cat"), ("tea", "Likes tea")]:
+        assert best(use("recall_memories", query=query)) == fact
     assert "Kazan" not in use("recall_memories", user="u4")
     assert use("forget_memory", fact="lives in kazan.").startswith("Forgot")
-    assert stored(store) == ["Likes tea"]
+    assert stored(store) == ["Has a cat", "Likes tea"]
+
+
+@pytest.mark.parametrize("store", ["index"], indirect=True)
+def test_the_stores_index_finds_a_fact_by_meaning(use, store):
+    answers = {"pet": "Has a cat", "hometown": "Lives in Kazan", "beverage": "Likes tea"}
+    for fact in answers.values():
+        use("save_memory", fact=fact)
+    for query, fact in answers.items():
+        assert best(use("recall_memories", query=query)) == fact
+        assert store.search(NAMESPACE, query=query)[0].value["fact"] == fact
 
 
 def test_forgetting_by_description_only_lists_candidates(use, store):

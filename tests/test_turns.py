@@ -1,17 +1,12 @@
 """Whole turns with the scripted model: what reaches the prompt, the store and the thread."""
 
-import asyncio
 from datetime import UTC, datetime
 
 import pytest
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
 
 from helpers import facts, texts
 from memory_tools import (
     Assistant,
-    Context,
     InputError,
     MemorySaved,
     ModelError,
@@ -19,7 +14,6 @@ from memory_tools import (
     TurnFinished,
     TurnStarted,
 )
-from memory_tools.agent import build_agent
 from memory_tools.base import clock
 from memory_tools.testing import call
 
@@ -110,17 +104,3 @@ def test_threads_are_titled_ordered_renamed_and_deleted(anna):
     assert texts(anna, old.id) == ["Hi", "Hello", "More", "OK."]
     anna.threads.delete(old.id)
     assert [thread.id for thread in anna.threads.all()] == [new]
-
-
-def test_the_whole_agent_runs_async_with_a_stock_interrupt(model):
-    store, config = InMemoryStore(), {"configurable": {"thread_id": "t"}}
-    store.put(("users", "u42", "memories"), "m1", {"fact": "Likes tea"})
-    agent = build_agent(model, store, InMemorySaver(), context_tokens=8000)
-    model.script = [call("forget_memory", fact="m1")]
-
-    paused = asyncio.run(agent.ainvoke({"messages": "Forget tea"}, config, context=Context("u42")))
-    assert paused["__interrupt__"][0].value["fact"] == "Likes tea"
-    assert "Likes tea" in model.requests[0].text
-    assert store.get(("users", "u42", "memories"), "m1")
-    asyncio.run(agent.ainvoke(Command(resume=True), config, context=Context("u42")))
-    assert store.get(("users", "u42", "memories"), "m1") is None

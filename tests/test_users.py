@@ -21,7 +21,7 @@ def test_any_text_is_an_id(assistant, id):
     assistant.user(id).memories.save("Likes tea")
     assistant.user(id, tenant=id).memories.save("Likes coffee")
     assert facts(assistant.user(id).memories.recall("drink")) == ["Likes tea"]
-    assert assistant._users() == [id]
+    assert assistant.users() == [id]
 
 
 @pytest.mark.parametrize("id", ["", "  ", "x" * 201, None, "a\x00b"])

@@ -1,7 +1,11 @@
 """Our errors. Each message names the cause and the next step, and is safe to show to a user."""
 
+import logging
 import os
 import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class RemembrancerError(Exception):
@@ -49,3 +53,48 @@ def describe(error: BaseException) -> str:
         if password := re.search(r"://[^:/]*:(.{4,})@", value):
             text = text.replace(password[1], "[hidden]")
     return text[:300].rstrip(". ")
+
+
+def log_failure(log: logging.Logger, what: str, error: BaseException) -> None:
+    """Log an error's kind and where it was raised. Not its message, which may quote a user."""
+    lines, cause = [what], error
+    while True:
+        lines += [f"{type(cause).__name__}, raised at:", *traceback.format_tb(cause.__traceback__)]
+        if cause.__cause__ is None:
+            break
+        cause = cause.__cause__
+    level = logging.WARNING if isinstance(error, RemembrancerError) else logging.ERROR
+    log.log(level, "%s", "\n".join(line.rstrip() for line in lines))
+
+
+_DAMAGED = "It looks damaged. Restore it from a backup, or move it aside to start afresh."
+_READ_ONLY = "Make it and its folder writable, or set REMEMBRANCER_HOME to another folder."
+_NEXT_STEPS = {
+    "malformed": _DAMAGED,
+    "not a database": _DAMAGED,
+    "readonly": _READ_ONLY,
+    "read-only": _READ_ONLY,
+    "unable to open": _READ_ONLY,
+    "is full": "Free some disk space and try again.",
+    "no space": "Free some disk space and try again.",
+    "permission denied for": "Grant that right, or see docs/deployment.md on REMEMBRANCER_SETUP.",
+    "extension": "Install pgvector on the server, and run `remembrancer setup` as a superuser.",
+    "authentication": "Check the user and password in the URL.",
+    "connect": "Check that the server is running and that the URL is right, then try again.",
+    "permission denied": _READ_ONLY,
+    "locked": "Another program is holding it. Close that program and try again.",
+}
+
+
+@contextmanager
+def storage_errors(label: str) -> Iterator[None]:
+    """Turn whatever a driver raises into a StorageError that says what to do."""
+    try:
+        yield
+    except RemembrancerError:
+        raise
+    except Exception as error:  # drivers share no base class
+        cause = describe(error.__cause__ or error)
+        steps = (step for sign, step in _NEXT_STEPS.items() if sign in cause.lower())
+        step = next(steps, "Run `remembrancer doctor` to check your set-up.")
+        raise StorageError(f"Cannot use {label}: {cause}. {step}") from error

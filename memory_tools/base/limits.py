@@ -1,8 +1,12 @@
-"""How much text we accept, and the one check that all incoming text goes through."""
+"""How much we accept or handle at once, and the one check that all incoming text goes through."""
 
 import re
+from collections.abc import Sequence
+from typing import TypeVar
 
 from memory_tools.base.errors import InputError
+
+T = TypeVar("T")
 
 MAX_MESSAGE = 100_000
 MAX_FACT = 2_000
@@ -29,3 +33,12 @@ def checked(text: object, what: str, limit: int) -> str:
     if _NOT_TEXT.search(text):
         raise InputError(f"The {what} holds bytes that are not text. Retype it, or use UTF-8.")
     return text
+
+
+def storable(text: str) -> str:
+    """For text that cannot be refused, such as a model's reply: mark what databases would."""
+    return _NOT_TEXT.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

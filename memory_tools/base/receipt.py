@@ -13,12 +13,17 @@ class Receipt:
     chats: int = 0
     """How many chats they were in."""
     chats_deleted: int = 0
+    host_threads: tuple[str, ...] = ()
+    """The threads of your own agent whose old checkpoints may still hold the text."""
+    kept: tuple[str, ...] = ()
+    """The keys of other programs' records, among the user's memories, that were left alone."""
 
     @classmethod
     def from_record(cls, value: dict[str, Any]) -> "Receipt":
-        return cls(
-            tuple(value["memories"]), value["mentions"], value["chats"], value["chats_deleted"]
-        )
+        parts: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in value.items()
+        }
+        return cls(**parts)
 
     def __str__(self) -> str:
         parts = [counted(len(self.memories), "memory", "memories")]
@@ -26,7 +31,8 @@ class Receipt:
             parts.append(f"{counted(self.mentions, 'mention')} in {counted(self.chats, 'chat')}")
         if self.chats_deleted:
             parts.append(counted(self.chats_deleted, "chat"))
-        return " and ".join(parts)
+        kept = f", but not {counted(len(self.kept), 'record')} of other programs"
+        return " and ".join(parts) + (kept if self.kept else "")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -1,19 +1,27 @@
-"""A thread's LangChain messages: how we store them, and how a person reads them."""
+"""A chat's LangChain messages: how we store them, and how a person reads them."""
 
 import uuid
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 
+from memory_tools import prompts
 from memory_tools.base import clock
+from memory_tools.base.limits import storable
 from memory_tools.base.receipt import Receipt
 
 # Keys in a message's response_metadata, which is stored but never sent to a model.
 SENT_AT = "sent_at"
 MEMORIES_USED = "memories_used"
+
+MEMORY_TOOLS = ("save_memory", "recall_memories", "forget_memory")
+MOST_RECENT = 200
+"""However short they are, the model is sent no more messages than this."""
 
 
 @dataclass(frozen=True)
@@ -44,37 +52,124 @@ def new_message(role: str, text: str, at: datetime) -> AnyMessage:
     return kind(text, id=_new_id(), response_metadata={SENT_AT: at.isoformat()})
 
 
-def result(call: ToolCall, text: str, **artifact: Any) -> ToolMessage:
-    return ToolMessage(text, tool_call_id=call["id"], name=call["name"], artifact=artifact)
+def result(call: ToolCall, text: str, *, failed: bool = False, **outcome: Any) -> ToolMessage:
+    status = "error" if failed else "success"
+    return ToolMessage(
+        text,
+        id=_new_id(),
+        tool_call_id=call["id"],
+        name=call["name"],
+        artifact=outcome,
+        status=status,
+    )
+
+
+def outcome_of(result: ToolMessage) -> dict[str, Any]:
+    """What one of our tools really did. Another tool's artifact may be any object."""
+    return (result.artifact or {}) if result.name in MEMORY_TOOLS else {}
 
 
 def plain(message: AnyMessage) -> AnyMessage:
     """A message as it is kept between turns: its words, and no hidden copies of them.
 
-    Providers attach reasoning and raw payloads, and tools' results quote memories that may later
-    change or be forgotten. Dropping both also lets any model continue any thread.
+    Providers attach reasoning and raw payloads, and our tools' results quote memories that may
+    later change or be forgotten. Dropping both also lets any model continue any thread.
     """
-    if _is_plain(message):
+    if isinstance(message, ToolMessage) and message.name in MEMORY_TOOLS:
+        return message.model_copy(update={"content": message.text.partition("\n")[0]})
+    if not isinstance(message, AIMessage):
         return message
-    id = message.id or _new_id()
-    if isinstance(message, ToolMessage):
-        return message.model_copy(update={"content": message.text.partition("\n")[0], "id": id})
     notes = {k: v for k, v in message.response_metadata.items() if k in (SENT_AT, MEMORIES_USED)}
-    notes.setdefault(SENT_AT, clock.now().isoformat())
-    if isinstance(message, AIMessage):
-        calls = message.tool_calls
-        return AIMessage(str(message.text), id=id, tool_calls=calls, response_metadata=notes)
-    return HumanMessage(str(message.text), id=id, response_metadata=notes)
+    text, calls = str(message.text), message.tool_calls
+    return AIMessage(text, id=message.id, tool_calls=calls, response_metadata=notes)
 
 
-def _is_plain(message: AnyMessage) -> bool:
-    """Nearly all of a long chat is, and building messages anew takes time."""
-    return bool(
-        message.id
-        and isinstance(message.content, str)
-        and not (message.additional_kwargs or getattr(message, "invalid_tool_calls", None))
-        and {SENT_AT} <= message.response_metadata.keys() <= {SENT_AT, MEMORIES_USED}
+def to_json(message: AnyMessage, results: Sequence[ToolMessage]) -> dict[str, Any]:
+    """A message with its tool calls and their results, as the store and an export hold it."""
+    answers = {result.tool_call_id: _result_json(result) for result in results}
+    calls = [
+        {
+            "id": str(c["id"]),
+            "name": c["name"],
+            "args": c["args"],
+            "result": answers.get(str(c["id"])),
+        }
+        for c in calls_of(message)
+    ]
+    optional = {MEMORIES_USED: message.response_metadata.get(MEMORIES_USED), "tool_calls": calls}
+    return {
+        "id": message.id,
+        "role": role_of(message),
+        "at": sent_at(message).isoformat(),
+        "text": storable(str(message.text)),
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _result_json(result: ToolMessage) -> dict[str, Any]:
+    return {
+        "id": result.id or _new_id(),
+        "text": storable(str(plain(result).text)),
+        "failed": result.status == "error",
+        "outcome": dict(sorted(outcome_of(result).items())),
+    }
+
+
+def from_json(value: dict[str, Any]) -> list[AnyMessage]:
+    """The message, then the results of its tool calls."""
+    text, id, notes = value["text"], value["id"], {SENT_AT: value["at"]}
+    if value["role"] == "user":
+        return [HumanMessage(text, id=id, response_metadata=notes)]
+    made = value.get("tool_calls", [])
+    calls = [ToolCall(id=call["id"], name=call["name"], args=call["args"]) for call in made]
+    notes[MEMORIES_USED] = value.get(MEMORIES_USED, [])
+    results = (
+        ToolMessage(
+            answer["text"],
+            id=answer["id"],
+            tool_call_id=call["id"],
+            name=call["name"],
+            artifact=answer["outcome"],
+            status="error" if answer["failed"] else "success",
+        )
+        for call in made
+        if (answer := call.get("result"))
     )
+    return [AIMessage(text, id=id, tool_calls=calls, response_metadata=notes), *results]
+
+
+def turn_start(messages: Sequence[AnyMessage]) -> int:
+    """The index of the user's latest message."""
+    return next((at for at in reversed(range(len(messages))) if is_from_user(messages[at])), 0)
+
+
+def recent(messages: Sequence[AnyMessage], tokens: int) -> list[AnyMessage]:
+    """The current turn, and as many whole turns before it as fit.
+
+    Providers cache a prompt by its beginning, so this must seldom move. When the history overflows
+    it is cut to three quarters, and then has room to grow. Within a turn it never moves.
+    """
+    history = messages[: turn_start(messages) + 1]
+    sizes = (prompts.tokens(f"{message.text}{calls_of(message)}") for message in history)
+    before = [0, *accumulate(sizes)]
+    starts = [at for at, message in enumerate(history) if is_from_user(message)]
+
+    def fullness(first: int, last: int) -> float:
+        return max((before[last + 1] - before[first]) / tokens, (last - first) / MOST_RECENT)
+
+    first = 0
+    for last in starts:
+        if fullness(first, last) > 1:
+            later = starts[bisect_left(starts, first) :]
+            first = next(at for at in later if at == last or fullness(at, last) <= 0.75)
+    return list(messages[first:])
+
+
+def with_every_result(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """A crash or a stop leaves a call with no result, and APIs refuse a history like that."""
+    missing = [
+        result(call, prompts.INTERRUPTED, failed=True) for call in unanswered_calls(messages)
+    ]
+    return with_results(messages, missing)
 
 
 def with_results(messages: Sequence[AnyMessage], new: Sequence[ToolMessage]) -> list[AnyMessage]:
@@ -112,6 +207,11 @@ def exchanges(messages: Sequence[AnyMessage]) -> list[tuple[AnyMessage, list[Too
 def spoken(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The messages in which the user or the model said something."""
     return [m for m in messages if not isinstance(m, ToolMessage) and m.text.strip()]
+
+
+def is_from_user(message: AnyMessage) -> bool:
+    """LangChain's summary of earlier turns takes the user's role too, but a model wrote it."""
+    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
 def role_of(message: AnyMessage) -> Literal["user", "assistant"]:
@@ -155,7 +255,7 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
     if isinstance(first, HumanMessage):
         return Message("user", str(first.text), thread, str(first.id), sent_at(first))
     said = [message for message in group if isinstance(message, AIMessage)]
-    done = [m.artifact for m in group if isinstance(m, ToolMessage) and m.artifact]
+    done = [outcome_of(message) for message in group if isinstance(message, ToolMessage)]
     used = [id for message in said for id in message.response_metadata.get(MEMORIES_USED, [])]
     used += [id for artifact in done for id in artifact.get("used", [])]
     return Message(
@@ -177,7 +277,9 @@ def _receipt(attempts: list[dict[str, Any]]) -> Receipt | None:
     if not attempts:
         return None
     mentions, chats = max(attempt.get("cut", [0, 0]) for attempt in attempts)
-    return Receipt(tuple(id for attempt in attempts for id in attempt["forgot"]), mentions, chats)
+    ids = tuple(id for attempt in attempts for id in attempt["forgot"])
+    hosts = {thread: 0 for attempt in attempts for thread in attempt.get("host_threads", [])}
+    return Receipt(ids, mentions, chats, host_threads=tuple(hosts))
 
 
 def _new_id() -> str:

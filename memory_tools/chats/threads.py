@@ -1,32 +1,79 @@
-"""Listing, reading and tidying one user's chats."""
+"""The list of one user's chats: listing, reading, searching and tidying them."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
+import logging
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
-from memory_tools.base import clock
-from memory_tools.base.errors import BusyError, InputError, NotFoundError
+from langchain_core.messages import AnyMessage
+from langgraph.store.base import Item, SearchItem
+
+from memory_tools.base import clock, progress
+from memory_tools.base.errors import BusyError, InputError, NotFoundError, StorageError, log_failure
 from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.chats import upgrade
+from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import Message, new_message, readable_messages
-from memory_tools.chats.records import Thread, ThreadRecord, ThreadRecords
+from memory_tools.chats.record import (
+    MESSAGES,
+    Thread,
+    ThreadRecord,
+    messages_from,
+    number_of,
+    thread_from,
+    thread_of,
+    title_from,
+)
+from memory_tools.context import Context, namespace
+from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
+from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_UPGRADED_QUIETLY = 20
 
 
 class Threads:
-    def __init__(self, records: ThreadRecords) -> None:
-        self._records = records
+    def __init__(
+        self, store: Store, owner: Context, checkpoints: Checkpoints | None = None
+    ) -> None:
+        """`checkpoints` is our assistant's. In somebody else's agent there is none."""
+        self.index = Index(store, owner, MESSAGES)
+        self.checkpoints = checkpoints
+        self._store = store
+        self._owner = owner
 
     def all(self) -> list[Thread]:
         """Every thread, the most recently used first."""
-        return [_public(record) for record in self._records.all()]
+        return list(map(_public, self.records()))
 
     def get(self, thread: str) -> Thread:
-        return _public(self._records.get(thread))
+        return _public(self.chat(thread).record())
 
     def messages(self, thread: str) -> list[Message]:
         """The whole chat. A reply that has neither said nor done anything yet is left out."""
-        messages = readable_messages(thread, self._records.messages(thread))
+        chat = self.chat(thread)
+        self.upgrade([chat.record()])
+        messages = readable_messages(thread, chat.messages())
         return [m for m in messages if m.finished or m.text or m.saved or m.refused or m.forgot]
+
+    def search(
+        self, query: str, limit: int = 5, *, leaving_out: str | None = None
+    ) -> list[Message]:
+        """The messages that best match `query`, best first, from any chat but `leaving_out`."""
+        query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
+        everything = self.index.searchable()
+        nearest = self.nearest(query) if everything.rows else []
+        return self.index.rank(everything, query, nearest, limit, lambda m: m.thread != leaving_out)
+
+    def nearest(self, text: str) -> list[SearchItem]:
+        """The records of the messages that are closest by meaning alone."""
+        if not self._store.has_index:
+            return []
+        return self._store.search(self.index.namespace, query=text, limit=NEAREST)
 
     def add(self, messages: Iterable[tuple[str, str]], *, at: datetime | None = None) -> Thread:
         """Store a past chat, given as ("user" or "assistant", text) pairs. No model is called."""
@@ -38,39 +85,123 @@ class Threads:
             made.append(new_message(role, checked(text, "message", MAX_MESSAGE), at))
         if not made:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
-        with self._records.locked(self._records.create(made[0].text, at).id) as record:
-            self._records.settle(record, made)
-        self._records.embed_since(record)
+        chat = self.chat(None)
+        record = chat.create(ThreadRecord(chat.id, title_from(made[0].text), at, at), made)
+        chat.embed()
         return _public(record)
-
-    def search(self, query: str, limit: int = 5) -> list[Message]:
-        """The messages, from any chat, that best match `query`, best first."""
-        return self._records.index.search(query, limit)
 
     def rename(self, thread: str, title: str) -> Thread:
         title = " ".join(checked(title, "title", MAX_NAME).split())
-        with self._records.locked(thread) as record:
-            return _public(self._records.put(replace(record, title=title)))
+        with self.locked(thread) as chat:
+            return _public(chat.update(title=title))
 
     def delete(self, thread: str) -> None:
         """Delete a chat. The memories that were learned in it stay."""
-        with self._records.locked(thread) as record:
-            self._records.delete(record)
-        self._records.scrub()
+        chat = self.chat(thread)
+        chat.record()
+        with chat.lock():
+            self.remove(chat)
+        self.scrub()
+
+    def idle(self, idle_for: timedelta) -> list[Thread]:
+        """The chats that `prune` would delete."""
+        if not isinstance(idle_for, timedelta) or idle_for < timedelta():
+            raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
+        now = clock.now()
+        # While a host's copy has erased text, our transcript is what keeps it from the model.
+        old = (r for r in self.records() if now - r.updated_at >= idle_for and not r.stale_host)
+        return list(map(_public, old))
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
-        if not isinstance(idle_for, timedelta) or idle_for < timedelta():
-            raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
         pruned = []
-        for listed in self._records.idle(idle_for):
-            with suppress(BusyError, NotFoundError), self._records.locked(listed.id, 0) as record:
-                if record.updated_at == listed.updated_at:
-                    self._records.delete(record)
-                    pruned.append(_public(listed))
+        for listed in self.idle(idle_for):
+            chat = self.chat(listed.id)
+            with suppress(BusyError, NotFoundError), chat.lock(wait=0):
+                if chat.record().updated_at == listed.updated_at:
+                    self.remove(chat)
+                    pruned.append(listed)
         if pruned:
-            self._records.scrub()
+            self.scrub()
         return pruned
+
+    # The rest is for our own packages.
+
+    def chat(self, id: str | None) -> Chat:
+        """The chat with this id, or one that is yet to be created."""
+        return Chat(self._store, self._owner, secrets.token_hex(6) if id is None else id)
+
+    def records(self) -> list[ThreadRecord]:
+        records = map(thread_from, self._store.items(namespace(self._owner, "threads")))
+        return sorted(records, key=lambda record: record.updated_at, reverse=True)
+
+    def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:
+        """Every chat with its messages, from one read of them all."""
+        records = self.records()
+        if self.upgrade(records):
+            records = self.records()
+        by_thread: defaultdict[str, list[Item]] = defaultdict(list)
+        for item in self._store.items(self.index.namespace):
+            by_thread[thread_of(item)].append(item)
+        for record in records:
+            items = sorted(by_thread[record.id], key=number_of)
+            yield record, [message for item in items for message in messages_from(item)]
+
+    @contextmanager
+    def locked(self, id: str, wait: float = 0.5) -> Iterator[Chat]:
+        """A chat that exists, in the current format, with no other turn running in it."""
+        chat = self.chat(id)
+        self.upgrade([chat.record()], must=True)
+        with chat.lock(wait):
+            yield chat
+
+    def upgrade(self, records: Sequence[ThreadRecord], *, must: bool = False) -> bool:
+        """Bring these chats to the current format, and say whether any needed it."""
+        due = list(filter(upgrade.is_due, records))
+        if due and must and not self.checkpoints:
+            raise StorageError("Some chats are in an old format. Run `remembrancer setup` once.")
+        for number, record in enumerate(due if self.checkpoints else [], 1):
+            assert self.checkpoints
+            chat = self.chat(record.id)
+            try:
+                with suppress(NotFoundError), chat.lock(wait=5):
+                    upgrade.upgrade(chat, self.checkpoints, must=must)
+            except StorageError as error:
+                if must:
+                    raise
+                log_failure(log, f"The chat {record.id} was not upgraded", error)
+            if len(due) > _UPGRADED_QUIETLY:
+                progress.reporter()(f"Upgrading {len(due):,} chats", number / len(due))
+        return bool(due)
+
+    def drop_checkpoint(self, chat: Chat) -> None:
+        """The next turn rebuilds it. If we cannot reach it, the assistant will drop it later."""
+        if self.checkpoints:
+            self.checkpoints.delete(chat.checkpoint)
+        chat.update(stale_checkpoint=not self.checkpoints)
+
+    def tidy(self) -> None:
+        """Upgrade old chats, and drop the checkpoints that a crash or an erasure left stale."""
+        records = self.records()
+        self.upgrade(records)
+        dropped = False
+        for chat in (self.chat(record.id) for record in records if record.stale_checkpoint):
+            with suppress(BusyError, NotFoundError), chat.lock(wait=0):
+                self.drop_checkpoint(chat)
+                dropped = True
+        if dropped and self.checkpoints:
+            self.checkpoints.scrub()
+
+    def remove(self, chat: Chat) -> None:
+        if self.checkpoints:
+            self.checkpoints.delete(chat.checkpoint)
+            upgrade.delete_old_copy(chat.record(), self.checkpoints)
+        chat.delete()
+
+    def scrub(self) -> None:
+        self._store.scrub()
+        if self.checkpoints:
+            self.checkpoints.scrub()
 
 
 def _public(record: ThreadRecord) -> Thread:

@@ -1,14 +1,13 @@
 """The `remembrancer` command. Its modules import the assistant only once a command runs."""
 
-import os
 import sys
 
-from memory_tools.base.errors import RemembrancerError, describe
+from memory_tools import RemembrancerError, describe
 
 
 def main() -> None:
     from memory_tools.cli.commands import app
-    from memory_tools.cli.terminal import note
+    from memory_tools.cli.terminal import debugging, note
 
     try:
         app(prog_name="remembrancer")
@@ -16,7 +15,7 @@ def main() -> None:
         note(f"Error: {error}")
         sys.exit(1)
     except Exception as error:
-        if os.environ.get("REMEMBRANCER_DEBUG"):
+        if debugging():
             raise
         note(f"Unexpected error: {describe(error)}. Set REMEMBRANCER_DEBUG=1 to see where.")
         sys.exit(1)

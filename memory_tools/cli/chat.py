@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools.base.errors import RemembrancerError
-from memory_tools.base.limits import MAX_MESSAGE, checked
+from memory_tools import RemembrancerError, limits
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import UserOption, YesOption, agrees, note, one_line, open_user, show
 
 if TYPE_CHECKING:
-    from memory_tools.turns.turn import Turn
-    from memory_tools.user import User
+    from memory_tools import Turn, User
 
 ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Continue this thread.")]
 
@@ -23,9 +21,9 @@ def ask(
     text: str, thread: ThreadOption = None, user: UserOption = None, yes: YesOption = False
 ) -> None:
     """Send one message and print the reply."""
-    checked(text, "message", MAX_MESSAGE)
+    limits.checked(text, "message", limits.MAX_MESSAGE)
     with _ready_to_chat(user, yes) as person:
-        turn = person._parts.turns.say(text, thread)
+        turn = person.start(text, thread)
         try:
             _follow(turn)
         except RemembrancerError as error:
@@ -61,9 +59,9 @@ def chat(
                 elif line:
                     retry = line == "/retry"
                     turn = (
-                        person._parts.turns.carry_on(thread)
+                        person.start_retry(thread)
                         if thread and retry
-                        else person._parts.turns.say(line, thread)
+                        else person.start(line, thread)
                     )
                     thread = turn.thread
                     _follow(turn)
@@ -78,17 +76,16 @@ def chat(
 
 @contextmanager
 def _ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
-    from memory_tools.models.chat import SMALL_MODEL_NOTICE, is_small, needs_consent
-    from memory_tools.settings import load_settings
+    from memory_tools import EMBEDDED_MODEL_NOTICE, load_settings
 
     settings = load_settings()
     question = "No API key is set. Download the embedded chat model (3.4 GB)?"
-    allowed = yes or (needs_consent(settings) and agrees(question)) or None
-    if needs_consent(settings) and not allowed:
+    allowed = yes or (settings.needs_consent and agrees(question)) or None
+    if settings.needs_consent and not allowed:
         note("Nothing was downloaded. Pass --yes to allow it, or set OPENAI_API_KEY.")
         raise typer.Exit(1)
-    if is_small(settings):
-        note(SMALL_MODEL_NOTICE)
+    if settings.uses_embedded_model:
+        note(EMBEDDED_MODEL_NOTICE)
     with open_user(user, allow_download=allowed) as person:
         yield person
 
@@ -101,7 +98,7 @@ def _next_line() -> str:
 
 
 def _follow(turn: "Turn") -> None:
-    from memory_tools.turns.events import TextAdded, TextReset
+    from memory_tools import TextAdded, TextReset
 
     live, printed = sys.stdout.isatty(), False  # a pipe gets only the finished text
     try:
@@ -134,4 +131,4 @@ def _settle_question(person: "User", thread: str, yes: bool) -> None:
         if answer is None:
             note(f"Nothing is forgotten yet. To answer, open `remembrancer chat -t {thread}`.")
             return
-        _follow(person._parts.turns.confirm(thread, answer))
+        _follow(person.start_confirm(thread, answer))

@@ -1,12 +1,13 @@
 """The tree of commands."""
 
+import logging
 import os
 from typing import Annotated
 
 import typer
 
 from memory_tools.cli import chat, mcp, memories, threads, transfer, upkeep
-from memory_tools.cli.terminal import UserOption
+from memory_tools.cli.terminal import UserOption, start_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(chat.chat)
@@ -42,11 +43,14 @@ def root(
 ) -> None:
     """An assistant that remembers you. With no command, it opens the web app."""
     if user is not None:
-        from memory_tools.context import Context
+        from memory_tools import Context
 
         os.environ["REMEMBRANCER_USER"] = Context(user).user_id
     if yes:
         os.environ["REMEMBRANCER_ALLOW_DOWNLOAD"] = "true"
+    # A server's log is read by whoever runs it. A command's user is told what failed instead.
+    is_server = context.invoked_subcommand in (None, "mcp")
+    start_logging(logging.WARNING if is_server else logging.CRITICAL)
     if context.invoked_subcommand is None:
         from memory_tools.cli.web import serve
 

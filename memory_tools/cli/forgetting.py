@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from memory_tools.cli.terminal import answer_to, note, one_line
 
 if TYPE_CHECKING:
-    from memory_tools.forgetting.plan import ForgetPlan
+    from memory_tools import ForgetPlan
 
 
 def review(plan: "ForgetPlan", yes: bool) -> "ForgetPlan | bool | None":

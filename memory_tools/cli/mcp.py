@@ -1,6 +1,6 @@
 """`mcp`."""
 
-from memory_tools.base.errors import SettingsError
+from memory_tools import SettingsError
 from memory_tools.cli.terminal import UserOption, note, open_user
 
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools.base import clock
-from memory_tools.base.errors import InputError, NotFoundError
+from memory_tools import InputError, NotFoundError, clock
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     JsonOption,
@@ -24,8 +23,7 @@ from memory_tools.cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from memory_tools.memories.memory import Memory
-    from memory_tools.user import User
+    from memory_tools import Memory, User
 
 app = typer.Typer(help="See and change what is remembered.", no_args_is_help=True)
 
@@ -138,7 +136,7 @@ def forget(
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":
-    if memory := person._parts.memories.find(wanted):
+    if memory := person.memories.find(wanted):
         return memory
     raise NotFoundError(
         f"No memory has the id or exact text {wanted!r}, so nothing was changed. "

@@ -1,6 +1,7 @@
 """What the commands share: options, opening the assistant, asking, and printing safely."""
 
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from memory_tools import RemembrancerError
+
 if TYPE_CHECKING:
-    from memory_tools.user import User
+    from memory_tools import User
 
 UserOption = Annotated[
     str | None, typer.Option("--user", "-u", help="Whose memory. Default: your login name.")
@@ -25,10 +28,27 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def debugging() -> bool:
+    from memory_tools import load_settings
+
+    try:
+        return load_settings().debug
+    except RemembrancerError:
+        return False
+
+
+def start_logging(level: int) -> None:
+    """Our log goes to stderr from this level up, or whole with REMEMBRANCER_DEBUG."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    log = logging.getLogger("memory_tools")
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG if debugging() else level)
+
+
 @contextmanager
 def open_user(name: str | None, *, allow_download: bool | None = None) -> Iterator["User"]:
-    from memory_tools.assistant import Assistant
-    from memory_tools.settings import load_settings
+    from memory_tools import Assistant, load_settings
 
     with Assistant.open(allow_download=allow_download) as assistant:
         yield assistant.user(load_settings().user if name is None else name)
@@ -40,10 +60,10 @@ def open_users(name: str | None, everyone: bool) -> Iterator[Iterable["User"]]:
         with open_user(name) as person:
             yield [person]
         return
-    from memory_tools.assistant import Assistant
+    from memory_tools import Assistant
 
     with Assistant.open() as assistant:
-        yield map(assistant.user, assistant._users())
+        yield map(assistant.user, assistant.users())
 
 
 def show(text: str = "", end: str = "\n") -> None:

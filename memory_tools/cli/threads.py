@@ -6,9 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memory_tools.base import clock
-from memory_tools.base.errors import InputError
-from memory_tools.base.receipt import counted
+from memory_tools import InputError, clock, counted
 from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     AllUsersOption,
@@ -54,7 +52,7 @@ def show_(thread: str, user: UserOption = None, json: JsonOption = False) -> Non
             return
         for message in messages:
             show(f"{message.role}: {message.text}")
-            for memory in person._parts.memories.get_many(message.saved):
+            for memory in person.memories.get_many(message.saved):
                 show(f"  Saved: {one_line(memory.fact_at(message.at))}")
             show()
 
@@ -88,7 +86,7 @@ def delete(
             give_up()
         person.threads.delete(thread)
         show("Deleted.")
-        learned = [memory.id for memory in person._parts.memories.learned_in(thread)]
+        learned = [memory.id for memory in person.memories.learned_in(thread)]
         if learned and (forget or not yes):
             note("Some memories were learned in it.")
             plan = review(person.plan_forget(learned), yes)
@@ -106,14 +104,14 @@ def prune(
     yes: YesOption = False,
 ) -> None:
     """Delete the chats that have been idle for a time. Memories stay."""
-    from memory_tools.settings import load_settings
+    from memory_tools import load_settings
 
     idle_for = load_settings().thread_ttl if older_than is None else clock.duration(older_than)
     if idle_for is None:
         raise InputError("Say how old: pass --older-than 90d, or set REMEMBRANCER_THREAD_TTL.")
     os.environ["REMEMBRANCER_THREAD_TTL"] = "never"  # or opening would prune before we ask
     with open_users(user, all_users) as people:
-        idle = {person: len(person._parts.threads.idle(idle_for)) for person in people}
+        idle = {person: len(person.threads.idle(idle_for)) for person in people}
         count = sum(idle.values())
         if count and not (yes or agrees(f"Delete {counted(count, 'idle chat')}?")):
             give_up()

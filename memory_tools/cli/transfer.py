@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_tools.base.errors import InputError
-from memory_tools.base.limits import MAX_IMPORTED_BYTES
+from memory_tools import Format, InputError, limits
 from memory_tools.cli.terminal import (
     JsonOption,
     UserOption,
@@ -24,10 +23,9 @@ from memory_tools.cli.terminal import (
     show,
     show_json,
 )
-from memory_tools.transfer import Format
 
 if TYPE_CHECKING:
-    from memory_tools.transfer.report import ImportReport
+    from memory_tools import ImportReport
 
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _SHOWN = 20
@@ -46,7 +44,7 @@ def import_(
     json: JsonOption = False,
 ) -> None:
     """Add the memories in a file, after a preview. Importing it again adds no duplicates."""
-    from memory_tools.transfer.reading import bytes_of
+    from memory_tools import bytes_of
 
     # Read once, so that what is imported is what was previewed, even from a pipe.
     copy = io.BytesIO(bytes_of(sys.stdin.buffer if file == "-" else file))
@@ -103,7 +101,7 @@ def export(
     else:
         _write_whole(path.resolve(), data)
         show(f"Exported the memory of {person.id} to {path}, as {format}.")
-        if len(data) > MAX_IMPORTED_BYTES:
+        if len(data) > limits.MAX_IMPORTED_BYTES:
             note("It is too large to import. Keep a copy of the data folder as well.")
 
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from memory_tools.base.receipt import counted
-from memory_tools.cli.terminal import open_user, open_users, show
+from memory_tools import counted
+from memory_tools.cli.terminal import open_users, show
 
 
 def doctor() -> None:
     """Check the settings, the storage and the models. Exits with 1 if one fails."""
-    from memory_tools.checkup import checks
+    from memory_tools import checks
 
     healthy = True
     for name, passed, detail in checks():
@@ -22,10 +22,12 @@ def doctor() -> None:
 
 
 def setup() -> None:
-    """Create or upgrade the tables, for a deployment that runs with REMEMBRANCER_SETUP=false."""
+    """Create or upgrade the tables and every user's chats. REMEMBRANCER_SETUP=false needs it."""
     os.environ["REMEMBRANCER_SETUP"] = "true"
-    with open_user(None):
-        show("The store and the checkpointer are ready.")
+    with open_users(None, everyone=True) as people:
+        for person in people:
+            person.threads.tidy()
+    show("The store and the checkpointer are ready.")
 
 
 def reindex(
@@ -33,6 +35,5 @@ def reindex(
 ) -> None:
     """Embed whatever the current embedder has not. It resumes if interrupted."""
     with open_users(user, everyone=user is None) as people:
-        parts = (person._parts for person in people)
-        count = sum(part.memories.reindex() + part.threads.index.reindex() for part in parts)
+        count = sum(person.reindex() for person in people)
     show(f"Embedded {counted(count, 'text')}.")

@@ -12,9 +12,8 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memory_tools.base.errors import SettingsError
+from memory_tools import SettingsError, load_settings
 from memory_tools.serve import sign_in
-from memory_tools.settings import load_settings
 
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 # The pages never write an image from a reply or a fact. If one did, the browser would refuse it.

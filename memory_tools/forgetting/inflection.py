@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from memory_tools.search.words import script_of, stem_in, without_accents
+from memory_tools.base.words import script_of, stem_in, without_accents
 
 # For each script, the languages to choose among: wordfreq's code, and the stemmer's name.
 _LANGUAGES: dict[str, dict[str, str | None]] = {

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
+from memory_tools.base.words import all_words, is_stop_word, stem, stems
 from memory_tools.forgetting.inflection import Inflection
-from memory_tools.search.words import all_words, is_stop_word, stem, stems
 
 _FRAME = stems(files(__package__).joinpath("frame_words.txt").read_text("utf-8"))
 _EVERYWHERE = 3

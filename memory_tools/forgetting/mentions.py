@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
 
-from memory_tools.chats import messages as transcript
-from memory_tools.chats.records import ThreadRecord
+from memory_tools.base.words import all_words
+from memory_tools.chats.messages import calls_of, exchanges
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.passages import Passage, own_title, passages_of
 from memory_tools.forgetting.plan import Reason
 from memory_tools.memories.memory import Memory, fingerprint, wordings
-from memory_tools.search.words import all_words
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class MentionFinder:
         title = own_title(thread, messages)
         found = [title] if title else []
         for message in messages:
-            if message.id in known or transcript.calls_of(message) or self._touches(message.text):
+            if message.id in known or calls_of(message) or self._touches(message.text):
                 found += passages_of(message)
         by_place = defaultdict(list)
         for passage in found:
@@ -88,10 +88,10 @@ def _sources(memory: Memory, messages: Sequence[AnyMessage]) -> set[str | None]:
     places = {wording.source.message for wording in wordings(memory)}
     asked: str | None = None
     searches: set[str | None] = set()
-    for message, results in transcript.exchanges(messages):
+    for message, results in exchanges(messages):
         if isinstance(message, HumanMessage):
             asked, searches = message.id, set()
-        for call in transcript.calls_of(message):
+        for call in calls_of(message):
             if _concerns(call, results, memory):
                 places |= {asked, call["id"], *searches}
             elif call["name"] == "forget_memory":

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
-from memory_tools.chats import messages as transcript
-from memory_tools.chats.records import ThreadRecord, title_from
+from memory_tools.chats.messages import calls_of, role_of
+from memory_tools.chats.record import ThreadRecord, title_from
 
 MARKER = "[forgotten]"
 
@@ -60,19 +60,20 @@ def own_title(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> Passage |
     return Passage(thread.title, "title", thread.id)
 
 
-def cut(
-    thread: ThreadRecord, messages: Sequence[AnyMessage], ids: Collection[str]
-) -> tuple[str, list[AnyMessage]]:
-    """The title and the messages, with a marker in place of each of these passages."""
-    if not ids:
-        return thread.title, list(messages)
+def cut(messages: Sequence[AnyMessage], ids: Collection[str]) -> list[AnyMessage]:
+    """The messages, with a marker in place of each of these passages."""
 
     def edited(passage: Passage) -> str:
         return MARKER if passage.text and passage.id in ids else passage.text
 
-    new = [_edited_message(message, edited) for message in messages]
-    title = own_title(thread, messages)
-    return edited(title) if title else title_from(new[0].text), new
+    return [_edited_message(message, edited) for message in messages]
+
+
+def cut_title(thread: ThreadRecord, first: Sequence[AnyMessage], ids: Collection[str]) -> str:
+    """What the title becomes when these passages go. `first` starts with the first message."""
+    if title := own_title(thread, first):
+        return MARKER if title.id in ids else title.text
+    return title_from(cut(first[:1], ids)[0].text)
 
 
 def _edited_message(message: AnyMessage, edited: Callable[[Passage], str]) -> AnyMessage:
@@ -86,15 +87,15 @@ def _edited_message(message: AnyMessage, edited: Callable[[Passage], str]) -> An
     calls = [
         call
         | {"args": {k: _edited_value(v, str(call["id"]), edited) for k, v in call["args"].items()}}
-        for call in transcript.calls_of(message)
+        for call in calls_of(message)
     ]
-    if calls != transcript.calls_of(message):
+    if calls != calls_of(message):
         changes["tool_calls"] = calls
     return message.model_copy(update=changes) if changes else message
 
 
 def _edited_sentences(message: AnyMessage, edited: Callable[[Passage], str]) -> Iterator[str]:
-    role = transcript.role_of(message)
+    role = role_of(message)
     for number, part in enumerate(_BETWEEN_SENTENCES.split(message.text)):
         yield part if number % 2 else edited(Passage(part, role, str(message.id)))
 

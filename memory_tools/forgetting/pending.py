@@ -1,14 +1,19 @@
 """The record of an erasure under way. It holds ids only, and lets the next start finish the job."""
 
-import uuid
-from dataclasses import asdict, dataclass, field
+import hashlib
+import logging
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
+from memory_tools.base.errors import StorageError, log_failure
 from memory_tools.base.receipt import Receipt
 from memory_tools.context import Context
 from memory_tools.storage.store import FORMAT, Store, readable
 
-# One place for all users, so that a start finds them in one read. No encoded id has a colon.
-NAMESPACE = ("remembrancer:erasures",)
+log = logging.getLogger(__name__)
+
+# One namespace for all users, so that a start finds them in one read. No encoded id has a colon.
+_NAMESPACE = ("remembrancer:erasures",)
 
 
 @dataclass(frozen=True)
@@ -20,24 +25,58 @@ class Erasure:
     """For each thread, the ids of the passages to cut."""
     threads: tuple[str, ...] = ()
     """The threads to delete."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def save(store: Store, erasure: Erasure) -> None:
-    value = {
-        "v": FORMAT,
-        "owner": asdict(erasure.owner),
-        "receipt": asdict(erasure.receipt),
-        "passages": erasure.passages,
-        "threads": erasure.threads,
-    }
-    store.put(NAMESPACE, erasure.id, value, index=False)
+    store.put(_NAMESPACE, _key(erasure.owner), {"v": FORMAT, **asdict(erasure)}, index=False)
 
 
-def unfinished(store: Store) -> list[Erasure]:
-    found = []
-    for item in store.items(NAMESPACE):
-        value = readable(item)
-        owner, receipt = Context(**value["owner"]), Receipt.from_record(value["receipt"])
-        found.append(Erasure(owner, receipt, value["passages"], tuple(value["threads"]), item.key))
+def load(store: Store, owner: Context) -> Erasure | None:
+    item = store.get(_NAMESPACE, _key(owner))
+    return _from_value(item.value) if item else None
+
+
+def delete(store: Store, owner: Context) -> None:
+    store.delete(_NAMESPACE, _key(owner))
+
+
+def owners(store: Store) -> set[Context]:
+    """Whose erasures are unfinished. A record that cannot be read is left for its owner to meet."""
+    found = set()
+    for item in store.items(_NAMESPACE):
+        try:
+            erasure = _from_value(item.value)
+            if item.key != _key(erasure.owner):  # format 1 gave each erasure a key of its own
+                save(store, _joined(erasure, load(store, erasure.owner)))
+                store.delete(_NAMESPACE, item.key)
+            found.add(erasure.owner)
+        except StorageError as error:
+            log_failure(log, "The record of an erasure cannot be read", error)
     return found
+
+
+def _key(owner: Context) -> str:
+    return hashlib.sha256(f"{owner.tenant_id}\0{owner.user_id}".encode()).hexdigest()
+
+
+def _from_value(value: dict[str, Any]) -> Erasure:
+    try:
+        owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
+        return Erasure(owner, receipt, dict(value["passages"]), tuple(value["threads"]))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise StorageError(
+            "The record of an unfinished erasure is damaged. Forget it again, which replaces that "
+            "record, or erase everything."
+        ) from error
+
+
+def _joined(one: Erasure, other: Erasure | None) -> Erasure:
+    if other is None:
+        return one
+    threads = one.passages.keys() | other.passages.keys()
+    return Erasure(
+        one.owner,
+        replace(one.receipt, memories=one.receipt.memories + other.receipt.memories),
+        {id: one.passages.get(id, []) + other.passages.get(id, []) for id in threads},
+        one.threads + other.threads,
+    )

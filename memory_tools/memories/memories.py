@@ -1,25 +1,44 @@
-"""Saving, changing and recalling one user's memories."""
+"""Reading path 4 of 4. One user's memories on the store: saving, recalling and deleting.
 
+A memory is the record `{"fact": text, ...}` in the namespace `(tenant, user, "memories")`.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime
 
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
-from memory_tools.memories.credentials import refuse_credentials
-from memory_tools.memories.memory import Memory, Source, expiry, fingerprint, wordings
-from memory_tools.memories.records import MemoryRecords
+from memory_tools.context import Context, namespace
+from memory_tools.memories.bulk import adopt, unused_ids
+from memory_tools.memories.fingerprints import Fingerprints
+from memory_tools.memories.memory import (
+    MEMORIES,
+    Memory,
+    Source,
+    acceptable,
+    expiry,
+    from_item,
+    reworded,
+    to_value,
+    wordings,
+)
+from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
+from memory_tools.storage.store import Store
 
 _BY_HAND = Source("user")
 
 
 class Memories:
-    def __init__(self, records: MemoryRecords, source: Source = _BY_HAND) -> None:
-        """Whatever is saved through this object comes from `source`."""
-        self._records = records
-        self._source = source
-        self.by_keyword_only = records.by_keyword_only
+    def __init__(self, store: Store, owner: Context) -> None:
+        self.index = Index(store, owner, MEMORIES)
+        self.by_keyword_only = not store.has_index
         """True if the store has no semantic index, so that `recall` cannot go by meaning."""
+        self._store = store
+        self._owner = owner
+        self._namespace = namespace(owner, "memories")
+        self._fingerprints = Fingerprints(store, owner)
 
     def save(
         self,
@@ -29,38 +48,90 @@ class Memories:
         replaces: str | None = None,
         pinned: bool | None = None,
         expires: date | str | None = None,
+        source: Source = _BY_HAND,
     ) -> Memory:
         """Remember a fact. Saving it again returns the same memory.
 
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
-        fact = acceptable(fact)
-        at, expires, source = clock.given_or_now(at), expiry(expires), self._source
-        with self._records.lock():
-            known = self._records.by_text(fact)
+        fact, at, expires = acceptable(fact), clock.given_or_now(at), expiry(expires)
+        with self.index.lock():
+            known = self._fingerprints.find(fact).get(fact)
             if replaces is not None:
-                memory = _reworded(self.get(replaces), fact, at, source, twin=known)
+                memory = reworded(self.get(replaces), fact, at, source, twin=known)
             else:
-                memory = known or Memory(self._records.unused_ids(1)[0], fact, at, at, source)
+                memory = known or Memory(
+                    unused_ids(self._store, self._owner)[0], fact, at, at, source
+                )
             if pinned is not None:
                 memory = replace(memory, pinned=pinned)
             if expires or memory.expired:
                 memory = replace(memory, expires=expires)
             if memory != known:
-                self._records.put(memory)
+                self.put(memory)
             if known and known.id != memory.id:
-                self._records.delete([known])
+                self._delete([known])
             return memory
+
+    def put(self, memory: Memory) -> Memory:
+        """Write a memory as it is, inside `index.lock()`. The store embeds the field `fact`."""
+        value = to_value(memory, self.index.embedder, self._store.get(self._namespace, memory.id))
+        self._fingerprints.add(memory)
+        with self.index.changing([memory.id], embedding=True):
+            self._store.put(self._namespace, memory.id, value, index=["fact"])
+        return memory
+
+    def recall(self, query: str, limit: int = 5) -> list[Memory]:
+        """The current memories that best match `query`, best first.
+
+        The store finds the nearest in meaning. Ranking adds the names and dates that vectors blur.
+        """
+        query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
+        everything, nearest = self.index.searchable(), []
+        if everything.rows and not self.by_keyword_only:
+            nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
+        return self.index.rank(everything, query, nearest, limit, keep=lambda m: not m.expired)
+
+    def delete(self, ids: Iterable[str]) -> None:
+        """Delete these records with their history. `User.forget` also cuts them out of chats."""
+        with self.index.lock():
+            self._delete(self.get_many(ids))
+
+    def all(self, *, include_expired: bool = False) -> list[Memory]:
+        """Every current memory, newest first."""
+        stored = filter(None, map(from_item, self._store.items(self._namespace)))
+        kept = [memory for memory in stored if include_expired or not memory.expired]
+        return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
+
+    def get(self, id: str) -> Memory:
+        for memory in self.get_many([checked(id, "memory id", MAX_NAME)]):
+            return memory
+        raise NotFoundError(f"There is no memory {id!r}. List the memories to see their ids.")
+
+    def get_many(self, ids: Iterable[str]) -> list[Memory]:
+        """Those of these that exist, in the order asked for."""
+        return self.index.get_many(ids)
+
+    def find(self, id_or_fact: str) -> Memory | None:
+        """The memory with exactly this id or this text. Never one that is merely similar."""
+        wanted = checked(id_or_fact, "fact or id", MAX_FACT).strip()
+        by_id = self.get_many([wanted.strip("[]")])
+        return by_id[0] if by_id else self._fingerprints.find(wanted).get(wanted)
+
+    def learned_in(self, thread: str) -> list[Memory]:
+        """The memories that came from this chat, in their current wording or an earlier one."""
+        everything = self.all(include_expired=True)
+        return [m for m in everything if any(old.source.thread == thread for old in wordings(m))]
 
     def pin(self, id: str, pinned: bool = True) -> Memory:
         """A pinned memory is in every prompt."""
-        with self._records.lock():
-            return self._records.put(replace(self.get(id), pinned=pinned))
+        with self.index.lock():
+            return self.put(replace(self.get(id), pinned=pinned))
 
     def expire(self, id: str, when: date | str | None) -> Memory:
         """Set the last day on which a memory holds, or None for no end."""
-        with self._records.lock():
-            return self._records.put(replace(self.get(id), expires=expiry(when)))
+        with self.index.lock():
+            return self.put(replace(self.get(id), expires=expiry(when)))
 
     def restore(self, id: str, version: int = -1) -> Memory:
         """Go back to `history[version]`. By default this undoes the last update."""
@@ -68,38 +139,12 @@ class Memories:
         if not -len(history) <= version < len(history):
             raise NotFoundError(f"Memory {id} has no such earlier wording. Look at its history.")
         old = history[version]
-        return Memories(self._records, old.source).save(old.fact, replaces=id, expires=old.expires)
+        return self.save(old.fact, replaces=id, expires=old.expires, source=old.source)
 
-    def get(self, id: str) -> Memory:
-        memory = self._records.by_id(checked(id, "memory id", MAX_NAME))
-        if memory is None:
-            raise NotFoundError(f"There is no memory {id!r}. List the memories to see their ids.")
-        return memory
+    def adopt(self) -> list[Memory]:
+        """Move in the facts that other code saved under this user's id without encoding it."""
+        return adopt(self._store, self._owner)
 
-    def all(self, *, include_expired: bool = False) -> list[Memory]:
-        """Every current memory, newest first."""
-        kept = [memory for memory in self._records.all() if include_expired or not memory.expired]
-        return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
-
-    def recall(self, query: str, limit: int = 5) -> list[Memory]:
-        """The current memories that best match `query`, best first."""
-        checked(query, "query", MAX_MESSAGE)
-        return self._records.ranked(query, limit, keep=lambda memory: not memory.expired)
-
-
-def acceptable(fact: str) -> str:
-    """The fact as it would be stored. Raises InputError if it may not be."""
-    refuse_credentials(checked(fact, "fact", MAX_FACT))
-    return fact.strip()
-
-
-def _reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory | None) -> Memory:
-    """`old` with a new wording. A `twin` that already says the same is folded into it."""
-    if fingerprint(fact) == fingerprint(old.fact):
-        return replace(old, fact=fact)
-    history = wordings(old)
-    new = replace(old, fact=fact, updated_at=at, source=source, history=history, expires=None)
-    if twin is None:
-        return new
-    history = tuple(sorted(history + twin.history, key=lambda wording: wording.at))
-    return replace(new, history=history, pinned=old.pinned or twin.pinned, expires=twin.expires)
+    def _delete(self, memories: list[Memory]) -> None:
+        self._fingerprints.remove(memories)
+        self.index.delete([memory.id for memory in memories])

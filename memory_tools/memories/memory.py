@@ -2,18 +2,26 @@
 
 import hashlib
 import unicodedata
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 from langgraph.store.base import Item
 
+from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.memories import listing
+from memory_tools.base.limits import MAX_FACT, checked
+from memory_tools.memories.credentials import refuse_credentials
+from memory_tools.search.cache import Row
+from memory_tools.search.fusion import FACTS, Position
+from memory_tools.search.index import Kind
 from memory_tools.storage.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
+
+_GUEST = "remembrancer"
+"""In a record that other code wrote, our fields go under this key, where they overwrite nothing."""
 
 
 @dataclass(frozen=True)
@@ -60,19 +68,42 @@ class Memory:
         every = wordings(self)
         return next((old for old in reversed(every) if old.at <= moment), every[0]).fact
 
+    def for_model(self) -> str:
+        """One line with its id and date, quoted so that it reads as data."""
+        return prompts.line(self.id, notes_on(self), self.fact)
+
 
 def wordings(memory: Memory) -> tuple[Wording, ...]:
     """Everything that a memory has said, ending with what it says now."""
     return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source, memory.expires))
 
 
-def for_model(memory: Memory) -> str:
+def notes_on(memory: Memory) -> str:
+    """What the model is told beside the fact, such as "2026-05-12, pinned"."""
     notes = [str(clock.local_day(memory.updated_at))]
     if memory.pinned:
         notes.append("pinned")
     if memory.expires:
         notes.append(f"until {memory.expires:%Y-%m-%d}")
-    return listing.line(memory.id, ", ".join(notes), memory.fact)
+    return ", ".join(notes)
+
+
+def reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory | None) -> Memory:
+    """`old` with a new wording. A `twin` that already says the same is folded into it."""
+    if fingerprint(fact) == fingerprint(old.fact):
+        return replace(old, fact=fact)
+    history = wordings(old)
+    new = replace(old, fact=fact, updated_at=at, source=source, history=history, expires=None)
+    if twin is None:
+        return new
+    history = tuple(sorted(history + twin.history, key=lambda wording: wording.at))
+    return replace(new, history=history, pinned=old.pinned or twin.pinned, expires=twin.expires)
+
+
+def acceptable(fact: str) -> str:
+    """The fact as it would be stored. Raises InputError if it may not be."""
+    refuse_credentials(checked(fact, "fact", MAX_FACT))
+    return fact.strip()
 
 
 def fingerprint(fact: str) -> str:
@@ -123,13 +154,52 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
     )
 
 
-def from_item(item: Item) -> Memory:
-    record = readable(item)
-    if "v" in record:
-        return from_record(item.key, record)
-    # A bare {"fact": text}, written by other code.
-    at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
-    return Memory(item.key, record["fact"], at, at, Source("unknown"))
+def from_item(item: Item) -> Memory | None:
+    """None for a record with no fact: other code may keep other things in this namespace."""
+    if not isinstance(item.value.get("fact"), str):
+        return None
+    try:
+        return from_record(
+            item.key, readable(_our_fields(item.value)) | {"fact": item.value["fact"]}
+        )
+    except (KeyError, TypeError, ValueError):  # other code wrote it, or has changed our fields
+        at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
+        return Memory(item.key, item.value["fact"], at, at, Source("unknown"))
+
+
+def to_value(memory: Memory, embedder: str | None, found: Item | None) -> dict[str, Any]:
+    """What to store for a memory in place of `found`, whose other keys all stay."""
+    record = to_record(memory) | {"embedder": embedder}
+    if found is None or _is_ours(found.value):
+        return (found.value if found else {}) | record
+    return found.value | {"fact": record.pop("fact"), _GUEST: record}
+
+
+def _our_fields(value: dict[str, Any]) -> dict[str, Any]:
+    fields = value if _is_ours(value) else value.get(_GUEST)
+    return fields if isinstance(fields, dict) else {}
+
+
+def _is_ours(value: dict[str, Any]) -> bool:
+    source = value.get("source")
+    return "v" in value and isinstance(source, dict) and {"kind", "thread"} <= source.keys()
+
+
+def _row(item: Item) -> Row[Memory] | None:
+    if memory := from_item(item):
+        day = clock.local_day(memory.updated_at)
+        embedder = _our_fields(item.value).get("embedder")
+        return Row(memory, memory.fact, Position(day, group=str(day)), embedder)
+    return None
+
+
+def _naming_embedder(item: Item, embedder: str | None) -> dict[str, Any]:
+    memory = from_item(item)
+    assert memory
+    return to_value(memory, embedder, item)
+
+
+MEMORIES = Kind("memories", "fact", FACTS, _row, _naming_embedder)
 
 
 def _wording_record(wording: Wording) -> dict[str, Any]:

@@ -8,29 +8,9 @@ from memory_tools.base.errors import SettingsError
 from memory_tools.models import hosted
 from memory_tools.settings import Settings
 
-SMALL_MODEL_NOTICE = (
-    "The embedded model is small and speaks only English, so expect slow and sometimes wrong "
-    "answers. For a better one, set OPENAI_API_KEY or REMEMBRANCER_MODEL."
-)
-
-
-def is_small(settings: Settings) -> bool:
-    return settings.chosen_model in (None, "local")
-
-
-def smollm_folder(settings: Settings) -> Path:
-    return settings.cache / "smollm2-1.7b-instruct-q8"
-
-
-def needs_consent(settings: Settings) -> bool:
-    """Whether chatting would start a large download that nobody has asked for."""
-    return not (
-        settings.chosen_model or settings.allow_download or smollm_folder(settings).exists()
-    )
-
 
 def open_chat_model(settings: Settings) -> BaseChatModel:
-    if needs_consent(settings):
+    if settings.needs_consent:
         raise SettingsError(
             "No chat model is set up. Set OPENAI_API_KEY, or allow the embedded model's 3.4 GB "
             "download with --yes or REMEMBRANCER_MODEL=local."
@@ -53,7 +33,9 @@ def _gguf_file(name: str, settings: Settings) -> Path:
 
     wanted = name.partition(":")[2]
     if not wanted:
-        folder = cached(smollm_folder(settings), smollm.REPO, "the chat model", smollm.convert)
+        folder = cached(
+            settings.embedded_model_folder, smollm.REPO, "the chat model", smollm.convert
+        )
         return folder / "model.gguf"
     path = Path(wanted).expanduser()
     if path.is_file():

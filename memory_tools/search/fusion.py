@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,27 +31,28 @@ FACTS = Weights(keywords=0.3, group=0.15)
 CHATS = Weights(keywords=0.4, group=0.3, previous=0.4, following=0.2, length=0.3)
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """Where a text stands among the others."""
 
     day: date
     group: str
     """Its chat, or for a fact the day on which it was learned."""
-    position: int | None = None
+    number: int | None = None
+    """For a message, its number in the chat."""
 
 
 class Layout:
-    """The places and lengths of all the texts, as arrays."""
+    """The positions and lengths of all the texts, as arrays."""
 
-    def __init__(self, places: Sequence[Place], lengths: Sequence[int]) -> None:
+    def __init__(self, positions: Sequence[Position], lengths: Sequence[int]) -> None:
         numbers: dict[str, int] = {}
-        self.days = np.array([place.day.toordinal() for place in places])
-        self.groups = np.array([numbers.setdefault(place.group, len(numbers)) for place in places])
+        self.days = np.array([position.day.toordinal() for position in positions])
+        self.groups = np.array([numbers.setdefault(p.group, len(numbers)) for p in positions])
         self.lengths = _standardised(np.log1p(lengths))
-        at = {(p.group, p.position): n for n, p in enumerate(places) if p.position is not None}
-        pairs = [
-            (n, at[group, pos + 1]) for (group, pos), n in at.items() if (group, pos + 1) in at
-        ]
+        order = sorted(
+            (p.group, p.number, n) for n, p in enumerate(positions) if p.number is not None
+        )
+        pairs = [(one[2], other[2]) for one, other in pairwise(order) if one[0] == other[0]]
         self.earlier, self.later = np.array(pairs, dtype=int).reshape(-1, 2).T
 
 

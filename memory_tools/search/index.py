@@ -1,173 +1,163 @@
-"""Reads, writes and ranks the records of one namespace, and keeps their vectors comparable."""
+"""Ranks one user's records of one kind, and keeps their vectors comparable."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from functools import cache as memoised
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, Generic, Literal
+from typing import Any, Generic
 
 import numpy as np
-from langgraph.store.base import BaseStore, Item, PutOp
+from langgraph.store.base import Item, PutOp, SearchItem
 
 from memory_tools.base import clock, progress
-from memory_tools.base.errors import InputError
+from memory_tools.base.errors import InputError, SettingsError
+from memory_tools.base.limits import batches
 from memory_tools.context import Context, namespace
+from memory_tools.search.cache import Cache, Row, Snapshot, T
 from memory_tools.search.dates import periods
-from memory_tools.search.fusion import Place, Weights, fuse
-from memory_tools.search.journal import Journal
-from memory_tools.search.keywords import Scores
-from memory_tools.search.snapshot import SMALL, Row, Snapshot, T, cache
-from memory_tools.search.words import stem, words
-from memory_tools.storage.store import Store, batches
+from memory_tools.search.fusion import Weights, fuse
+from memory_tools.storage.store import Store
 
-Values = Mapping[str, dict[str, Any] | None]
+log = logging.getLogger(__name__)
 
-_BATCH = 64
-_FEW = 4
-_QUERY_CHARACTERS = 2_000
+NEAREST = 200
+"""How many of the nearest in meaning to ask the store for."""
+QUERY_CHARACTERS = 2_000
+_UNKNOWN_EMBEDDER = "the store's own"
+_EMBEDDED_AT_ONCE = 64
+_FEW_KEYS = 4
 
 
-class Collection(ABC, Generic[T]):
-    """Whoever calls `write` or `rewrite_unembedded` holds `lock()`."""
-
-    _kind: ClassVar[str]
+@dataclass(frozen=True)
+class Kind(Generic[T]):
+    name: str
     """The last label of its namespace."""
-    _field: ClassVar[str]
-    """The key of the text in each value."""
-    _weights: ClassVar[Weights]
+    field: str
+    """The key of the text in each record."""
+    weights: Weights
+    row_of: Callable[[Item], Row[T] | None]
+    """None for a record that cannot be searched."""
+    naming_embedder: Callable[[Item, str | None], dict[str, Any]]
+    """A record's value, changed to say which model made its vector."""
 
-    def __init__(self, store: BaseStore, owner: Context) -> None:
-        self._store = Store.around(store)
-        self.by_keyword_only = not self._store.has_index
-        self._namespace = namespace(owner, self._kind)
-        self._journal = Journal(self._store, owner, self._kind)
 
-    @abstractmethod
-    def _parse(self, item: Item) -> T: ...
+class Index(Generic[T]):
+    def __init__(self, store: Store, owner: Context, kind: Kind[T]) -> None:
+        self.namespace = namespace(owner, kind.name)
+        self.cache = Cache(store, owner, kind.name, kind.row_of)
+        self._store = store
+        self._kind = kind
 
-    @abstractmethod
-    def _place(self, key: str, entry: T) -> Place: ...
+    @property
+    def embedder(self) -> str | None:
+        """The name to store beside a new vector, since two models' vectors cannot be compared."""
+        if self._store.embedder:
+            return self._store.embedder.name
+        return _UNKNOWN_EMBEDDER if self._store.has_index else None
 
     def lock(self) -> AbstractContextManager[None]:
+        """Held by whoever changes these records. No other user needs it."""
         busy = "Another process is changing your data. Try again in a moment."
-        return self._store.lock(self._namespace, wait=60, busy=busy)
+        return self._store.lock(self.namespace, wait=60, busy=busy)
 
-    def write(self, values: Values, *, embed: bool = True) -> None:
-        """Put each value, or delete its key for None."""
-        tag = {"embedder": self._store.embedder() if embed and any(values.values()) else None}
-        index: list[str] | Literal[False] = [self._field] if embed else False
-        for batch in batches(list(values.items()), _BATCH):
-            self._journal.add(key for key, _ in batch)
-            self._store.put_many(
-                PutOp(self._namespace, key, value | tag if value else None, index)
-                for key, value in batch
-            )
-        if len(values) > _FEW:
-            self._journal.add([])  # or every search would read the last batch again
-        if not all(values.values()):
-            cache.drop(self._namespace)  # deleted text should not wait in memory for the next read
-
-    def rewrite_unembedded(self, values: Values) -> None:
-        """Replace records, vectors and all, with no model. The next search embeds them."""
-        self.write(dict.fromkeys(values))  # a put alone would keep the old vector on some stores
-        self.write(values, embed=False)
-
-    def clear_if_empty(self) -> None:
-        """Leave no trace of a user who has erased everything."""
-        with self.lock():
-            if not self._store.items(self._namespace, limit=1):
-                self._clear()
-
-    def _clear(self) -> None:
-        self._journal.clear()
+    @contextmanager
+    def changing(self, keys: Sequence[str], *, embedding: bool = False) -> Iterator[None]:
+        """Goes around each write, inside `lock()`, so that every process's cache sees it."""
+        self.cache.announce(keys, self.embedder if embedding and self._store.embedder else None)
+        yield
+        if len(keys) > _FEW_KEYS:
+            self.cache.announce([])  # or every search would read all these again
 
     def get_many(self, keys: Iterable[str]) -> list[T]:
-        return [self._parse(i) for i in self._own(self._store.get_many(self._namespace, keys))]
+        rows = self.cache.rows(self._store.get_many(self.namespace, keys))
+        return [row.entry for row in rows.values()]
 
-    def all(self) -> list[T]:
-        return [self._parse(item) for item in self._own(self._store.items(self._namespace))]
+    def searchable(self) -> Snapshot[T]:
+        """Everything, once each record has a vector that a query can be compared with."""
+        snapshot = self.cache.snapshot()
+        if not (self._store.embedder and snapshot.rows) or snapshot.embedders == {self.embedder}:
+            return snapshot
+        rivals = self.cache.embedders_used_since(self._store.opened_at) - {self.embedder}
+        if rivals := rivals & snapshot.embedders:  # each would embed everything again, by turns
+            raise SettingsError(
+                f"Another program is using this data with the embedder {min(map(str, rivals))}, "
+                f"and this one uses {self.embedder}. Give both the same REMEMBRANCER_EMBEDDINGS "
+                "and restart them."
+            )
+        self._embed_stale(snapshot)
+        return self.cache.snapshot()
 
-    def snapshot(self) -> Snapshot[T]:
-        """Everything, from the cache where the journal shows that to be safe."""
-        position, snapshot = cache.get(self._namespace)
-        position, changed = self._journal.since(position)
-        if snapshot is None or changed is None:
-            snapshot = Snapshot(self._rows(self._store.items(self._namespace)))
-        else:
-            rows = self._rows(self._store.get_many(self._namespace, changed))
-            snapshot = snapshot.updated({key: rows.get(key) for key in changed})
-        cache.put(self._namespace, position, snapshot)
-        return snapshot
-
-    def ranked(self, query: str, limit: int, keep: Callable[[T], bool]) -> list[T]:
-        """The best `limit` by meaning and keywords together. No score is too low."""
+    def rank(
+        self,
+        snapshot: Snapshot[T],
+        query: str,
+        nearest: Sequence[SearchItem],
+        limit: int,
+        keep: Callable[[T], bool],
+    ) -> list[T]:
+        """The best `limit` by meaning, keywords and dates together. No score is too low."""
         if not isinstance(limit, int) or limit < 1:
             raise InputError(f"The limit is {limit!r}. Pass a whole number, 1 or more.")
-        snapshot = self.snapshot()
         if not snapshot.rows:
             return []
-        if self._embed_stale(snapshot):
-            snapshot = self.snapshot()
-        scores = self._scores(snapshot, query[:_QUERY_CHARACTERS])
+        similarities = np.full(len(snapshot.keys), np.nan)
+        for hit in nearest:
+            if hit.namespace != self.namespace or hit.score is None:
+                continue
+            if hit.key in snapshot.numbers:
+                similarities[snapshot.numbers[hit.key]] = hit.score
+            elif self._kind.row_of(hit):
+                self.cache.drop()  # other code wrote it; the next read will have it
+        keywords, dates = snapshot.keywords.scores(query), periods(query, clock.today())
+        scores = fuse(similarities, keywords, dates, snapshot.layout, self._kind.weights)
         order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
         # Read from the store, so that even a delete that went around the journal is respected.
         return self.get_many(snapshot.keys[at] for at in islice(order, limit))
 
-    def closest(self, text: str) -> list[T]:
-        """Those closest by meaning alone, closest first."""
-        self._embed_stale(self.snapshot())
-        return self.get_many(self._store.nearest(self._namespace, text, limit=SMALL))
-
-    def embed(self, keys: Sequence[str]) -> None:
-        """Give these records a vector from the current embedder."""
-        for some in batches(keys, _BATCH):
-            texts = [i.value[self._field] for i in self._store.get_many(self._namespace, some)]
-            with self._store.embed_ahead(texts), self.lock():
-                # Read again under the lock, or we might bring back what was just forgotten.
-                items = self._store.get_many(self._namespace, some)
-                self.write({item.key: self._value_to_keep(item) for item in items})
-
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
-        cache.drop(self._namespace)
-        return self._embed_stale(self.snapshot())
+        self.cache.drop()
+        return self._embed_stale(self.cache.snapshot()) if self._store.embedder else 0
 
-    def _scores(self, snapshot: Snapshot[T], query: str) -> Scores:
-        nearest = self._store.nearest(self._namespace, query, limit=SMALL)
-        similarities = np.full(len(snapshot.keys), np.nan)
-        for key in nearest.keys() & snapshot.numbers.keys():
-            similarities[snapshot.numbers[key]] = nearest[key]
-        if self.get_many(key for key in nearest if key not in snapshot.numbers):
-            cache.drop(self._namespace)  # other code wrote them; the next read will have them
-        keywords, dates = snapshot.keywords.scores(query), periods(query, clock.today())
-        return fuse(similarities, keywords, dates, snapshot.layout, self._weights)
+    def embed(self, keys: Sequence[str]) -> None:
+        """Give those of these records that lack one a vector from the current embedder."""
+        for some in batches(keys if self._store.has_index else [], _EMBEDDED_AT_ONCE):
+            if texts := [item.value[self._kind.field] for item in self._stale(some)]:
+                with self._store.embedding_ahead(texts), self.lock():
+                    # Read again under the lock, or we might bring back what was just forgotten.
+                    self.put_embedded(self._stale(some))
+
+    def put_embedded(self, items: Sequence[Item]) -> None:
+        """Write these again with a new vector, inside `lock()`."""
+        values = {item.key: self._kind.naming_embedder(item, self.embedder) for item in items}
+        with self.changing(list(values), embedding=True):
+            self._store.put_many(
+                PutOp(self.namespace, key, value, [self._kind.field])
+                for key, value in values.items()
+            )
+
+    def delete(self, keys: Sequence[str]) -> None:
+        """Delete these with their vectors, inside `lock()`."""
+        with self.changing(keys):
+            self._store.put_many(PutOp(self.namespace, key, None) for key in keys)
+        self.cache.drop()  # deleted text should not wait in memory for the next read
+        if not self._store.items(self.namespace, limit=1):
+            self.cache.delete_journal()  # leave no trace of a user who has erased everything
+
+    def _stale(self, keys: Sequence[str]) -> list[Item]:
+        items = self._store.get_many(self.namespace, keys)
+        return [i for i in items if (row := self._kind.row_of(i)) and row.embedder != self.embedder]
 
     def _embed_stale(self, snapshot: Snapshot[T]) -> int:
         """Each record names its embedder, so stopping midway loses no work."""
-        current = self._store.embedder()
-        if current is None or snapshot.embedders <= {current}:
-            return 0
+        current = self.embedder
         stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
-        rounds = batches(stale, _BATCH)
+        log.info("Embedding %d %s", len(stale), self._kind.name)
+        rounds = batches(stale, _EMBEDDED_AT_ONCE)
         for number, keys in enumerate(rounds, 1):
             self.embed(keys)
             if len(rounds) > 1:
-                progress.reporter()(f"Embedding {len(stale):,} {self._kind}", number / len(rounds))
+                task = f"Embedding {len(stale):,} {self._kind.name}"
+                progress.reporter()(task, number / len(rounds))
         return len(stale)
-
-    def _value_to_keep(self, item: Item) -> dict[str, Any]:
-        return item.value
-
-    def _rows(self, items: Iterable[Item]) -> dict[str, Row[T]]:
-        stem_once = memoised(stem)
-        rows = {}
-        for item in self._own(items):
-            entry, terms = self._parse(item), tuple(map(stem_once, words(item.value[self._field])))
-            place = self._place(item.key, entry)
-            rows[item.key] = Row(entry, terms, place, item.value.get("embedder"))
-        return rows
-
-    def _own(self, items: Iterable[Item]) -> list[Item]:
-        """Other code may keep other things in this namespace."""
-        return [item for item in items if isinstance(item.value.get(self._field), str)]

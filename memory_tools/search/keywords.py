@@ -7,7 +7,7 @@ import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_tools.search.words import stems
+from memory_tools.base.words import stems
 
 Scores = NDArray[np.float64]
 

@@ -1,33 +1,40 @@
 """On a server the client writes the run's context, so the user must come from somewhere else."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import AnyMessage
 
 from memory_tools.base.errors import InputError, SettingsError
 from memory_tools.context import Context
+from memory_tools.middleware import MemoryMiddleware
+from memory_tools.run import Run
 
 
-class ActAsCaller(AgentMiddleware[Any, Context]):
-    """Makes the authenticated caller the context of every model call and tool call."""
+class CallersMemory(MemoryMiddleware):
+    """Gives each run the memory of the authenticated caller, whatever its context says."""
 
-    def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        return handler(_as_caller(request))
+    def _run(self, runtime: Any, messages: list[AnyMessage]) -> Run:
+        return Run(_as_caller(runtime), messages)
 
-    async def awrap_model_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        return await handler(_as_caller(request))
+    def wrap_tool_call(self, request: Any, handler: Any) -> Any:
+        return super().wrap_tool_call(
+            replace(request, runtime=_as_caller(request.runtime)), handler
+        )
 
-    wrap_tool_call, awrap_tool_call = wrap_model_call, awrap_model_call
+    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
+        request = replace(request, runtime=_as_caller(request.runtime))
+        return await super().awrap_tool_call(request, handler)
 
 
-def _as_caller(request: Any) -> Any:
-    server = request.runtime.server_info
+def _as_caller(runtime: Any) -> Any:
+    if isinstance(runtime.context, Context):
+        return runtime  # only we can have put that there: a client sends JSON
+    server = runtime.server_info
     if not (server and server.user and server.user.is_authenticated):
         raise SettingsError("The server did not say who is calling. Add `auth` to its config file.")
-    caller, claimed = Context(server.user.identity), request.runtime.context or {}
+    caller, claimed = Context(server.user.identity), runtime.context or {}
     for field in ("user_id", "tenant_id"):
         if claimed.get(field, getattr(caller, field)) != getattr(caller, field):
             raise InputError(f"The context's {field} is not your token's. Leave it out.")
-    return replace(request, runtime=replace(request.runtime, context=caller))
+    return replace(runtime, context=caller)

@@ -3,12 +3,12 @@
 from memory_tools.agent import build_agent
 from memory_tools.models.chat import open_chat_model
 from memory_tools.models.embedder import Embedder
-from memory_tools.serve.caller import ActAsCaller
+from memory_tools.serve.caller import CallersMemory
 from memory_tools.settings import load_settings
 
 _settings = load_settings()
 
 graph = build_agent(
-    open_chat_model(_settings), None, None, _settings.context_tokens, identify=ActAsCaller()
+    open_chat_model(_settings), _settings, memory=CallersMemory, context_schema=None
 )
-embeddings = Embedder("local", _settings.cache, _settings.timeout)
+embeddings = Embedder("local", _settings)

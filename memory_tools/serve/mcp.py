@@ -10,13 +10,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from memory_tools import tools
-from memory_tools.base import clock
-from memory_tools.base.errors import RemembrancerError
-from memory_tools.memories import listing
-from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory, Source, for_model
-from memory_tools.user import User
+import memory_tools as ours
+from memory_tools import Memory, RemembrancerError, Source, User, clock, look_up, remember
 
 _INSTRUCTIONS = (
     "This is the user's long-term memory, shared with their other assistants. Call recall_memories "
@@ -34,8 +29,7 @@ def _like_ours(tool: Any, argument: str) -> Any:
 
 def build_server(user: User) -> MCPServer[None]:
     """The user is fixed here, so no argument of any tool can reach someone else."""
-    records = user._parts.memories
-    memories = Memories(records, Source("mcp"))
+    memories = user.memories
     server = MCPServer[None](
         "remembrancer",
         instructions=_INSTRUCTIONS,
@@ -43,56 +37,55 @@ def build_server(user: User) -> MCPServer[None]:
         log_level="WARNING",
     )
 
-    @server.tool(description=tools.save_memory.description, annotations=_hints())
+    @server.tool(description=ours.save_memory.description, annotations=_hints())
     def save_memory(
-        fact: Annotated[str, _like_ours(tools.save_memory, "fact")],
-        replaces: Annotated[str | None, _like_ours(tools.save_memory, "replaces")] = None,
-        pinned: Annotated[bool | None, _like_ours(tools.save_memory, "pinned")] = None,
-        expires: Annotated[str | None, _like_ours(tools.save_memory, "expires")] = None,
+        fact: Annotated[str, _like_ours(ours.save_memory, "fact")],
+        replaces: Annotated[str | None, _like_ours(ours.save_memory, "replaces")] = None,
+        pinned: Annotated[bool | None, _like_ours(ours.save_memory, "pinned")] = None,
+        expires: Annotated[str | None, _like_ours(ours.save_memory, "expires")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was saved."):
-            known = records.find(fact)
-            memory = memories.save(
-                fact,
-                replaces=replaces or None,
-                pinned=pinned,
-                expires=expires or None,
+            user.finish_erasing()
+            saved = remember(
+                memories, fact, Source("mcp"), replaces=replaces, pinned=pinned, expires=expires
             )
-        with _explained(f"Saved as {memory.id}."):
-            near = [] if replaces else [m for m in memories.recall(fact) if m.id != memory.id]
         return {
-            "memory": _described(memory),
-            "already_known": known == memory,
-            "replace_if_outdated": list(map(_described, near)),
+            "memory": _described(saved.memory),
+            "already_known": saved.already_known,
+            "replace_if_outdated": list(map(_described, saved.neighbours)),
         }
 
-    @server.tool(description=tools.recall_memories.description, annotations=_hints(reads=True))
+    @server.tool(description=ours.recall_memories.description, annotations=_hints(reads=True))
     def recall_memories(
-        query: Annotated[str | None, _like_ours(tools.recall_memories, "query")] = None,
+        query: Annotated[str | None, _like_ours(ours.recall_memories, "query")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was recalled."):
-            user._parts.eraser.finish_own()  # in case another process died in the middle of one
-            if not (query and query.strip()):
-                everything = memories.all()
-                listed = list(map(_described, everything[: tools.MOST_LISTED]))
-                cut = len(listed) < len(everything)
-                return {"memories": listed, "total": len(everything), "list_is_cut": cut}
-            said = user.threads.search(query)
+            user.finish_erasing()  # in case another process died in the middle of one
+            found = look_up(memories, user.threads, query)
+        listed = list(map(_described, found.memories))
+        if found.total is not None:
             return {
-                "memories": list(map(_described, memories.recall(query, limit=10))),
-                "chats": [listing.excerpt(clock.local_day(m.at), m.role, m.text) for m in said],
-                "by_keyword_only": memories.by_keyword_only,
+                "memories": listed,
+                "total": found.total,
+                "list_is_cut": len(listed) < found.total,
             }
+        return {
+            "memories": listed,
+            "chats": found.excerpts,
+            "by_keyword_only": memories.by_keyword_only,
+        }
 
     @server.tool(description=_FORGET, annotations=_hints(destroys=True))
     def forget_memory(
         fact: Annotated[str, Field(description="The memory's exact id, from recall_memories.")],
     ) -> dict[str, Any]:
         with _explained("Forgetting did not finish."):
-            memory = records.find(fact)
+            memory = memories.find(fact)
             if memory is None or memory.id != fact.strip():
                 refusal = "Nothing was forgotten: that is no memory's id. The closest memories:"
-                raise ToolError("\n".join([refusal, *map(for_model, memories.recall(fact))]))
+                raise ToolError(
+                    "\n".join([refusal, *(m.for_model() for m in memories.recall(fact))])
+                )
             receipt = user.forget([memory.id])
         return {"forgot": receipt.memories, "mentions": receipt.mentions, "chats": receipt.chats}
 

@@ -9,16 +9,19 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import ModuleType
 
+from langchain_core.embeddings import Embeddings
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import BaseStore, IndexConfig
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
-from memory_tools.base.errors import SettingsError
+from memory_tools.base.errors import SettingsError, storage_errors
+from memory_tools.models.embedder import Embedder
 from memory_tools.settings import Settings
 from memory_tools.storage import custom, sqlite
-from memory_tools.storage.store import Store, storage_errors
+from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.storage.store import Store
 from memory_tools.storage.vectors import WithVectors
 
 Saver = BaseCheckpointSaver[str]
@@ -40,31 +43,49 @@ def open_store(
 ) -> Iterator[Store]:
     with ExitStack() as opened:
         if isinstance(choice, BaseStore):
-            store = Store(choice)
+            store = wrapped(choice)
         else:
             backend = _backend(choice, "STORE")
-            place = _place(choice, settings, sqlite.MEMORIES) or "the store"
-            with storage_errors(place):
+            label = _label(choice, settings, sqlite.MEMORIES) or "the store"
+            with storage_errors(label):
                 store = opened.enter_context(backend.store(choice, settings, index))
-            store.place = place
+            store.label = label
         if index and not getattr(store.inner, "index_config", None):
             store.inner = WithVectors(store.inner, index)
+        # A store that came with an index keeps its own embedder.
+        if embeddings := getattr(store.inner, "embeddings", None) or (index and index["embed"]):
+            assert isinstance(embeddings, Embeddings)
+            store.embedder = (
+                embeddings if isinstance(embeddings, Embedder) else Embedder(embeddings)
+            )
         yield store
 
 
+def wrapped(store: BaseStore) -> Store:
+    """A store that somebody else opened, as a `Store`."""
+    return sqlite.SqliteFileStore(store) if isinstance(store, SqliteStore) else Store(store)
+
+
 @contextmanager
-def open_checkpointer(choice: str | Saver, settings: Settings) -> Iterator[Saver]:
+def open_checkpointer(choice: str | Saver, settings: Settings) -> Iterator[Checkpoints]:
+    label = _label(choice, settings, sqlite.CHATS) or "the checkpointer"
     with ExitStack() as opened:
-        if not isinstance(choice, BaseCheckpointSaver):
+        if isinstance(choice, BaseCheckpointSaver):
+            saver = choice
+        else:
             backend = _backend(choice, "CHECKPOINTER")
             if not hasattr(backend, "checkpointer"):
                 raise SettingsError(
                     "Redis can only be the store. Set REMEMBRANCER_CHECKPOINTER to another backend."
                 )
-            with storage_errors(checkpointer_place(choice, settings)):
-                choice = opened.enter_context(backend.checkpointer(choice, settings))
-        assert isinstance(choice, BaseCheckpointSaver)
-        yield choice
+            with storage_errors(label):
+                saver = opened.enter_context(backend.checkpointer(choice, settings))
+        yield checkpoints_of(saver, label)
+
+
+def checkpoints_of(saver: Saver, label: str = "the checkpointer") -> Checkpoints:
+    kind = sqlite.SqliteCheckpoints if isinstance(saver, SqliteSaver) else Checkpoints
+    return kind(saver, label)
 
 
 def checkpointer_for(store: str | BaseStore) -> str:
@@ -72,23 +93,6 @@ def checkpointer_for(store: str | BaseStore) -> str:
     if isinstance(store, str) and _kind(store) in ("memory", "postgres", "mongodb"):
         return store
     return "memory" if isinstance(store, InMemoryStore) else "sqlite"
-
-
-def checkpointer_place(choice: object, settings: Settings) -> str:
-    return _place(choice, settings, sqlite.CHATS) or "the checkpointer"
-
-
-def verify(backend: object, place: str) -> None:
-    """Look for damage that a few reads and writes would not meet."""
-    if isinstance(backend, SqliteStore | SqliteSaver):
-        sqlite.verify(backend.conn, place)
-
-
-def scrub(backend: object, place: str, rebuild: bool = True) -> None:
-    """Clear deleted text out of the files. A database server does that in its own time."""
-    backend = backend.inner if isinstance(backend, WithVectors) else backend
-    if isinstance(backend, SqliteStore | SqliteSaver):
-        sqlite.scrub(backend, place, rebuild)
 
 
 def _kind(choice: object) -> str | None:
@@ -101,7 +105,7 @@ def _kind(choice: object) -> str | None:
     return "custom" if custom.is_factory(choice) else None
 
 
-def _place(choice: object, settings: Settings, file: str) -> str | None:
+def _label(choice: object, settings: Settings, file: str) -> str | None:
     """What to call a backend in a message. Never its URL, which may hold a password."""
     kind = _kind(choice)
     return str(settings.home / file) if kind == "sqlite" else _SERVER_NAMES.get(kind or "")

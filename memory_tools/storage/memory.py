@@ -16,7 +16,9 @@ from memory_tools.storage.store import Store
 class SharedInMemoryStore(InMemoryStore):
     """The stock store is not safe between threads, and lists namespaces that are empty."""
 
-    _lock = threading.Lock()
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
@@ -29,7 +31,7 @@ class SharedInMemoryStore(InMemoryStore):
 
 @contextmanager
 def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Store]:
-    yield Store(SharedInMemoryStore(index=index))
+    yield Store(SharedInMemoryStore())  # with an index of its own, it would embed under its lock
 
 
 @contextmanager

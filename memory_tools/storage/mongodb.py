@@ -12,7 +12,7 @@ from pymongo import MongoClient
 from pymongo.database import Database
 
 from memory_tools.settings import Settings
-from memory_tools.storage.shared import machine_locks, reading_url, strict_serializer
+from memory_tools.storage.shared import lock_folder, reading_url, strict_serializer
 from memory_tools.storage.store import Store
 
 
@@ -38,7 +38,7 @@ def store(url: str, settings: Settings, index: IndexConfig | None) -> Iterator[S
     with _database(url) as database:
         # Unless told otherwise, this store turns every read into a write.
         inner = _IndexedStore(database["store"], {"refresh_on_read": False, "default_ttl": None})
-        yield Store(inner, locks=machine_locks(settings))
+        yield Store(inner, lock_folder(settings))
 
 
 @contextmanager

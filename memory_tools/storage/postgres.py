@@ -1,9 +1,10 @@
 """PostgreSQL with pgvector: LangGraph's own store and checkpointer, and locks across machines."""
 
 import logging
+import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
@@ -14,9 +15,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
-from memory_tools.base.errors import BusyError, StorageError
+from memory_tools.base.errors import BusyError, StorageError, storage_errors
+from memory_tools.context import Namespace
 from memory_tools.settings import Settings
-from memory_tools.storage.locks import Locks
 from memory_tools.storage.shared import reading_url, strict_serializer
 from memory_tools.storage.store import Store
 
@@ -42,75 +43,111 @@ class _OneVectorStore(PostgresStore):
         return super().batch(ops)
 
 
+class SharedStore(Store):
+    """Its locks are PostgreSQL's advisory locks, so they hold across machines."""
+
+    def __init__(self, inner: PostgresStore, locks: "_AdvisoryLocks") -> None:
+        super().__init__(inner)
+        self._pool, self._locks = cast(Pool, inner.conn), locks
+
+    def acquire(self, name: str, wait: float, held: ExitStack) -> bool:
+        # Our threads share a connection, to which PostgreSQL would give a lock twice.
+        deadline = time.monotonic() + wait
+        return super().acquire(name, wait, held) and self._locks.acquire(name, deadline, held)
+
+    def drop_vectors(self, namespace: Namespace, keys: Sequence[str]) -> bool:
+        with storage_errors(self.label), self._pool.connection() as connection:
+            if _has_table(connection, "store_vectors"):
+                connection.execute(
+                    "DELETE FROM store_vectors WHERE prefix = %s AND key = ANY(%s)",
+                    [".".join(namespace), list(keys)],
+                )
+        return True
+
+
+class _AdvisoryLocks:
+    """All on one connection. With a connection for each lock, many turns would drain any pool."""
+
+    def __init__(self, url: str) -> None:
+        self._options = _options(url)
+        self._connection = psycopg.connect(**self._options)
+        self._guard = threading.Lock()
+
+    def acquire(self, name: str, deadline: float, held: ExitStack) -> bool:
+        # We poll. A query that waited would block the CREATE INDEX CONCURRENTLY of set-up.
+        while not self._call("pg_try_advisory_lock", name):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.02)
+        held.callback(self._release, name)
+        return True
+
+    @contextmanager
+    def first_start(self) -> Iterator[None]:
+        with ExitStack() as held:
+            if not self.acquire("remembrancer setup", time.monotonic() + 120, held):
+                raise BusyError("Another process is setting up PostgreSQL. Try again in a minute.")
+            yield
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _release(self, name: str) -> None:
+        with suppress(psycopg.OperationalError):  # a lost connection has released it
+            self._call("pg_advisory_unlock", name)
+
+    def _call(self, function: str, name: str) -> bool:
+        query = f"SELECT 1 WHERE {function}(hashtextextended(%s, 0))"
+        with self._guard:
+            with suppress(psycopg.OperationalError):
+                return bool(self._connection.execute(query, [name]).fetchone())
+            self._connection.close()
+            self._connection = psycopg.connect(**self._options)  # the server may have restarted
+            return bool(self._connection.execute(query, [name]).fetchone())
+
+
 @contextmanager
 def store(url: str, settings: Settings, index: IndexConfig | None) -> Iterator[Store]:
     # The default, HNSW, searches everyone's vectors and only then filters by user, so it misses
     # most of a user's best matches. "flat" is exact. Set-up frees the column of its `dims`.
     config = index and {**index, "dims": 1, "ann_index_config": {"kind": "flat"}}
-    # A lock keeps its connection for a whole turn, so locks have a pool of their own.
-    with _pool(url, size=8) as pool, _pool(url, size=32) as lock_pool:
-        inner, locks = _OneVectorStore(pool, index=cast(Any, config)), _advisory_locks(lock_pool)
+    # The locks connect first, since a pool would hide the reason for a failure and keep trying.
+    with closing(_AdvisoryLocks(url)) as locks, _pool(url, size=8) as pool:
+        inner = _OneVectorStore(pool, index=cast(Any, config))
         if settings.setup:
-            with _first_start(locks):
+            with locks.first_start():
                 inner.setup()
                 if index:
                     _make_vectors_exact_and_of_any_size(pool)
         _require_table(pool, "store_vectors" if index else "store")
-        yield Store(inner, locks=locks)
+        yield SharedStore(inner, locks)
 
 
 @contextmanager
 def checkpointer(url: str, settings: Settings) -> Iterator[PostgresSaver]:
-    with _pool(url, size=4) as pool:
-        saver = PostgresSaver(pool, serde=strict_serializer())
-        if settings.setup:
-            with _first_start(_advisory_locks(pool)):
-                saver.setup()
+    with ExitStack() as opened:
+        with closing(_AdvisoryLocks(url)) as locks:
+            pool = opened.enter_context(_pool(url, size=4))
+            saver = PostgresSaver(pool, serde=strict_serializer())
+            if settings.setup:
+                with locks.first_start():
+                    saver.setup()
         _require_table(pool, "checkpoints")
         yield saver
 
 
-@contextmanager
-def _pool(url: str, size: int) -> Iterator[Pool]:
+def _options(url: str) -> dict[str, Any]:
     with reading_url("PostgreSQL"):
         options: dict[str, Any] = {"connect_timeout": 10, **conninfo_to_dict(url)}
-    psycopg.connect(**options).close()  # a pool would hide the reason and keep trying
-    options |= {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    return options | {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+
+
+def _pool(url: str, size: int) -> Pool:
     # `check` is what lets it recover after the server restarts.
     check = ConnectionPool.check_connection
-    with ConnectionPool(kwargs=options, min_size=1, max_size=size, timeout=15, check=check) as pool:
-        yield cast(Pool, pool)
-
-
-def _advisory_locks(pool: Pool) -> Locks:
-    @contextmanager
-    def hold(name: str, wait: float) -> Iterator[bool]:
-        deadline = time.monotonic() + wait
-        with pool.connection() as connection:
-
-            def call(function: str) -> bool:
-                query = f"SELECT {function}(hashtextextended(%s, 0)) AS done"
-                return any(row["done"] for row in connection.execute(query, [name]))
-
-            # We poll. A query that waited would block the CREATE INDEX CONCURRENTLY of set-up.
-            while not (held := call("pg_try_advisory_lock")) and time.monotonic() < deadline:
-                time.sleep(0.02)
-            try:
-                yield held
-            finally:
-                if held:
-                    with suppress(psycopg.OperationalError):  # a lost connection has released it
-                        call("pg_advisory_unlock")
-
-    return hold
-
-
-@contextmanager
-def _first_start(locks: Locks) -> Iterator[None]:
-    with locks("remembrancer setup", 120) as held:
-        if not held:
-            raise BusyError("Another process is setting up PostgreSQL. Try again in a minute.")
-        yield
+    return Pool(
+        kwargs=_options(url), min_size=1, max_size=size, timeout=15, check=check, open=False
+    )
 
 
 def _make_vectors_exact_and_of_any_size(pool: Pool) -> None:
@@ -127,8 +164,14 @@ def _make_vectors_exact_and_of_any_size(pool: Pool) -> None:
 
 def _require_table(pool: Pool, table: str) -> None:
     with pool.connection() as connection:
-        if not connection.execute("SELECT 1 WHERE to_regclass(%s) IS NOT NULL", [table]).fetchone():
+        if not _has_table(connection, table):
             raise StorageError(
                 "PostgreSQL has none of our tables, and REMEMBRANCER_SETUP is off. "
                 "Run `remembrancer setup` once, as a role that may create them."
             )
+
+
+def _has_table(connection: psycopg.Connection[DictRow], table: str) -> bool:
+    return bool(
+        connection.execute("SELECT 1 WHERE to_regclass(%s) IS NOT NULL", [table]).fetchone()
+    )

@@ -27,7 +27,7 @@ from redis import Redis
 from memory_tools.base import clock
 from memory_tools.context import Namespace
 from memory_tools.settings import Settings
-from memory_tools.storage.shared import machine_locks, reading_url
+from memory_tools.storage.shared import lock_folder, reading_url
 from memory_tools.storage.store import Store
 
 _NAMESPACES = "remembrancer:namespaces"
@@ -96,7 +96,7 @@ def store(url: str, settings: Settings, index: IndexConfig | None) -> Iterator[S
         redis = Redis.from_url(url, decode_responses=True, socket_timeout=30)
     with redis:
         redis.ping()
-        yield Store(PlainRedisStore(redis), locks=machine_locks(settings))
+        yield Store(PlainRedisStore(redis), lock_folder(settings))
 
 
 def _item(namespace: Namespace, key: str, stored: str) -> SearchItem:

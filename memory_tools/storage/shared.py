@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from memory_tools.base.errors import SettingsError
 from memory_tools.settings import Settings
-from memory_tools.storage.locks import Locks, file_locks
 
 
 def strict_serializer() -> JsonPlusSerializer:
@@ -16,16 +16,15 @@ def strict_serializer() -> JsonPlusSerializer:
     return JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
-def machine_locks(settings: Settings) -> Locks:
+def lock_folder(settings: Settings) -> Path:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return file_locks(settings.home / "locks")
+    return settings.home / "locks"
 
 
 @contextmanager
 def first_start(settings: Settings) -> Iterator[None]:
     """Two processes that start at once would both try to create the tables."""
-    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(settings.home / "locks" / "setup.lock", timeout=60):
+    with FileLock(lock_folder(settings) / "setup.lock", timeout=60):
         yield
 
 

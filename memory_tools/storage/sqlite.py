@@ -8,25 +8,72 @@ import errno
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-import numpy as np
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import IndexConfig
+from langgraph.store.base import IndexConfig, SearchOp
 from langgraph.store.sqlite import SqliteStore
 
-from memory_tools.base.errors import SettingsError
-from memory_tools.context import Namespace
+from memory_tools.base.errors import SettingsError, storage_errors
 from memory_tools.settings import Settings
-from memory_tools.storage.shared import first_start, machine_locks, strict_serializer
-from memory_tools.storage.store import Store, storage_errors
+from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.storage.shared import first_start, lock_folder, strict_serializer
+from memory_tools.storage.store import Store
 
 MEMORIES, CHATS = "memories.sqlite", "chats.sqlite"
+
+# The range is the namespace and those below it, since "/" follows "." in ASCII.
+_NEAREST = """
+SELECT prefix, key, value, created_at, updated_at, expires_at, ttl_minutes, max(score) AS best
+FROM (
+    SELECT prefix, key, 1 - vec_distance_cosine(embedding, ?) AS score FROM store_vectors
+    WHERE prefix >= ? AND prefix < ? AND (prefix = ? OR prefix >= ?) ORDER BY score DESC LIMIT ?
+) JOIN store USING (prefix, key) GROUP BY prefix, key ORDER BY best DESC
+"""
+
+
+class SqliteFileStore(Store):
+    """A stock store in a file, which we can clear of deleted text."""
+
+    def __init__(self, inner: SqliteStore, lock_folder: Path | None = None) -> None:
+        super().__init__(inner, lock_folder)
+        self._database = inner
+
+    def scrub(self, *, rebuild: bool = True) -> None:
+        _scrub(self._database, self.label, rebuild)
+
+    def verify(self) -> None:
+        _verify(self._database, self.label)
+
+
+class SqliteCheckpoints(Checkpoints):
+    saver: SqliteSaver
+
+    def scrub(self) -> None:
+        _scrub(self.saver, self.label, rebuild=True)
+
+    def verify(self) -> None:
+        _verify(self.saver, self.label)
+
+
+class _QuickSearchStore(SqliteStore):
+    """The stock search carries every record through its sort. This sorts the keys alone."""
+
+    put_drops_vector = True  # a put replaces the row, and the foreign key takes its vector along
+
+    def _prepare_batch_search_queries(self, search_ops: Sequence[tuple[int, SearchOp]]) -> Any:
+        queries, to_embed = super()._prepare_batch_search_queries(search_ops)
+        for number, _ in to_embed:
+            op, (_, (vector, *_), refresh) = search_ops[number][1], queries[number]
+            if op.namespace_prefix and not (op.filter or op.offset):
+                prefix = ".".join(op.namespace_prefix)
+                bounds: list[Any] = [prefix, f"{prefix}/", prefix, f"{prefix}.", op.limit]
+                queries[number] = (_NEAREST, [vector, *bounds], refresh)
+        return queries, to_embed
 
 
 @contextmanager
@@ -38,9 +85,9 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
     with ExitStack() as stack:
         with first_start(settings):
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
-            inner = SqliteStore(connection, index=config)
+            inner = _QuickSearchStore(connection, index=config)
             inner.setup()
-        yield Store(inner, locks=machine_locks(settings), quick_nearest=partial(_nearest, inner))
+        yield SqliteFileStore(inner, lock_folder(settings))
 
 
 @contextmanager
@@ -55,19 +102,19 @@ def checkpointer(_: str, settings: Settings) -> Iterator[SqliteSaver]:
         yield saver
 
 
-def verify(database: sqlite3.Connection, place: str) -> None:
-    with storage_errors(place):
-        if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+def _verify(backend: SqliteStore | SqliteSaver, label: str) -> None:
+    with storage_errors(label):
+        if backend.conn.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError("database disk image is malformed")
 
 
-def scrub(backend: SqliteStore | SqliteSaver, place: str, rebuild: bool) -> None:
+def _scrub(backend: SqliteStore | SqliteSaver, label: str, rebuild: bool) -> None:
     """Deleted text lives on in the write-ahead log until that is emptied.
 
     Now and then it also survives `secure_delete`, as a stale copy in the free part of a page that
     SQLite had rearranged. Only rebuilding the file removes those.
     """
-    with storage_errors(place), backend.lock:
+    with storage_errors(label), backend.lock:
         if rebuild:
             backend.conn.execute("VACUUM")
         for _ in range(100):  # it does not wait when another process is doing the same
@@ -75,19 +122,6 @@ def scrub(backend: SqliteStore | SqliteSaver, place: str, rebuild: bool) -> None
                 return
             time.sleep(0.05)
         raise sqlite3.OperationalError("database is locked")
-
-
-def _nearest(store: SqliteStore, namespace: Namespace, query: str, limit: int) -> dict[str, float]:
-    """The store's own search carries whole records through its sort, and is far slower."""
-    assert store.embeddings
-    vector = np.array(store.embeddings.embed_query(query), np.float32).tobytes()
-    with store.lock:
-        rows = store.conn.execute(
-            "SELECT key, 1 - vec_distance_cosine(embedding, ?) AS score FROM store_vectors "
-            "WHERE prefix = ? ORDER BY score DESC LIMIT ?",
-            (vector, ".".join(namespace), limit),
-        )
-        return {key: score for key, score in rows if score is not None}
 
 
 @contextmanager

@@ -28,15 +28,17 @@ _VECTOR = "_vector"
 
 
 class WithVectors(BaseStore):
+    put_drops_vector = True
+
     def __init__(self, inner: BaseStore, index: IndexConfig) -> None:
         self.inner = inner
         self.index_config = index
-        self._embeddings = ensure_embeddings(index["embed"])
+        self.embeddings = ensure_embeddings(index["embed"])
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
         texts = {n: text for n, op in enumerate(ops) if (text := self._text_to_embed(op))}
-        embedded = self._embeddings.embed_documents(list(texts.values())) if texts else []
+        embedded = self.embeddings.embed_documents(list(texts.values())) if texts else []
         vectors = dict(zip(texts, embedded, strict=True))
         results = self.inner.batch([_for_inner(op, vectors.get(n)) for n, op in enumerate(ops)])
         return [self._for_caller(op, result) for op, result in zip(ops, results, strict=True)]
@@ -63,7 +65,7 @@ class WithVectors(BaseStore):
             return []
         packed = (base64.b64decode(item.value[_VECTOR]) for item in items)
         vectors = np.array([np.frombuffer(vector, "<f4") for vector in packed])
-        scores = vectors @ _unit(self._embeddings.embed_query(query))
+        scores = vectors @ _unit(self.embeddings.embed_query(query))
         return [_without_vector(items[n], float(scores[n])) for n in np.argsort(-scores)]
 
 

@@ -1,16 +1,14 @@
 """Writes and reads our own export: one JSON file that restores whole."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 from pydantic import ValidationError
 
 from memory_tools.base.errors import InputError
-from memory_tools.chats import messages as transcript
-from memory_tools.chats.messages import MEMORIES_USED, SENT_AT
-from memory_tools.chats.records import Thread
+from memory_tools.chats.messages import exchanges, from_json, to_json
+from memory_tools.chats.record import Thread
 from memory_tools.memories.memory import Memory, from_record, to_record
 from memory_tools.transfer import archive_format as shape
 from memory_tools.transfer.contents import Chat, Contents, Entry
@@ -62,53 +60,20 @@ def _chat_json(chat: Chat) -> dict[str, Any]:
         "created_at": chat.thread.created_at.isoformat(),
         "updated_at": chat.thread.updated_at.isoformat(),
         "pending_forget": dict(sorted(chat.pending_forget.items())),
-        "messages": [_message_json(*pair) for pair in transcript.exchanges(chat.messages)],
+        "messages": [to_json(*pair) for pair in exchanges(chat.messages)],
     }
-
-
-def _message_json(message: AnyMessage, results: list[ToolMessage]) -> dict[str, Any]:
-    answers = {result.tool_call_id: _result_json(result) for result in results}
-    calls = [
-        {"id": c["id"], "name": c["name"], "args": c["args"], "result": answers.get(str(c["id"]))}
-        for c in transcript.calls_of(message)
-    ]
-    optional = {"memories_used": message.response_metadata.get(MEMORIES_USED), "tool_calls": calls}
-    return {
-        "id": message.id,
-        "role": transcript.role_of(message),
-        "at": transcript.sent_at(message).isoformat(),
-        "text": str(message.text),
-    } | {key: value for key, value in optional.items() if value}
-
-
-def _result_json(result: ToolMessage) -> dict[str, Any]:
-    outcome = dict(sorted((result.artifact or {}).items()))
-    failed = result.status == "error"
-    return {"id": result.id, "text": str(result.text), "failed": failed, "outcome": outcome}
 
 
 def _chat(chat: shape.Chat) -> Chat:
     thread = Thread(chat.id, chat.title, chat.created_at, chat.updated_at)
-    messages = [part for message in chat.messages for part in _messages(message)]
+    messages = [part for message in chat.messages for part in from_json(_as_stored(message))]
     return Chat(thread, messages, chat.pending_forget)
 
 
-def _messages(message: shape.Message) -> Iterator[AnyMessage]:
-    """The message, then the results of its tool calls."""
-    notes: dict[str, Any] = {SENT_AT: message.at.isoformat()}
-    if message.role == "user":
-        yield HumanMessage(message.text, id=message.id, response_metadata=notes)
-        return
-    notes[MEMORIES_USED] = message.memories_used
-    calls = [ToolCall(id=call.id, name=call.name, args=call.args) for call in message.tool_calls]
-    yield AIMessage(message.text, id=message.id, tool_calls=calls, response_metadata=notes)
-    for call in message.tool_calls:
-        if result := call.result:
-            yield ToolMessage(
-                result.text,
-                id=result.id,
-                tool_call_id=call.id,
-                name=call.name,
-                artifact=result.outcome.model_dump(mode="json", exclude_none=True),
-                status="error" if result.failed else "success",
-            )
+def _as_stored(message: shape.Message) -> dict[str, Any]:
+    value = message.model_dump(mode="json", exclude={"tool_calls"}) | {"at": message.at.isoformat()}
+    calls = (
+        call.model_dump(mode="json", exclude={"args"}, exclude_none=True) | {"args": call.args}
+        for call in message.tool_calls
+    )
+    return value | {"tool_calls": list(calls)}

@@ -54,6 +54,7 @@ class Outcome(BaseModel):
     chats: list[Name] | None = None
     forgot: list[Name] | None = None
     cut: tuple[int, int] | None = None
+    host_threads: list[Name] | None = None
     declined: bool | None = None
 
 

@@ -8,10 +8,9 @@ from langchain_core.messages import AnyMessage
 
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.chats.records import Thread
+from memory_tools.chats.record import Thread
 from memory_tools.memories.credentials import credential_in
-from memory_tools.memories.memories import acceptable
-from memory_tools.memories.memory import Memory, Source, expiry
+from memory_tools.memories.memory import Memory, Source, acceptable, expiry
 from memory_tools.transfer.dates import day_comes_first, read_date
 from memory_tools.transfer.report import ImportedFact, Skipped
 from memory_tools.transfer.rows import Row, Rows, as_seen

@@ -1,112 +1,158 @@
-"""One user's turns: store the message, run the agent under the thread's lock, tidy up."""
+"""A turn from top to bottom: store the message, run the agent, keep a short checkpoint, reply."""
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
+from weakref import WeakSet
 
 from langchain_core.messages import AnyMessage
 
 from memory_tools.agent import Agent
 from memory_tools.base import clock
-from memory_tools.base.errors import InputError
+from memory_tools.base.errors import InputError, StorageError, log_failure
 from memory_tools.base.limits import MAX_MESSAGE, checked
-from memory_tools.chats import messages as transcript
-from memory_tools.chats.records import ThreadRecord, ThreadRecords
-from memory_tools.forgetting import questions
+from memory_tools.chats.chat import Chat
+from memory_tools.chats.messages import (
+    MOST_RECENT,
+    is_final_answer,
+    is_from_user,
+    new_message,
+    plain,
+    readable_messages,
+    recent,
+    with_every_result,
+)
+from memory_tools.chats.record import ThreadRecord, title_from
+from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
-from memory_tools.memories.records import MemoryRecords
+from memory_tools.forgetting.question import Question, decline
+from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.storage.store import Store
 from memory_tools.turns.events import Reply
-from memory_tools.turns.run import run_agent
+from memory_tools.turns.streaming import run_agent
 from memory_tools.turns.turn import Emit, Turn
+
+log = logging.getLogger(__name__)
+
+_REVISION = "transcript_revision"
+"""On a checkpoint's last message. A checkpoint of any other revision is out of date."""
 
 
 class Conversation:
     def __init__(
         self,
+        store: Store,
+        checkpoints: Checkpoints,
+        owner: Context,
         agent: Callable[[], Agent],
-        threads: ThreadRecords,
-        memories: MemoryRecords,
-        eraser: Eraser,
-        track: Callable[[Turn], Turn],
+        history_tokens: int,
+        running: WeakSet[Turn],
     ) -> None:
+        self.eraser = Eraser(store, owner, checkpoints)
+        self._threads, self._memories = self.eraser.threads, self.eraser.memories
+        self._store = store
+        self._checkpoints = checkpoints
+        self._owner = owner
         self._agent = agent
-        self._threads = threads
-        self._memories = memories
-        self._eraser = eraser
-        self._track = track
+        self._history_tokens = history_tokens
+        self._running = running
 
-    def say(self, text: str, thread: str | None = None) -> Turn:
-        """Returns as soon as the message is stored."""
-        checked(text, "message", MAX_MESSAGE)
-        if thread is None:
-            thread = self._threads.create(text, clock.now()).id
+    def say(self, text: str, thread: str | None) -> Turn:
+        """Returns as soon as the message is stored, which is before any model is loaded."""
+        now = clock.now()
+        message = new_message("user", checked(text, "message", MAX_MESSAGE), now)
+        with self.eraser.kept_off(), ExitStack() as held:
+            if thread is None:
+                chat = self._threads.chat(None)
+                held.enter_context(chat.lock())
+                record = ThreadRecord(chat.id, title_from(text), now, now, stale_checkpoint=True)
+                chat.create(record, [message])
+                return self._start(chat, [message], held.pop_all())
+            chat = held.enter_context(self._threads.locked(thread))
+            decline(chat)  # a new message, in place of an answer, means no
+            history = self._history(chat)
+            chat.append([message], updated_at=now, stale_checkpoint=True)
+            return self._start(chat, [*history, message], held.pop_all())
 
-        def add_message(record: ThreadRecord, messages: list[AnyMessage]) -> list[AnyMessage]:
-            # Typing on answers an open question with no.
-            messages = questions.answered(messages, record.pending_forget, questions.declined)
-            return [*messages, transcript.new_message("user", text, clock.now())]
-
-        return self._start(thread, add_message)
-
-    def carry_on(self, thread: str) -> Turn:
+    def retry(self, thread: str) -> Turn:
         """Have the model finish a turn that failed, was stopped, or has had its answer."""
-
-        def check(record: ThreadRecord, messages: list[AnyMessage]) -> list[AnyMessage]:
-            if record.pending_forget:
+        with self.eraser.kept_off(), ExitStack() as held:
+            chat = held.enter_context(self._threads.locked(thread))
+            if chat.record().pending_forget:
                 raise InputError("This chat is waiting for a yes or a no. Answer that first.")
-            if not messages or transcript.is_final_answer(messages[-1]):
+            history = self._history(chat)
+            if not history or is_final_answer(history[-1]):
                 raise InputError("The last message has its reply already. Send a new message.")
-            return messages
+            chat.update(updated_at=clock.now(), stale_checkpoint=True)
+            return self._start(chat, history, held.pop_all())
 
-        return self._start(thread, check)
+    def question(self, thread: str) -> Question:
+        return Question(self._threads.chat(thread), self.eraser)
 
     def confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
-        self._eraser.answer(thread, approve)
-        return self.carry_on(thread)
+        with self._threads.locked(thread):  # the turn that asked may still be ending
+            pass
+        self.question(thread).answer(approve)
+        return self.retry(thread)
 
-    def _start(
-        self, thread: str, prepare: Callable[[ThreadRecord, list[AnyMessage]], list[AnyMessage]]
-    ) -> Turn:
-        self._eraser.finish_own()  # the model must not read what a crashed erasure left
-        with ExitStack() as stack:
-            record = stack.enter_context(self._threads.locked(thread))
-            messages = prepare(record, self._threads.messages(thread))
-            # The message is safe on disk before any model is loaded or called.
-            record = replace(record, pending_forget={}, updated_at=clock.now(), unsettled=True)
-            record = self._threads.rewrite(record, messages)
-            lock = stack.pop_all()  # the turn's own thread releases it
+    def _history(self, chat: Chat) -> list[AnyMessage]:
+        """The recent turns: from the checkpoint if it is up to date, else from the transcript."""
+        try:
+            kept = self._checkpoints.read(chat.checkpoint)
+            if kept and kept[-1].response_metadata.get(_REVISION) == chat.record().revision:
+                return kept
+        except StorageError as error:
+            log_failure(log, f"The checkpoint of the chat {chat.id} is being rebuilt", error)
+        self._checkpoints.delete(chat.checkpoint)
+        messages = chat.messages(last=MOST_RECENT)
+        start = next((at for at, message in enumerate(messages) if is_from_user(message)), 0)
+        return with_every_result(messages[start:] if len(messages) >= MOST_RECENT else messages)
 
+    def _start(self, chat: Chat, messages: list[AnyMessage], lock: ExitStack) -> Turn:
         def work(emit: Emit, stopping: threading.Event) -> Reply:
             with lock:
-                messages = self._run(record, emit, stopping)
-            return self._reply(thread, messages)
+                try:
+                    storage = {"store": self._store, "checkpointer": self._checkpoints.saver}
+                    agent, given = (
+                        self._agent().copy(storage),
+                        recent(messages, self._history_tokens),
+                    )
+                    run_agent(agent, given, chat, self._owner, self._memories, emit, stopping)
+                finally:
+                    turn = self._end(chat)
+            return self._reply(chat, turn)
 
-        return self._track(Turn(thread, work, lambda: self._threads.embed_since(record)))
+        turn = Turn(chat.id, work, afterwards=chat.embed_latest)
+        self._running.add(turn)
+        return turn
 
-    def _run(self, record: ThreadRecord, emit: Emit, stopping: threading.Event) -> list[AnyMessage]:
-        messages: list[AnyMessage] = []
-        waiting: dict[str, str] = {}
-        try:
-            agent, owner = self._agent(), self._threads.owner
-            messages, waiting = run_agent(agent, record, owner, self._memories, emit, stopping)
-        finally:
-            if not (messages and transcript.is_final_answer(messages[-1])):
-                messages = self._threads.messages(record.id)  # with what a broken-off step wrote
-            # Keep one plain copy. A checkpointer left alone grows with the square of the turns.
-            self._threads.settle(replace(record, pending_forget=waiting), messages)
-        return messages
+    def _end(self, chat: Chat) -> list[AnyMessage]:
+        """Store what the last step wrote, however it ended, and return the whole turn."""
+        chat.catch_up(self._checkpoints.read(chat.checkpoint))
+        turn, revision = chat.last_turn(), chat.record().revision
 
-    def _reply(self, thread: str, messages: list[AnyMessage]) -> Reply:
-        asked = max((at for at, m in enumerate(messages) if m.type == "human"), default=0)
-        last = transcript.readable_messages(thread, messages[asked:])[-1]
+        def kept(messages: list[AnyMessage]) -> list[AnyMessage]:
+            messages = list(map(plain, messages))
+            messages[-1].response_metadata[_REVISION] = revision
+            return messages
+
+        if is_final_answer(turn[-1]):
+            self._checkpoints.compact(chat.checkpoint, kept)
+        else:  # a question may wait for weeks, and needs no checkpoint to be answered
+            self._checkpoints.delete(chat.checkpoint)
+        chat.update(stale_checkpoint=False)
+        return turn
+
+    def _reply(self, chat: Chat, turn: list[AnyMessage]) -> Reply:
+        last = readable_messages(chat.id, turn)[-1]
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
-            thread=thread,
+            thread=chat.id,
             saved=self._memories.get_many(last.saved),
             used=self._memories.get_many(last.used),
-            pending_forget=self._eraser.open_question(thread),
+            pending_forget=None if last.finished else self.question(chat.id).plan(),
             chats=list(last.chats),
             refused=list(last.refused),
             forgot=last.forgot,

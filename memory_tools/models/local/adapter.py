@@ -24,8 +24,8 @@ from langchain_core.messages.tool import tool_call, tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 
+from memory_tools import prompts
 from memory_tools.base.errors import ModelError
-from memory_tools.memories import listing
 from memory_tools.models.local import answering, notes, reading
 from memory_tools.models.local.llama import Llama
 
@@ -55,13 +55,14 @@ class SmallChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         asked = max(at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
-        if len(messages[asked].text) > _LONGEST_MESSAGE:
+        message, _ = prompts.without_relevant(messages[asked].text)
+        if len(message) > _LONGEST_MESSAGE:
             raise ModelError(
                 f"The embedded model reads at most {_LONGEST_MESSAGE:,} characters in a message. "
                 "Send a shorter one, or use a hosted model."
             )
         done = _done(messages[asked:])
-        if kwargs.get("with_memory") and (calls := self._next_calls(messages[asked].text, done)):
+        if kwargs.get("with_memory") and (calls := self._next_calls(message, done)):
             chunks = [
                 tool_call_chunk(name=c["name"], args=json.dumps(c["args"]), id=c["id"], index=n)
                 for n, c in enumerate(calls)
@@ -87,7 +88,7 @@ class SmallChatModel(BaseChatModel):
             return []
         calls = []
         for call, result in done:
-            listed = listing.facts_in(result.text)
+            listed = prompts.facts_in(result.text)
             if call["name"] == "save_memory":
                 fact = call["args"]["fact"]
                 stale = [id for id, old in listed.items() if notes.outdates(fact, old)]
@@ -130,11 +131,11 @@ def _report(done: Done) -> str | None:
             'Ask "What do you know about me?" to see what I have.'
         )
     for call, result in done:
-        if excerpts := listing.excerpts_in(result.text):
+        if excerpts := prompts.excerpts_in(result.text):
             day, _, text = next((e for e in excerpts if e[1] == "assistant"), excerpts[0])
             return f"The closest that I can find is from a chat on {day}:\n\n{text}"
         if call["name"] == "recall_memories" and not call["args"]:
-            facts = [f"- {fact}" for fact in listing.facts_in(result.text).values()]
+            facts = [f"- {fact}" for fact in prompts.facts_in(result.text).values()]
             if not facts:
                 return "I know nothing about you yet. Tell me something and I will remember it."
             cut = ["\nThere is more on the Memories page."] if "is cut" in result.text else []

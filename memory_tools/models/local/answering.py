@@ -4,8 +4,8 @@ import re
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.memories import listing
 from memory_tools.models.local import notes
 
 _EARLIER_MESSAGES = 4
@@ -22,8 +22,8 @@ _ABOUT_THE_USER = re.compile(r"\W*(wh|how\b|do |can you (tell|remind)).*\b(i|my|
 
 def prompt(messages: list[BaseMessage], just_saved: set[str]) -> list[dict[str, str]]:
     """`messages` run from the agent's system message to the user's latest."""
-    message = str(messages[-1].text)
-    listed = listing.facts_in(messages[0].text)
+    message, relevant = prompts.without_relevant(messages[-1].text)
+    listed = prompts.facts_in(f"{messages[0].text}\n{relevant}")
     facts = [fact for id, fact in listed.items() if id not in just_saved]
     remembered = " ".join(map(_in_full, facts)) or "Nothing yet."
     chat = [("system", _SYSTEM.format(today=clock.today(), facts=remembered))]

@@ -14,8 +14,8 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
+from memory_tools.base.limits import batches
 from memory_tools.models.local.downloads import Fetch, cached
-from memory_tools.storage.store import batches
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128  # what the model was trained on
@@ -28,7 +28,7 @@ class MiniLM(Embeddings):
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        # A turn embeds the user's message at each model call, and again for the chat index.
+        # A turn embeds the user's message to choose memories, and again for the chat index.
         self._recent = lru_cache(maxsize=4)(lambda text: self._embed([text])[0])
 
     def embed_query(self, text: str) -> list[float]:

@@ -8,8 +8,8 @@ age, and cannot both love and hate the same thing.
 import json
 import re
 
+from memory_tools.base.words import stems
 from memory_tools.models.local.llama import Llama
-from memory_tools.search.words import stems
 
 # What has one value at a time: the shape of such a note, and the words that people use for it.
 _ONE_AT_A_TIME = {

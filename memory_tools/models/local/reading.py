@@ -8,8 +8,8 @@ the user really wrote. All of this is for English.
 import re
 from dataclasses import dataclass, field
 
+from memory_tools.base.words import stem, stems, words
 from memory_tools.models.local.llama import Llama
-from memory_tools.search.words import stem, stems, words
 
 _MOST_SENTENCES = 6
 _LONGEST_SENTENCE = 300

@@ -1,4 +1,4 @@
-"""Runs the agent once on a thread, and turns LangGraph's stream into our events."""
+"""Runs the agent once on a chat, and turns LangGraph's stream into our events."""
 
 import threading
 from contextlib import suppress
@@ -6,72 +6,72 @@ from typing import Any
 
 from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from memory_tools.agent import MODEL_CALLS_PER_TURN, Agent
-from memory_tools.base.errors import ModelError
-from memory_tools.chats.records import ThreadRecord
+from memory_tools.base.errors import ModelError, SettingsError
+from memory_tools.chats.chat import Chat
+from memory_tools.chats.messages import outcome_of
 from memory_tools.context import Context
-from memory_tools.memories.records import MemoryRecords
-from memory_tools.middleware import NEW_ATTEMPT
+from memory_tools.memories.memories import Memories
+from memory_tools.models.calls import NEW_ATTEMPT
+from memory_tools.run import OUR_THREAD
 from memory_tools.turns.events import MemorySaved, TextAdded, TextReset
 from memory_tools.turns.turn import Emit
 
 
 def run_agent(
     agent: Agent,
-    thread: ThreadRecord,
+    messages: list[AnyMessage],
+    chat: Chat,
     owner: Context,
-    memories: MemoryRecords,
+    memories: Memories,
     emit: Emit,
     stopping: threading.Event,
-) -> tuple[list[AnyMessage], dict[str, str]]:
-    """Answer the messages already in the thread.
-
-    Returns the thread after the last whole step, and the forget calls that wait for a yes.
-    """
+) -> None:
+    """Answer `messages`, which take the place of those in the chat's checkpoint."""
     config: RunnableConfig = {
-        "configurable": {"thread_id": thread.checkpoint, "public_thread_id": thread.id},
+        "configurable": {"thread_id": chat.checkpoint, OUR_THREAD: chat.id},
         "callbacks": [_StopWhenAsked(stopping)],
     }
-    # One checkpoint when the run ends is enough, since the user's message is stored already.
     stream: Any = agent.stream(
-        {"messages": []},
+        {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages]},
         config,
         context=owner,
-        stream_mode=["messages", "updates", "values", "custom"],
-        durability="exit",
+        stream_mode=["messages", "updates", "custom"],
+        durability="exit",  # one checkpoint is enough, since each step goes into the store
     )
-    text, waiting = _Text(emit), {}
-    messages: list[AnyMessage] = []
+    text, paused = _Text(emit), False
     try:
         with suppress(_Stopped):
             for mode, data in stream:
                 if mode == "custom" and data == NEW_ATTEMPT:
                     text.drop_unfinished()
-                elif mode == "values":
-                    messages = data.get("messages", messages)
                 elif mode == "messages":
-                    _report(data[0], text, memories, emit)
+                    _report(data[0], data[1]["langgraph_node"], text, memories, emit)
                 elif mode == "updates" and "model" in data:
                     text.finish_paragraph()
-                elif mode == "updates":
-                    for pause in data.get("__interrupt__", ()):
-                        waiting[pause.value["call"]] = pause.value["memory"]
+                elif mode == "updates" and "__interrupt__" in data:
+                    paused = True
     except ModelCallLimitExceededError as error:
         raise ModelError(
             f"The chat model used its {MODEL_CALLS_PER_TURN} calls for this turn without "
             "answering. Retry, or rephrase the message."
         ) from error
-    return messages, waiting
+    if paused and not chat.record().pending_forget:
+        raise SettingsError(
+            "A tool or middleware called interrupt(), which Assistant cannot resume. Remove it, or "
+            "mount MemoryMiddleware on an agent of your own."
+        )
 
 
-def _report(message: AnyMessage, text: "_Text", memories: MemoryRecords, emit: Emit) -> None:
-    if isinstance(message, AIMessage):
+def _report(message: AnyMessage, node: str, text: "_Text", memories: Memories, emit: Emit) -> None:
+    if isinstance(message, AIMessage) and node == "model":  # a tool may call a model of its own
         text.add(str(message.text))
-    elif isinstance(message, ToolMessage) and "saved" in (message.artifact or {}):
-        for memory in memories.get_many([message.artifact["saved"]]):
+    elif isinstance(message, ToolMessage) and (saved := outcome_of(message).get("saved")):
+        for memory in memories.get_many([saved]):
             emit(MemorySaved(memory))
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 import Stemmer
@@ -52,6 +52,7 @@ def script_of(word: str) -> str:
     return unicodedata.name(word[0], "").partition(" ")[0]
 
 
+@lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """What the inflected forms of a word share: "Казани" and "Казань" both give "казан"."""
     word, script = word.casefold(), script_of(word)

@@ -1,0 +1,205 @@
+"""One chat's transcript in the store. A turn appends to it, and only an erasure rewrites it."""
+
+import logging
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langgraph.store.base import Item, PutOp
+
+from memory_tools.base import clock
+from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failure
+from memory_tools.base.limits import MAX_NAME, checked
+from memory_tools.chats.messages import exchanges, is_from_user, turn_start, with_results
+from memory_tools.chats.record import (
+    MESSAGES,
+    ThreadRecord,
+    message_value,
+    messages_from,
+    number_of,
+    thread_from,
+    thread_value,
+    title_from,
+)
+from memory_tools.context import Context, namespace
+from memory_tools.search.index import Index
+from memory_tools.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_LOOKED_BACK = 10
+_LONGEST_TURN = 20
+_COUNTED_AT_ONCE = 200
+
+
+class Chat:
+    """Each change is made under the lock of the user's messages, which is held only briefly."""
+
+    def __init__(self, store: Store, owner: Context, id: str) -> None:
+        self.id = checked(id, "thread id", MAX_NAME)
+        self.index = Index(store, owner, MESSAGES)
+        self._store = store
+        self._threads = namespace(owner, "threads")
+
+    @property
+    def checkpoint(self) -> str:
+        """Its thread id in our checkpointer, which knows no owners and so gets no user's id."""
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, ".".join([*self._threads, self.id])))
+
+    def lock(self, wait: float = 0.5) -> AbstractContextManager[None]:
+        """Held for a whole turn, since two at once would answer without seeing each other."""
+        busy = "This chat is busy with a reply, here or in another tab. Try again when it ends."
+        return self._store.lock((*self._threads, self.id), wait=wait, busy=busy)
+
+    def find(self) -> ThreadRecord | None:
+        item = self._store.get(self._threads, self.id)
+        return thread_from(item) if item else None
+
+    def record(self) -> ThreadRecord:
+        if record := self.find():
+            return record
+        raise NotFoundError(f"There is no thread {self.id!r}. List the threads to see their ids.")
+
+    def messages(self, last: int | None = None) -> list[AnyMessage]:
+        """All of them, or the `last` so many, each followed by the results of its tool calls."""
+        return [m for item in self._latest(self.record(), last) for m in messages_from(item)]
+
+    def last_turn(self) -> list[AnyMessage]:
+        """From the user's latest message on."""
+        record, count = self.record(), _LOOKED_BACK
+        while True:
+            messages = [m for item in self._latest(record, count) for m in messages_from(item)]
+            if count >= record.length or any(map(is_from_user, messages)):
+                return messages[turn_start(messages) :]
+            count *= 4
+
+    def numbered(self, numbers: Iterable[int]) -> dict[int, list[AnyMessage]]:
+        return {number_of(item): messages_from(item) for item in self._items(numbers)}
+
+    def update(self, **changes: Any) -> ThreadRecord:
+        with self.index.lock():
+            return self.put(replace(self.record(), **changes))
+
+    def create(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
+        with self.index.lock():
+            return self._append(self.find() or record, [], messages)
+
+    def append(self, messages: Sequence[AnyMessage], **changes: Any) -> ThreadRecord:
+        """Add messages at the end. Tools' results at their start join the message before."""
+        with self.index.lock():
+            record = self.record()
+            return self._append(replace(record, **changes), self._latest(record, 1), messages)
+
+    def catch_up(self, state: Sequence[AnyMessage], *, hosted: bool = False) -> None:
+        """Append those of an agent's messages that come after the latest one that we have.
+
+        What is stored already stays as it is, so a late writer cannot put erased text back.
+        """
+        state = [m for m in state if is_from_user(m) or isinstance(m, AIMessage | ToolMessage)]
+        with self.index.lock():
+            record = self.find()
+            latest = self._latest(record, _LOOKED_BACK) if record else []
+            known = {item.value.get("id") for item in latest}
+            after = [at + 1 for at, message in enumerate(state) if message.id in known]
+            if not after and hosted:  # a new thread, or one whose history the host has replaced
+                after = [turn_start(state) if record else 0]
+            if not (after and (new := state[after[-1] :])):
+                return
+            now = clock.now()
+            record = record or ThreadRecord(self.id, title_from(new[0].text), now, now)
+            record = replace(record, updated_at=now, hosted=hosted or record.hosted)
+            self._append(record, latest[-1:], new)
+
+    def edit(self, change: Callable[[list[AnyMessage]], list[AnyMessage]], **changes: Any) -> None:
+        """Rewrite the messages that `change` changes. It is given each with its tools' results."""
+        with self.index.lock():
+            record = self.record()
+            old = self.numbered(range(record.length))
+            new = {n: made for n, part in old.items() if (made := change(part)) != part}
+            edited = {str(part[0].id): n for n, part in new.items() if record.hosted}
+            self.put(replace(record, edited=record.edited | edited, **changes), new)
+            keys = self._keys(new)
+            if keys and not self._store.drop_vectors(self.index.namespace, keys):
+                self.index.put_embedded(self._items(new))  # the only other way to be rid of them
+        self.index.cache.drop()  # erased text should not wait in memory for the next read
+
+    def put(
+        self, record: ThreadRecord, messages: dict[int, list[AnyMessage]] | None = None
+    ) -> ThreadRecord:
+        """Write the chat's record, then these messages, inside `index.lock()`."""
+        record = replace(record, revision=record.revision + bool(messages))
+        first = PutOp(self._threads, self.id, thread_value(record), index=False)
+        if messages:
+            self.put_messages(messages, first)
+        else:
+            self._store.put_many([first])
+        return record
+
+    def put_messages(self, messages: dict[int, list[AnyMessage]], *first: PutOp) -> None:
+        """Write these by number, each with its tools' results. They get their vectors later."""
+        keys = self._keys(messages)
+        values = (message_value(*exchanges(part)[0]) for part in messages.values())
+        puts = (
+            PutOp(self.index.namespace, *pair, index=False)
+            for pair in zip(keys, values, strict=True)
+        )
+        with self.index.changing(keys):
+            self._store.put_many([*first, *puts])
+
+    def embed(self, last: int | None = None) -> None:
+        """Make the messages findable by meaning. It is slow, so writing leaves it until now.
+
+        If it fails or never runs, the assistant's next search embeds them, and reports any failure.
+        """
+        try:
+            if record := self.find():
+                self.index.embed(self._keys(_numbers(record, last)))
+        except RemembrancerError as error:
+            log_failure(log, "A chat's messages were not embedded", error)
+
+    def embed_latest(self) -> None:
+        self.embed(last=_LONGEST_TURN)
+
+    def count_messages(self) -> int:
+        """Go by the store, for a chat whose record does not say."""
+        count = 0
+        while found := self._items(range(count, count + _COUNTED_AT_ONCE)):
+            count = number_of(found[-1]) + 1
+        return count
+
+    def delete(self) -> None:
+        with self.index.lock():
+            record = self.record()
+            length = record.length if record.v > 1 else max(record.length, self.count_messages())
+            self.index.delete(self._keys(range(length)))
+            self._store.delete(self._threads, self.id)  # last, since it leads to the rest
+
+    def _append(
+        self, record: ThreadRecord, last: list[Item], messages: Sequence[AnyMessage]
+    ) -> ThreadRecord:
+        new = {
+            n: [m, *results] for n, (m, results) in enumerate(exchanges(messages), record.length)
+        }
+        length = record.length + len(new)
+        if last and messages and isinstance(messages[0], ToolMessage):
+            before = messages_from(last[0])
+            late = [m for m in messages if isinstance(m, ToolMessage)]
+            if (answered := with_results(before, late)) != before:
+                new[number_of(last[0])] = answered
+        return self.put(replace(record, length=length), new)
+
+    def _latest(self, record: ThreadRecord, count: int | None) -> list[Item]:
+        return self._items(_numbers(record, count))
+
+    def _items(self, numbers: Iterable[int]) -> list[Item]:
+        return self._store.get_many(self.index.namespace, self._keys(numbers))
+
+    def _keys(self, numbers: Iterable[int]) -> list[str]:
+        return [f"{self.id}:{number}" for number in numbers]
+
+
+def _numbers(record: ThreadRecord, last: int | None) -> range:
+    return range(max(0, record.length - last) if last else 0, record.length)

@@ -1,0 +1,54 @@
+"""What an agent's run tells us: its store, its user and its chat. The model has no say in them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AnyMessage
+from langgraph.config import get_config
+
+from memory_tools.base.errors import SettingsError
+from memory_tools.chats.chat import Chat
+from memory_tools.chats.messages import turn_start
+from memory_tools.context import Context, owner_of
+from memory_tools.forgetting.eraser import Eraser
+from memory_tools.memories.memory import Source
+from memory_tools.storage.backends import wrapped
+from memory_tools.storage.store import Store
+
+OUR_THREAD = "public_thread_id"
+"""In the config of our own assistant's runs: the chat's id. Their `thread_id` is a private one."""
+
+
+def reach(runtime: Any) -> tuple[Store, Context]:
+    """The store and the user, from a tool's or a middleware's runtime."""
+    if runtime.store is None:
+        raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
+    store = runtime.store if isinstance(runtime.store, Store) else wrapped(runtime.store)
+    return store, owner_of(runtime.context)
+
+
+def source_of(messages: Sequence[AnyMessage]) -> Source:
+    """The message that the model is answering."""
+    ids = get_config().get("configurable", {})
+    thread = ids.get(OUR_THREAD, ids.get("thread_id"))
+    message = messages[turn_start(messages)].id if messages else None
+    return Source("chat", None if thread is None else str(thread), message)
+
+
+class Run:
+    """One user's data, as a step of `MemoryMiddleware` needs it."""
+
+    def __init__(self, runtime: Any, messages: Sequence[AnyMessage]) -> None:
+        store, owner = reach(runtime)
+        source = source_of(messages)
+        self.eraser = Eraser(store, owner)
+        self.memories = self.eraser.memories
+        self.chat = Chat(store, owner, source.thread or source.message or "empty")
+        self.hosted = OUR_THREAD not in get_config().get("configurable", {})
+        """False in our own assistant, which locks the chat and keeps erasures off for the turn."""
+        # With no thread, the caller brings the history each time, so each turn is its own chat.
+        self._messages = messages if source.thread else messages[turn_start(messages) :]
+
+    def record(self) -> None:
+        """Add the messages so far to the chat's transcript."""
+        self.chat.catch_up(self._messages, hosted=self.hosted)
