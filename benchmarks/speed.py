@@ -1,6 +1,6 @@
 """How long a recall takes, beside the peers; and our time and memory in use.
 
-uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [import] [app]
+uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [long] [import] [app]
 """
 
 import os
@@ -12,8 +12,9 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import cycle
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import numpy as np
 import psutil
@@ -161,6 +162,25 @@ def turn() -> None:
     table(["Turn 100 at 1,000 facts, back to back", "After a pause", "With a save"], [row])
 
 
+def long_chat() -> None:
+    def written() -> int:
+        return psutil.Process().io_counters().write_chars
+
+    costs = []
+    for turns in (100, 1_000, 3_000):
+        with scratch() as (assistant, _):
+            anna, times, sizes = assistant.user("anna"), [], []
+            said = texts(2 * turns - 40)
+            thread = anna.threads.add(zip(cycle(["user", "assistant"]), said)).id
+            for number in range(41):  # the middle one is turn `turns`
+                before, start = written(), time.process_time()
+                anna.start(f"hello {number}", thread).join()
+                times.append(1000 * (time.process_time() - start))
+                sizes.append((written() - before) / 1000)
+        costs.append((f"{turns:,}", f"{median(times):.0f} ms", f"{mean(sizes):.0f} kB"))
+    table(["Turn", "CPU time, with its embedding", "Bytes written"], costs)
+
+
 def importing() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file, home = Path(folder) / "facts.csv", {"REMEMBRANCER_HOME": folder}
@@ -197,6 +217,13 @@ def app() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "crowd": crowd, "turn": turn, "import": importing, "app": app}
+    parts = {
+        "peers": peers,
+        "crowd": crowd,
+        "turn": turn,
+        "long": long_chat,
+        "import": importing,
+        "app": app,
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -27,7 +27,7 @@ from memory_tools.settings import Settings
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
 
-MODEL_CALLS_PER_TURN = 8
+_MODEL_CALLS_PER_TURN = 8
 _MOST_MEMORY_TOKENS = 2_000
 
 
@@ -57,20 +57,22 @@ def build_agent(
         return request.override(messages=recent(request.messages, tokens=window // 2))
 
     stack: list[AgentMiddleware[Any, Any]] = [  # outermost first
-        _CallsPerTurn(run_limit=MODEL_CALLS_PER_TURN, exit_behavior="error"),
+        ModelCallLimitMiddleware(run_limit=_MODEL_CALLS_PER_TURN, exit_behavior="error"),
         BeforeEachCall(fit_history),
         memory(memory_tokens=min(_MOST_MEMORY_TOKENS, window // 6)) if memory else _add_date,
         *middleware,
         ExplainFailure(),
         # By default this would hand back the error as if the assistant had said it.
-        _Retry(max_retries=2, retry_on=worth_retrying, on_failure="error"),
+        ModelRetryMiddleware(max_retries=2, retry_on=worth_retrying, on_failure="error"),
         announce_attempt,
     ]
+    # An agent takes one middleware of each name. If yours has the name of ours, it wins.
+    by_name = {part.name: part for part in stack} | {part.name: part for part in middleware}
     return create_agent(
         model,
         tools,
         system_prompt="\n\n".join(filter(None, prompt)),
-        middleware=stack,
+        middleware=list(by_name.values()),
         context_schema=context_schema,
     )
 
@@ -78,10 +80,3 @@ def build_agent(
 @dynamic_prompt
 def _add_date(request: Request) -> str:
     return f"{request.system_prompt}\n\n{prompts.TODAY.format(today=clock.today())}"
-
-
-# An agent takes one middleware of each name, and yours may include the stock ones.
-class _CallsPerTurn(ModelCallLimitMiddleware[Any, Any]): ...
-
-
-class _Retry(ModelRetryMiddleware[Any, Any]): ...

@@ -21,9 +21,10 @@ from memory_tools import Assistant
 from memory_tools.testing import ScriptedModel, call
 
 JOBS = {
-    "forget": lambda anna, thread: anna.confirm(thread, approve=True),
-    "everything": lambda anna, thread: anna.erase_everything(),
-    "turn": lambda anna, thread: anna.ask("I play the theremin.", thread),
+    "forget": lambda assistant, thread: assistant.user("anna").confirm(thread, approve=True),
+    "everything": lambda assistant, _: assistant.user("anna").erase_everything(),
+    "turn": lambda assistant, thread: assistant.user("anna").ask("I play the theremin.", thread),
+    "upgrade": lambda assistant, _: assistant.user("anna@example.com"),
 }
 
 
@@ -54,7 +55,7 @@ def main(job, folder, thread):
             model, embeddings = ScriptedModel(script=script), DeterministicFakeEmbedding(size=8)
             with Assistant.open(home=copy, model=model, embeddings=embeddings) as assistant:
                 die_after(writes)
-                JOBS[job](assistant.user("anna"), thread)
+                JOBS[job](assistant, thread)
             os._exit(0)
         code = os.waitstatus_to_exitcode(os.wait()[1])
         if code != -signal.SIGKILL:

@@ -157,6 +157,9 @@ def test_a_forget_is_confirmed_by_command(server):
         assert stored(vera, "vera") == ["Likes tea"]
         vera.runs.wait(thread, GRAPH, command={"resume": {"approve": answer}})
         assert stored(vera, "vera") == left
+    chat(vera, "And now?", thread)
+    sent = json.dumps(server.model.requests[-1]["input"])
+    assert "[forgotten]" in sent and " tea" not in sent
 
 
 def test_a_run_is_cancelled_and_the_thread_goes_on(server):
@@ -220,8 +223,9 @@ def test_aegra_survives_a_restart_and_shares_its_work(postgres):
         with one.running(), two.running():
             two.client("anna").runs.wait(thread, GRAPH, command={"resume": {"approve": True}})
             assert stored(one.client("anna"), "anna") == ["Allergic to nuts", "Owns a van"]
-            # Erasure stops at the store here: the server's own thread still has the words.
-            assert "Has a cat" in json.dumps(one.client("anna").threads.get_state(thread))
+            state = one.client("anna").threads.get_state(thread)["values"]
+            assert state["messages"][-2]["artifact"]["host_threads"] == [thread]
+            assert "Has a cat" not in json.dumps([state, model.requests[-1]])
 
             model.script, asked = (
                 [Slow("first " * 25, seconds_per_word=0.3), "second"],

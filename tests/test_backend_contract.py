@@ -1,7 +1,9 @@
 """What every backend must do, on real servers."""
 
 import io
+import json
 import os
+import shutil
 import subprocess
 import sys
 import uuid
@@ -9,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.sqlite import SqliteStore
 
 from helpers import ROOT, everything, facts, live_a_little, remember, texts
 from memory_tools import Assistant
@@ -63,7 +67,7 @@ def raw(backend, assistant, home):
             rows += [client.hgetall(key) for key in client.keys("remembrancer:store:*")]
     elif backend == "memory":
         saver = assistant._checkpoints.saver
-        rows += [assistant._store.inner._data, saver.storage, saver.writes, saver.blobs]
+        rows += [assistant._store.inner.inner._data, saver.storage, saver.writes, saver.blobs]
     return repr(rows).lower()
 
 
@@ -152,3 +156,25 @@ def test_an_export_from_sqlite_restores_here_and_exports_the_same(anna, model, t
     anna.import_file(io.BytesIO(export.encode()))
     assert anna.export() == export and everything(anna) == seen
     assert facts(anna.memories.recall("honey", limit=1)) == ["Keeps bees"]
+
+
+def test_format_1_upgrades_itself(backend, assistant, model, home, tmp_path):
+    v1 = shutil.copytree(ROOT / "tests" / "data" / "v1", tmp_path / "v1")
+    store, saver = assistant._store, assistant._checkpoints.saver
+    with SqliteStore.from_conn_string(str(v1 / "home" / "memories.sqlite")) as old:
+        for item in old.search((), limit=999):
+            fields = [field for field in ("fact", "text") if field in item.value]
+            store.put(item.namespace, item.key, item.value, index=fields or False)
+    with SqliteSaver.from_conn_string(str(v1 / "home" / "chats.sqlite")) as old:
+        rows = list(old.list(None))
+    for config, state, metadata, _, writes in rows:
+        thread = {"thread_id": config["configurable"]["thread_id"], "checkpoint_ns": ""}
+        saver.put({"configurable": thread}, state, metadata, state["channel_versions"])
+        assert not writes
+
+    anna = assistant.user("anna@example.com")
+    assert json.loads(anna.export()) == json.loads((v1 / "export.json").read_bytes())
+    assert list(saver.list(None)) == []
+    assert anna.threads.search("cooking", limit=1)[0].text == "A soup recipe?"
+    assert anna.confirm(anna.threads.all()[0].id, True).text == "OK."
+    assert "bees" not in raw(backend, assistant, home)

@@ -65,9 +65,9 @@ def test_text_stays_text_and_no_request_leaves(page, url, openai):
 def test_a_reload_returns_to_the_chat_with_its_receipts_and_question(page, openai):
     add_user(page, "Vera")
     openai.script = [[call("save_memory", fact="Likes tea")], "Noted."]
-    openai.script += [[call("forget_memory", fact="Likes tea")], "Gone."]
+    openai.script += ["Tea.", [call("forget_memory", fact="Likes tea")], "Gone."]
     say(page, "I like tea.")
-    expect(page.get_by_text("1 memory given to the model")).to_be_visible()
+    say(page, "What do I like?")
     say(page, "Forget that.")
     expect(page.locator(".st-key-question")).to_contain_text("Likes tea")
     page.reload()

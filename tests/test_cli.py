@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from helpers import facts, run, texts
 from memory_tools.testing import call
 from openai_server import Status
@@ -85,3 +87,12 @@ def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("--port", str(taken.getsockname()[1]))
     assert done.returncode == 1 and "Choose another" in done.stderr
+
+
+@pytest.mark.parametrize(("debug", "shown"), [("false", False), ("0", False), ("true", True)])
+def test_a_bugs_traceback_is_shown_only_when_debugging(monkeypatch, debug, shown):
+    monkeypatch.setenv("REMEMBRANCER_DEBUG", debug)
+    code = "import memory_tools as m, memory_tools.cli as c; m.Assistant.user = None; c.main()"
+    command = [sys.executable, "-c", code, "memories", "list"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and ("Traceback" in done.stderr) == shown

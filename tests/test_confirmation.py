@@ -72,3 +72,13 @@ def test_forgetting_it_elsewhere_closes_the_question(anna, asked):
     anna.forget(asked.pending_forget)
     assert anna.pending_forget(asked.thread) is None
     assert anna.ask("Hi", asked.thread).text == "OK."
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_forget_beside_a_save_of_the_same_words_always_asks(anna, model, order):
+    for number in range(12):  # the two calls race
+        old, new = anna.memories.save(f"Lives at {number}"), f"Has moved to {number}"
+        calls = [call("save_memory", fact=new, replaces=old.id), call("forget_memory", fact=new)]
+        model.script = [calls[::order]]
+        assert facts(anna.ask("Hi").pending_forget.memories) == [new]
+    assert len(anna.memories.all()) == 12

@@ -1,5 +1,7 @@
-"""The process is killed after each write of an erasure and of a turn."""
+"""The process is killed after each write of an erasure, a turn and an upgrade."""
 
+import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,7 +11,7 @@ from pathlib import Path
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import facts, on_disk, texts
+from helpers import ROOT, facts, on_disk, texts
 from memory_tools import Assistant
 from memory_tools.testing import ScriptedModel, call
 
@@ -103,3 +105,16 @@ def test_what_a_crashed_turn_left_is_erased_without_another_turn(home, chats):
                 ]
             )
             assert on_disk(folder, "theremin", "likes tea") == [], folder
+
+
+def test_an_upgrade_loses_nothing_and_leaves_no_old_copy(home):
+    v1 = ROOT / "tests" / "data" / "v1"
+    shutil.copytree(v1 / "home", home)
+    for folder in crashes("upgrade", home, ""):
+        with opened(folder) as assistant:
+            anna = assistant.user("anna@example.com")
+            assert json.loads(anna.export()) == json.loads((v1 / "export.json").read_bytes())
+            with closing(sqlite3.connect(folder / "chats.sqlite")) as database:
+                assert database.execute("SELECT * FROM checkpoints").fetchall() == []
+            anna.confirm(anna.threads.all()[0].id, True)
+            assert on_disk(folder, "bees") == [], folder

@@ -7,11 +7,17 @@ import sys
 from datetime import timedelta
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
 
 from helpers import Gate, facts, run, texts
 from memory_tools import Assistant, BusyError, MemorySaved, ModelError, prompts
 from memory_tools.base import clock
+from memory_tools.chats.messages import recent
 from memory_tools.testing import call
 
 
@@ -103,3 +109,40 @@ def test_idle_threads_go_and_memories_stay(anna):
     with Assistant.open() as again:
         assert [thread.title for thread in again.user("anna").threads.all()] == ["1 days"]
     assert facts(anna.memories.all()) == ["Likes tea"]
+
+
+def test_a_turn_reads_and_writes_no_more_in_a_long_chat(model):
+    class Metered(InMemoryStore):
+        moved = 0
+
+        def batch(self, ops):
+            results = super().batch(ops := list(ops))
+            self.moved += len(repr([ops, results]))
+            return results
+
+    def cost(turns):
+        store, saver = Metered(), InMemorySaver()
+        options = {"store": store, "checkpointer": saver, "embeddings": "none"}
+        with Assistant.open(model=model, **options) as assistant:
+            anna = assistant.user("anna")
+            thread = anna.threads.add([("user", "Hello"), ("assistant", "Hi")] * turns).id
+            for _ in range(20):
+                before = store.moved
+                anna.start("hello", thread).join()
+        return store.moved - before, len(repr(list(saver.list(None))))
+
+    for short, long in zip(cost(100), cost(1_000), strict=True):
+        assert long < 1.1 * short
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 900), min_size=1, max_size=40), st.integers(50, 1_000))
+def test_the_recent_turns_fit_and_do_not_depend_on_what_was_dropped(sizes, tokens):
+    whole, kept = [], []
+    for size in sizes:
+        asked, answer = HumanMessage("x" * size), AIMessage("y" * (size // 2))
+        sent = recent([*whole, asked], tokens)
+        assert sent == recent([*kept, asked], tokens) and sent[0].type == "human"
+        assert sent == [asked] or sum(prompts.tokens(m.text) for m in sent) <= tokens
+        assert recent([*whole, asked, answer], tokens) == [*sent, answer]
+        whole, kept = [*whole, asked, answer], [*sent, answer]

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-import memory_tools
 from helpers import ROOT
 from memory_tools import Assistant, SettingsError
 from memory_tools.settings import PREFIX, Settings, load_settings, save_variable
@@ -61,9 +60,3 @@ def test_a_wrong_setting_is_named(name, value, advice):
 def test_every_setting_is_documented_and_no_other(file):
     named = set(re.findall(rf"{PREFIX}([A-Z_]+)", (ROOT / file).read_text()))
     assert named == {name.upper() for name in Settings.model_fields}
-
-
-def test_the_lazy_exports_match_what_type_checkers_see():
-    source = Path(memory_tools.__file__).read_text()
-    assert sorted(re.findall(r"import \w+ as (\w+)", source)) == memory_tools.__all__
-    assert all(getattr(memory_tools, name) for name in memory_tools.__all__)

@@ -126,7 +126,8 @@ class Index(Generic[T]):
             if texts := [item.value[self._kind.field] for item in self._stale(some)]:
                 with self._store.embedding_ahead(texts), self.lock():
                     # Read again under the lock, or we might bring back what was just forgotten.
-                    self.put_embedded(self._stale(some))
+                    if stale := self._stale(some):
+                        self.put_embedded(stale)
 
     def put_embedded(self, items: Sequence[Item]) -> None:
         """Write these again with a new vector, inside `lock()`."""

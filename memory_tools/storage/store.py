@@ -11,7 +11,6 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
-from langgraph.store.memory import InMemoryStore
 
 from memory_tools.base import clock
 from memory_tools.base.errors import BusyError, StorageError, storage_errors
@@ -52,8 +51,7 @@ class Store(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
-        puts = [op for op in ops if isinstance(op, PutOp)]
-        texts = [op.value[field] for op in puts if op.value for field in op.index or ()]
+        texts = [text for op in ops if isinstance(op, PutOp) for text in _texts_to_embed(op)]
         queries = [op.query for op in ops if isinstance(op, SearchOp) and op.query]
         with self.embedding_ahead(texts, queries), storage_errors(self.label):
             return self.inner.batch(ops)
@@ -82,10 +80,17 @@ class Store(BaseStore):
 
     def put_many(self, ops: Iterable[PutOp]) -> None:
         """Write these in order. A value of None deletes."""
-        # InMemoryStore fails on two equal texts in one batch.
-        size = 1 if isinstance(self.inner, InMemoryStore) else _OPS_PER_BATCH
-        for some in batches(list(ops), size):
-            self.batch(some)
+        batch: list[PutOp] = []
+        texts: set[str] = set()
+        for op in ops:
+            # InMemoryStore, which a server may hide behind a proxy, fails on a text given twice.
+            if len(batch) == _OPS_PER_BATCH or texts.intersection(_texts_to_embed(op)):
+                self.batch(batch)
+                batch, texts = [], set()
+            batch.append(op)
+            texts.update(_texts_to_embed(op))
+        if batch:
+            self.batch(batch)
 
     def drop_vectors(self, namespace: Namespace, keys: Sequence[str]) -> bool:
         """Remove what vectors a put with `index=False` has left, and say whether none remains."""
@@ -124,6 +129,12 @@ class Store(BaseStore):
         if acquired := lock.acquire(timeout=wait):
             held.callback(lock.release)
         return acquired
+
+
+def _texts_to_embed(op: PutOp) -> list[str]:
+    """For the fields that it names. A tool of the host's may name paths, which we leave alone."""
+    values = (op.value.get(field) for field in op.index or () if op.value)
+    return [value for value in values if isinstance(value, str)]
 
 
 def readable(value: dict[str, Any]) -> dict[str, Any]:

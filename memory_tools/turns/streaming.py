@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMe
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from memory_tools.agent import MODEL_CALLS_PER_TURN, Agent
+from memory_tools.agent import Agent
 from memory_tools.base.errors import ModelError, SettingsError
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import outcome_of
@@ -57,7 +57,7 @@ def run_agent(
                     paused = True
     except ModelCallLimitExceededError as error:
         raise ModelError(
-            f"The chat model used its {MODEL_CALLS_PER_TURN} calls for this turn without "
+            f"The chat model used its {error.run_count} calls for this turn without "
             "answering. Retry, or rephrase the message."
         ) from error
     if paused and not chat.record().pending_forget:
