@@ -114,7 +114,11 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         run.record()
         state: Any = request.state
         given, record = worded(run.memories, state["memory_briefing"]), run.chat.find()
-        messages = hosted.as_cut(run.chat, record, request.messages) if record else request.messages
+        messages = (
+            hosted.as_cut(run.chat, record, request.messages)
+            if record and record.edited
+            else request.messages
+        )
         basis = (state["memory_briefing"]["asked"], given, record and sorted(record.edited))
         prompt = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
         messages = with_every_result(_without_stale_reasoning(messages, prompt))

@@ -49,6 +49,10 @@ class ThreadRecord(Thread):
     """Where format 1 kept the messages, until that is deleted."""
     v: int = FORMAT
 
+    @property
+    def needs_upgrade(self) -> bool:
+        return self.v < FORMAT or self.old_checkpoint is not None
+
 
 def title_from(message: str) -> str:
     title = " ".join(storable(message).split()) or "Untitled"

@@ -157,7 +157,7 @@ class Threads:
 
     def upgrade(self, records: Sequence[ThreadRecord], *, must: bool = False) -> bool:
         """Bring these chats to the current format, and say whether any needed it."""
-        due = list(filter(upgrade.is_due, records))
+        due = [record for record in records if record.needs_upgrade]
         if due and must and not self.checkpoints:
             raise StorageError("Some chats are in an old format. Run `remembrancer setup` once.")
         for number, record in enumerate(due if self.checkpoints else [], 1):

@@ -20,10 +20,6 @@ from memory_tools.storage.store import FORMAT
 log = logging.getLogger(__name__)
 
 
-def is_due(record: ThreadRecord) -> bool:
-    return record.v < FORMAT or record.old_checkpoint is not None
-
-
 def upgrade(chat: Chat, checkpoints: Checkpoints, *, must: bool) -> None:
     """Each step can be repeated, so after a kill it just runs again. Hold the chat's lock.
 

@@ -71,8 +71,9 @@ class Conversation:
                 chat.create(record, [message])
                 return self._start(chat, [message], held.pop_all())
             chat = held.enter_context(self._threads.locked(thread))
-            decline(chat)  # a new message, in place of an answer, means no
-            history = self._history(chat)
+            if chat.record().pending_forget:
+                decline(chat)  # a new message, in place of an answer, means no
+            history = self._missing_from_checkpoint(chat)
             chat.append([message], updated_at=now, stale_checkpoint=True)
             return self._start(chat, [*history, message], held.pop_all())
 
@@ -82,7 +83,7 @@ class Conversation:
             chat = held.enter_context(self._threads.locked(thread))
             if chat.record().pending_forget:
                 raise InputError("This chat is waiting for a yes or a no. Answer that first.")
-            history = self._history(chat)
+            history = self._missing_from_checkpoint(chat)
             if not history or is_final_answer(history[-1]):
                 raise InputError("The last message has its reply already. Send a new message.")
             chat.update(updated_at=clock.now(), stale_checkpoint=True)
@@ -97,12 +98,12 @@ class Conversation:
         self.question(thread).answer(approve)
         return self.retry(thread)
 
-    def _history(self, chat: Chat) -> list[AnyMessage]:
-        """The recent turns: from the checkpoint if it is up to date, else from the transcript."""
+    def _missing_from_checkpoint(self, chat: Chat) -> list[AnyMessage]:
+        """Nothing, if it is up to date. If not, drop it and get the recent turns from the store."""
         try:
             kept = self._checkpoints.read(chat.checkpoint)
             if kept and kept[-1].response_metadata.get(_REVISION) == chat.record().revision:
-                return kept
+                return []
         except StorageError as error:
             log_failure(log, f"The checkpoint of the chat {chat.id} is being rebuilt", error)
         self._checkpoints.delete(chat.checkpoint)
@@ -115,11 +116,8 @@ class Conversation:
             with lock:
                 try:
                     storage = {"store": self._store, "checkpointer": self._checkpoints.saver}
-                    agent, given = (
-                        self._agent().copy(storage),
-                        recent(messages, self._history_tokens),
-                    )
-                    run_agent(agent, given, chat, self._owner, self._memories, emit, stopping)
+                    agent = self._agent().copy(storage)
+                    run_agent(agent, messages, chat, self._owner, self._memories, emit, stopping)
                 finally:
                     turn = self._end(chat)
             return self._reply(chat, turn)
@@ -130,11 +128,14 @@ class Conversation:
 
     def _end(self, chat: Chat) -> list[AnyMessage]:
         """Store what the last step wrote, however it ended, and return the whole turn."""
-        chat.catch_up(self._checkpoints.read(chat.checkpoint))
-        turn, revision = chat.last_turn(), chat.record().revision
+        turn = chat.last_turn()
+        if not is_final_answer(turn[-1]):
+            chat.catch_up(self._checkpoints.read(chat.checkpoint))
+            turn = chat.last_turn()
+        revision = chat.record().revision
 
         def kept(messages: list[AnyMessage]) -> list[AnyMessage]:
-            messages = list(map(plain, messages))
+            messages = list(map(plain, recent(messages, self._history_tokens)))
             messages[-1].response_metadata[_REVISION] = revision
             return messages
 

@@ -6,9 +6,8 @@ from typing import Any
 
 from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from memory_tools.agent import Agent
 from memory_tools.base.errors import ModelError, SettingsError
@@ -31,13 +30,13 @@ def run_agent(
     emit: Emit,
     stopping: threading.Event,
 ) -> None:
-    """Answer `messages`, which take the place of those in the chat's checkpoint."""
+    """Add `messages` to those in the chat's checkpoint, and answer the last."""
     config: RunnableConfig = {
         "configurable": {"thread_id": chat.checkpoint, OUR_THREAD: chat.id},
         "callbacks": [_StopWhenAsked(stopping)],
     }
     stream: Any = agent.stream(
-        {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages]},
+        {"messages": messages},
         config,
         context=owner,
         stream_mode=["messages", "updates", "custom"],
