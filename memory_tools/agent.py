@@ -53,6 +53,9 @@ def build_agent(
     window = min(window, (model.profile or {}).get("max_input_tokens") or window)
     prompt = [prompts.ASSISTANT, instructions, None if memory else prompts.TEMPORARY]
 
+    if not memory:
+        middleware = [part for part in middleware if not isinstance(part, MemoryMiddleware)]
+
     def fit_history(request: Request) -> Request:
         return request.override(messages=recent(request.messages, tokens=window // 2))
 

@@ -1,6 +1,5 @@
 """`Assistant` opens the storage and the models. `User` is one person's handle on it."""
 
-import asyncio
 import logging
 import threading
 from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
@@ -37,7 +36,7 @@ from memory_tools.transfer.exporter import export
 from memory_tools.transfer.importer import Importer
 from memory_tools.transfer.reading import File, read
 from memory_tools.transfer.report import ImportReport
-from memory_tools.turns.async_tools import callable_from_a_thread, callers_loop
+from memory_tools.turns.async_callers import events_of, fit_for_a_turn
 from memory_tools.turns.conversation import Conversation
 from memory_tools.turns.events import Event, Reply, TurnFinished
 from memory_tools.turns.turn import Turn
@@ -77,7 +76,7 @@ class Assistant:
             embeddings or settings.embeddings,
             store,
             checkpointer,
-            tools=list(map(callable_from_a_thread, tools)),
+            tools=list(map(fit_for_a_turn, tools)),
             instructions=instructions,
             middleware=middleware,
         )
@@ -210,15 +209,9 @@ class User:
             (reply,) = [event.reply async for event in events if isinstance(event, TurnFinished)]
         return reply
 
-    async def astream(self, text: str, thread: str | None = None) -> AsyncGenerator[Event, None]:
+    def astream(self, text: str, thread: str | None = None) -> AsyncGenerator[Event, None]:
         """Like `stream`, without blocking the event loop."""
-        callers_loop.set(asyncio.get_running_loop())
-        turn = await asyncio.to_thread(self.start, text, thread)
-        try:
-            async for event in turn.aevents():
-                yield event
-        finally:
-            turn.stop()
+        return events_of(partial(self.start, text, thread))
 
     def retry(self, thread: str) -> Reply:
         """Answer the message whose turn failed or was stopped."""

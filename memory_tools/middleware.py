@@ -5,7 +5,6 @@ in the store, and asks before forgetting. LangChain wants each hook twice: the a
 same code on a thread, since stores and embedders block.
 """
 
-import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
@@ -23,6 +22,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
 from memory_tools import prompts
+from memory_tools.base.off_loop import off_loop
 from memory_tools.chats import hosted
 from memory_tools.chats.messages import (
     MEMORIES_USED,
@@ -65,17 +65,21 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         self._memory_tokens = memory_tokens
 
     def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Choose the memories for this turn. Recall does not wait for the model to ask."""
-        messages, update = state["messages"], {}
-        run = self._run(runtime, messages)
+        """Do for a host's thread what our assistant does before it starts a turn."""
+        run = self._run(runtime, state["messages"])
         if run.hosted:
             run.eraser.finish()
             decline(run.chat)  # a new message, in place of an answer, means no
-            update = hosted.state_update(run.chat, messages)
+        return run.cuts()
+
+    def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Choose the memories, once a turn. Recall does not wait for the model to ask."""
+        messages = state["messages"]
+        run = self._run(runtime, messages)
         asked = messages[turn_start(messages)] if messages else AIMessage("")
-        if "memory_briefing" not in state or state["memory_briefing"]["asked"] != asked.id:
-            update["memory_briefing"] = choose(run.memories, asked, self._memory_tokens)
-        return update
+        if "memory_briefing" in state and state["memory_briefing"]["asked"] == asked.id:
+            return run.cuts()
+        return run.cuts() | {"memory_briefing": choose(run.memories, asked, self._memory_tokens)}
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         """Add the memories to the request. They are never written into the thread."""
@@ -92,10 +96,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         """Record the finished turn, so that later chats can search it."""
         run = self._run(runtime, state["messages"])
         run.record()
-        if not run.hosted:
-            return {}  # our assistant embeds the turn once it has handed over the reply
-        run.chat.embed_latest()
-        return hosted.state_update(run.chat, state["messages"])
+        if run.hosted:  # our assistant embeds the turn once it has handed over the reply
+            run.chat.embed_latest()
+        return run.cuts()
 
     @staticmethod
     def clear_checkpoints(agent: Any, context: Any) -> list[str]:
@@ -149,21 +152,24 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         return question.answer_call(call, memory, answer)
 
     async def abefore_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        return await asyncio.to_thread(self.before_agent, state, runtime)
+        return await off_loop(self.before_agent)(state, runtime)
+
+    async def abefore_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await off_loop(self.before_model)(state, runtime)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        request, notes = await asyncio.to_thread(self._with_memories, request)
+        request, notes = await off_loop(self._with_memories)(request)
         return _noting(await handler(request), notes)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await asyncio.to_thread(self._ask_to_forget, request) or await handler(request)
+        return await off_loop(self._ask_to_forget)(request) or await handler(request)
 
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        return await asyncio.to_thread(self.after_agent, state, runtime)
+        return await off_loop(self.after_agent)(state, runtime)
 
 
 def _without_stale_reasoning(messages: list[AnyMessage], prompt: str) -> list[AnyMessage]:

@@ -8,6 +8,7 @@ from langgraph.config import get_config
 
 from memory_tools.base.errors import SettingsError
 from memory_tools.chats.chat import Chat
+from memory_tools.chats.hosted import state_update
 from memory_tools.chats.messages import turn_start
 from memory_tools.context import Context, owner_of
 from memory_tools.forgetting.eraser import Eraser
@@ -52,3 +53,7 @@ class Run:
     def record(self) -> None:
         """Add the messages so far to the chat's transcript."""
         self.chat.catch_up(self._messages, hosted=self.hosted)
+
+    def cuts(self) -> dict[str, Any]:
+        """An update that cuts erased text from a host's state, which its other middleware reads."""
+        return state_update(self.chat, self._messages) if self.hosted else {}

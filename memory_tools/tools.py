@@ -14,6 +14,7 @@ from langchain.tools import ToolRuntime, tool
 
 from memory_tools.actions import look_up, remember
 from memory_tools.base.errors import InputError, NotFoundError, SecretError
+from memory_tools.base.off_loop import also_async
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory
@@ -22,6 +23,7 @@ from memory_tools.run import reach, source_of
 Outcome = tuple[str, dict[str, Any]]
 
 
+@also_async
 @tool(response_format="content_and_artifact", parse_docstring=True)
 def save_memory(
     fact: str,
@@ -52,6 +54,7 @@ def save_memory(
     return f"Saved as {id}." + _listed(hint, saved.neighbours), {"saved": id}
 
 
+@also_async
 @tool(response_format="content_and_artifact", parse_docstring=True)
 def recall_memories(runtime: ToolRuntime[Any, Any], query: str | None = None) -> Outcome:
     """Look up what is remembered about the user, and what was said in their earlier chats.
@@ -81,6 +84,7 @@ def recall_memories(runtime: ToolRuntime[Any, Any], query: str | None = None) ->
     return result, {"used": used, "chats": chats}
 
 
+@also_async
 @tool(response_format="content_and_artifact", parse_docstring=True)
 def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
     """Forget one memory. Use it only when the user asks you to forget something.

@@ -14,7 +14,7 @@ from langchain.tools import ToolRuntime, tool
 
 import memory_tools
 from helpers import ROOT, Gate, facts, on_disk, texts
-from memory_tools import Assistant, Context, ModelError, SettingsError, TextAdded
+from memory_tools import Assistant, Context, MemoryMiddleware, ModelError, SettingsError, TextAdded
 from memory_tools.testing import ScriptedModel, call
 
 
@@ -72,6 +72,39 @@ def test_an_async_tool_runs_on_the_callers_loop(model):
         assert [asyncio.run(ask(assistant.user("anna")))] == loops
         assistant.user("anna").ask("Look.")
     assert "anna sees a dog." in model.requests[-1].text
+
+
+def test_giving_up_on_an_async_tool_lets_the_assistant_close_on_the_loop(model):
+    async def give_up():
+        started = asyncio.Event()
+
+        async def dawdle() -> str:
+            """Take a long time."""
+            started.set()
+            return await asyncio.sleep(600, "Done.")
+
+        with Assistant.open(model=model, tools=[dawdle]) as assistant:
+            task = asyncio.create_task(assistant.user("anna").aask("Go."))
+            await started.wait()
+            task.cancel()
+            await asyncio.wait([task])
+        return task
+
+    model.script = [call("dawdle")]
+    assert asyncio.run(give_up()).cancelled() and len(model.requests) == 1
+
+
+def test_a_tool_that_would_end_the_turn_is_refused(model):
+    with pytest.raises(SettingsError, match="weather has return_direct"):
+        Assistant.open(model=model, tools=[weather.model_copy(update={"return_direct": True})])
+
+
+def test_your_own_memory_middleware_stays_out_of_temporary_chats(model):
+    mine = MemoryMiddleware(instructions="Save recipes.")
+    with Assistant.open(model=model, middleware=[mine]) as assistant:
+        assistant.user("anna").ask("Hi")
+        assistant.user("anna").temporary().ask("Hi")
+    assert ["Save recipes." in request.text for request in model.requests] == [True, False]
 
 
 def test_fastapi_routes_serve_others_while_a_model_thinks(assistant, model):

@@ -3,14 +3,19 @@
 import asyncio
 import runpy
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
+from langchain.agents.structured_output import ToolStrategy
+from langchain.tools import tool
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.base.batch import AsyncBatchedBaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command
@@ -194,3 +199,71 @@ def test_forgetting_with_no_checkpointer_deletes_nothing(model):
     assert "__interrupt__" in agent.invoke({"messages": "Hi"}, context=Context("anna"))
     with Assistant.open(store=store, embeddings="none") as assistant:
         assert facts(assistant.user("anna").memories.all()) == ["Likes tea"]
+
+
+def test_many_async_turns_share_an_indexed_async_store(model):
+    class Indexed(AsyncBatchedBaseStore):
+        async def abatch(self, ops):
+            return await inner.abatch(ops)
+
+    async def crowd():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        agent = create_agent(model, middleware=[MemoryMiddleware()], store=Indexed())
+        model.script = [call("save_memory", fact="Likes tea") for _ in range(4)]
+        turns = (agent.ainvoke({"messages": "Tea."}, context=Context(name)) for name in "abcd")
+        return await asyncio.wait_for(asyncio.gather(*turns), 30)
+
+    inner = InMemoryStore(index={"embed": DeterministicFakeEmbedding(size=8), "dims": 8})
+    assert [state["messages"][-1].text for state in asyncio.run(crowd())] == ["OK."] * 4
+
+
+def test_a_yes_given_by_going_back_in_time_is_reported_as_one(agent, say, model, asked):
+    paused = agent.get_state({"configurable": {"thread_id": "c"}}).config
+    say("Tell me a joke.", "c")
+    agent.invoke(None, paused, context=ANNA)
+    say(YES, "c")
+    assert stored(agent) == [] and "it is forgotten" in model.requests[-1].text
+
+
+def test_a_summary_made_after_a_yes_lacks_the_sentences(model):
+    writer = ScriptedModel(script=["A digest."] * 9)
+    summarise = SummarizationMiddleware(writer, trigger=("messages", 7), keep=("messages", 2))
+    storage = {"store": InMemoryStore(), "checkpointer": InMemorySaver()}
+    agent = create_agent(model, middleware=[MemoryMiddleware(), summarise], **storage)
+    model.script = [call("save_memory", fact="Lives in Kazan"), "OK."]
+    model.script += [call("forget_memory", fact="Lives in Kazan")]
+    for given in ({"messages": "I live in Kazan."}, {"messages": "Forget my city."}, YES):
+        agent.invoke(given, {"configurable": {"thread_id": "1"}}, context=Context("anna"))
+    assert "[forgotten]" in writer.requests[0].text and "Kazan" not in writer.requests[0].text
+
+
+def test_a_thread_that_paused_before_the_middleware_was_mounted_resumes(model):
+    storage = {"store": InMemoryStore(), "checkpointer": InMemorySaver()}
+    config = {"configurable": {"thread_id": "1"}}
+    model.script = [call("find_train", to="Lyon")]
+    before = create_agent(model, [EXAMPLE["find_train"]], interrupt_before=["tools"], **storage)
+    before.invoke({"messages": "To Lyon?"}, config, context=ANNA)
+    after = create_agent(model, [EXAMPLE["find_train"]], middleware=[MemoryMiddleware()], **storage)
+    assert after.invoke(None, config, context=ANNA)["messages"][-1].text == "OK."
+
+
+def test_clearing_reaches_artifacts_and_structured_answers(model):
+    @tool(response_format="content_and_artifact")
+    def locate() -> tuple[str, dict]:
+        """Where the user is."""
+        return "The user lives in Kazan.", {"city": "Kazan"}
+
+    @dataclass
+    class Answer:
+        text: str
+
+    storage = {"store": InMemoryStore(), "checkpointer": InMemorySaver()}
+    options = {"middleware": [MemoryMiddleware()], "response_format": ToolStrategy(Answer)}
+    agent = create_agent(model, [locate], **options, **storage)
+    model.script = [call("locate"), call("Answer", text="You live in Kazan.")]
+    agent.invoke({"messages": "Where?"}, {"configurable": {"thread_id": "1"}}, context=ANNA)
+    with Assistant.open(store=agent.store, embeddings="none") as assistant:
+        anna = assistant.user("anna")
+        anna.forget([anna.memories.save("Lives in Kazan").id])
+    MemoryMiddleware.clear_checkpoints(agent, ANNA)
+    assert "where?" in checkpointed(agent) and "kazan" not in checkpointed(agent)

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from memory_tools.chats.chat import Chat
-from memory_tools.chats.messages import plain
+from memory_tools.chats.messages import MEMORY_TOOLS, plain
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.storage.checkpoints import Checkpoints
@@ -26,14 +26,17 @@ def as_cut(chat: Chat, record: ThreadRecord, messages: Sequence[AnyMessage]) -> 
             if stored:
                 is_users = isinstance(message, HumanMessage)
                 message = _saying(message, stored[0].text) if is_users else stored[0]
-        elif message.tool_call_id in results:
-            message = _saying(message, results[message.tool_call_id])
+        elif message.name in MEMORY_TOOLS:
+            message = plain(message) if results else message
+        elif results.get(message.tool_call_id, message.text) != message.text:
+            bare = message.model_copy(update={"artifact": None})  # it may repeat what was cut
+            message = _saying(bare, results[message.tool_call_id])
         cut.append(message)
     return cut
 
 
 def state_update(chat: Chat, messages: Sequence[AnyMessage]) -> dict[str, Any]:
-    """Brings the cuts into the host's state, which its other middleware may show to a model."""
+    """The messages that differ once cut, for LangGraph to put in place of the host's."""
     record = chat.find()
     if not (record and record.stale_host):
         return {}

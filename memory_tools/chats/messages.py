@@ -81,7 +81,9 @@ def plain(message: AnyMessage) -> AnyMessage:
         return message
     notes = {k: v for k, v in message.response_metadata.items() if k in (SENT_AT, MEMORIES_USED)}
     text, calls = str(message.text), message.tool_calls
-    return AIMessage(text, id=message.id, tool_calls=calls, response_metadata=notes)
+    return AIMessage(
+        text, id=message.id, name=message.name, tool_calls=calls, response_metadata=notes
+    )
 
 
 def to_json(message: AnyMessage, results: Sequence[ToolMessage]) -> dict[str, Any]:

@@ -60,14 +60,15 @@ class Question:
     def answer_call(self, call: ToolCall, memory: Memory, answer: object) -> ToolMessage:
         """Answer one call with what its interrupt was resumed with, and return its result."""
         # Servers take a bare False for "no answer", so the answer may also come wrapped.
+        outcome = _declined(call)
         if (answer.get("approve") if isinstance(answer, dict) else answer) is True:
             try:
-                self._eraser.forget(self._eraser.plan([memory.id]))
+                receipt = self._eraser.forget(self._eraser.plan([memory.id]))
+                outcome = _forgotten(call, memory.id, receipt)
             except BusyError as error:
-                reason = str(error)
-                _close(self._chat, [call["id"]], lambda call: result(call, reason, forgot=[]))
-        _close(self._chat, [call["id"]], _declined)
-        return self.result_of(call) or _declined(call)
+                outcome = result(call, str(error), forgot=[])
+        _close(self._chat, [call["id"]], lambda _: outcome)
+        return self.result_of(call) or outcome
 
     def result_of(self, call: ToolCall) -> ToolMessage | None:
         """The result that the transcript has, as it does once the memory is forgotten anywhere."""
@@ -92,11 +93,15 @@ def decline(chat: Chat) -> None:
 def close_as_forgotten(chat: Chat, receipt: Receipt) -> None:
     """Answer the calls whose memories an erasure has removed."""
     met = {call: id for call, id in chat.record().pending_forget.items() if id in receipt.memories}
+    _close(chat, met, lambda call: _forgotten(call, met[str(call["id"])], receipt))
+
+
+def _forgotten(call: ToolCall, id: str, receipt: Receipt) -> ToolMessage:
     text = "The user confirmed, and it is forgotten. Its mentions now read [forgotten]."
     outcome: dict[str, Any] = {"cut": [receipt.mentions, receipt.chats]}
     if receipt.host_threads:
         outcome["host_threads"] = list(receipt.host_threads)
-    _close(chat, met, lambda call: result(call, text, forgot=[met[str(call["id"])]], **outcome))
+    return result(call, text, forgot=[id], **outcome)
 
 
 def _declined(call: ToolCall) -> ToolMessage:

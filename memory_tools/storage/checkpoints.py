@@ -10,6 +10,9 @@ from langgraph.graph import add_messages
 
 from memory_tools.base.errors import storage_errors
 
+_COPIES = ("__", "structured_response")
+"""The channels that repeat a message: a paused tool call's arguments, and the last answer."""
+
 
 class Checkpoints:
     def __init__(self, saver: BaseCheckpointSaver[Any], label: str = "the checkpointer") -> None:
@@ -33,8 +36,7 @@ class Checkpoints:
             if latest is None:
                 return False
             state = latest.checkpoint.copy()
-            # A paused tool call holds a copy of its arguments here.
-            values = {k: v for k, v in state["channel_values"].items() if not k.startswith("__")}
+            values = {k: v for k, v in state["channel_values"].items() if not k.startswith(_COPIES)}
             state["channel_values"] = values | {"messages": change(_messages_of(latest))}
             self.saver.delete_thread(thread)
             self.saver.put(_config(thread), state, latest.metadata, state["channel_versions"])
