@@ -10,7 +10,16 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 import session
-from memory_tools import RemembrancerError, Turn, User, describe, log_failure, reporting_to
+from memory_tools import (
+    RemembrancerError,
+    Turn,
+    User,
+    describe,
+    download_embedded_model,
+    load_settings,
+    log_failure,
+    reporting_to,
+)
 
 log = logging.getLogger("memory_tools.app")
 
@@ -47,9 +56,16 @@ def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
 
 
 @st.cache_resource(show_spinner=False)
-def loading_models() -> Progress:
-    """Starts the models. Clear it to start them anew."""
-    return start(session.assistant().load_models)
+def loading_models(_new_model: bool = False) -> Progress:
+    """Starts the models. Clear it to start them anew. The cache ignores the argument."""
+    assistant = session.assistant()
+
+    def load() -> None:
+        if _new_model:
+            download_embedded_model(load_settings())
+        assistant.load_models()
+
+    return start(load)
 
 
 @st.cache_resource(show_spinner=False)

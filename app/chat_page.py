@@ -74,7 +74,7 @@ def _conversation(user: User, thread: str) -> None:
     if len(history) > shown and st.button("Show earlier messages", type="tertiary"):
         st.session_state[f"shown_{thread}"] = shown + _MESSAGES_AT_ONCE
         st.rerun()
-    messages.show_history(user, history[-shown:])
+    messages.show_history(user, history, shown)
 
     if turn and progress and running:
         messages.show_live(turn, progress)

@@ -1,14 +1,17 @@
 """Everything that is remembered about the user, to read, search, change and forget."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
+from itertools import groupby
 
 import streamlit as st
 
 import memory_dialogs
+import preferences_form
 import session
 from background import progress_bar
-from memory_tools import Memory, User, clock, counted, limits
+from memory_tools import TOPICS, Memory, User, clock, counted, limits
 from safe_text import literal, show_note
 
 _PER_PAGE = 15
@@ -34,6 +37,7 @@ def show(user: User) -> None:
             label_visibility="collapsed",
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
+    preferences_form.show(user)
     if everything:
         _list(user, everything)
     else:
@@ -63,7 +67,7 @@ def _list(user: User, everything: list[Memory]) -> None:
     if query.strip():
         exact, listed = _found(user, query.strip(), everything)
     else:
-        exact = listed = sorted(everything, key=lambda memory: (not memory.pinned, memory.expired))
+        exact = listed = _by_topic(user, everything)
     rows, below = st.container(gap="xsmall"), st.container(horizontal=True)
     pages = math.ceil(len(listed) / _PER_PAGE)
     start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
@@ -73,10 +77,33 @@ def _list(user: User, everything: list[Memory]) -> None:
     selected &= {memory.id for memory in everything}
     threads = {thread.id: thread.title for thread in user.threads.all()}
     with rows:
-        for memory in listed[start : start + _PER_PAGE]:
-            _row(user, memory, selected, threads)
+        for topic, group in groupby(listed[start : start + _PER_PAGE], key=_heading):
+            if not query.strip():
+                st.markdown(f"**{topic}**")
+            for memory in group:
+                _row(user, memory, selected, threads)
     if selected:
         _selection_bar(user, selected, {memory.id for memory in exact})
+
+
+def _by_topic(user: User, everything: list[Memory]) -> list[Memory]:
+    """The memories of the topic that is picked, or of all, with the pinned ones first."""
+    counts = Counter(memory.topic for memory in everything)
+    picked = st.pills(
+        "Topic",
+        [topic for topic in TOPICS if counts[topic]],
+        format_func=lambda topic: f"{topic.capitalize()} {counts[topic]:,}",
+        key=f"topic_{user.id}",
+        label_visibility="collapsed",
+    )
+    return sorted(
+        (memory for memory in everything if picked in (None, memory.topic)),
+        key=lambda m: (-1 if m.pinned else TOPICS.index(m.topic), m.expired),
+    )
+
+
+def _heading(memory: Memory) -> str:
+    return "Pinned" if memory.pinned else memory.topic.capitalize()
 
 
 def _found(user: User, query: str, everything: list[Memory]) -> tuple[list[Memory], list[Memory]]:

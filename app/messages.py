@@ -10,7 +10,10 @@ from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Tur
 from safe_text import show_note, show_reply
 
 
-def show_history(user: User, history: list[Message]) -> None:
+def show_history(user: User, history: list[Message], shown: int) -> None:
+    """Draw the last `shown` messages."""
+    asked = next((m.id for m in reversed(history[:-shown]) if m.role == "user"), "")
+    history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.saved, *message.used)]
     known = {memory.id: memory for memory in user.memories.get_many(ids)}
@@ -20,8 +23,11 @@ def show_history(user: User, history: list[Message]) -> None:
         with _bubble(message.role):
             if message.role == "user":
                 st.text(message.text)
+                asked = message.id
             else:
                 show_reply(message.text)
+                for memory in (known[id] for id in message.saved if id in known):
+                    _change(user, memory, asked, key=f"undo_{message.id}_{memory.id}")
                 _receipts(message, known)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
@@ -58,10 +64,28 @@ def _bubble(role: str) -> AbstractContextManager[object]:
     return st.chat_message(role, avatar=str(avatar))
 
 
+def _change(user: User, memory: Memory, asked: str, key: str) -> None:
+    """What the message `asked` did to a memory. It can be undone until that changes again."""
+
+    def undo() -> None:
+        with session.reporting_errors():
+            session.tell("Changed back." if user.memories.undo(memory.id, asked) else "Removed.")
+
+    if not (change := memory.change_from(asked)):
+        return
+    before, after = change
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
+        with st.container(width="content", gap=None):
+            show_note(after, "updated" if before else "saved")
+            if before:
+                show_note(f"Before: {before}")
+        if memory.source.message == asked:
+            st.button("Undo", key, type="tertiary", icon=":material/undo:", on_click=undo)
+
+
 def _receipts(message: Message, known: dict[str, Memory]) -> None:
-    for id in message.saved:
-        if id in known:
-            show_note(known[id].fact_at(message.at), "saved")
+    if message.off_record:
+        show_note("Other chats will not see this one from here on.", "refused")
     for reason in message.refused:
         show_note(reason, "refused")
     if message.forgot and message.forgot.memories:

@@ -51,6 +51,9 @@ def show(user: User) -> None:
             else literal(str(settings.chosen_model))
         )
         st.markdown(f"You are talking to **{name}**.")
+    if settings.uses_embedded_model and settings.has_old_model and not sign_in.required():
+        st.info("You have SmolLM2. SmolLM3 understands much more, and speaks more languages.")
+        st.button("Download SmolLM3 (6.2 GB; keeps 1.9 GB)", on_click=_use_new_model)
     if settings.model:
         if settings.uses_embedded_model:
             st.caption(EMBEDDED_MODEL_NOTICE)
@@ -75,11 +78,11 @@ def _choices(settings: Settings) -> None:
     with embedded:
         st.subheader("Embedded", anchor=False)
         st.caption(
-            "Needs no key, and nothing leaves this computer. It is small (SmolLM2, 1.7B), speaks "
-            "only English, and is slow and sometimes wrong."
+            "Needs no key, and nothing leaves this computer. It is small, so it is slow and "
+            "sometimes wrong. Tested in English, French and Russian."
         )
         downloaded = settings.embedded_model_folder.exists()
-        st.caption("Already downloaded." if downloaded else "Downloads 3.4 GB once; keeps 1.8 GB.")
+        st.caption("Already downloaded." if downloaded else "Downloads 6.2 GB once; keeps 1.9 GB.")
         st.button("Use the embedded model", on_click=_use_embedded, args=[settings])
     st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/models.md.")
 
@@ -98,9 +101,13 @@ def _use_embedded(settings: Settings) -> None:
         _start_chatting()
 
 
-def _start_chatting() -> None:
+def _use_new_model() -> None:
+    _start_chatting(new_model=True)
+
+
+def _start_chatting(*, new_model: bool = False) -> None:
     background.loading_models.clear()
-    loading, deadline = background.loading_models(), time.monotonic() + 3
+    loading, deadline = background.loading_models(new_model), time.monotonic() + 3
     while not (loading.task or loading.done) and time.monotonic() < deadline:
         time.sleep(0.1)  # long enough to learn whether there is a download to show
     session.go(session.user().id)

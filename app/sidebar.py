@@ -41,9 +41,7 @@ def show(user: User) -> None:
     _threads(user)
     settings = load_settings()
     if settings.uses_embedded_model and (settings.model or settings.allow_download):
-        show_note(
-            "The embedded model is small and speaks only English. See Model for a better one."
-        )
+        show_note("The embedded model is small. See Model for a better one.")
 
 
 def _link(label: str, icon: str, user: User, page: str) -> None:

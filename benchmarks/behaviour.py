@@ -1,118 +1,105 @@
-"""Whole conversations against the configured model, beside a bare save-and-recall agent.
+"""Whole conversations against the configured model: is the memory right afterwards?
 
-REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py [ours] [bare]
+REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py tuning|unseen|cases
+
+Each scenario starts from the notes in `known`, sends its `chats`, and is right if every pattern in
+`saved` then matches a note, none in `absent` does, those in `kept` stand unchanged, nothing was
+added where `nothing_new` says so, and the last reply matches `reply`.
 """
 
+import json
 import re
 import sys
 import time
-from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import median
+from typing import Any
 
-from bare_agent import BareAgent
+import psutil
+
 from common import DATA, scratch, share, table
-from memory_tools import Assistant
+from memory_tools import TextAdded, User
+
+_PROMISE = (
+    r"(I'll|I will|I've) (remember|note|keep|save)|запомн(ю|ил)|записал|retiendrai|c'est noté"
+)
 
 
 @dataclass
-class Step:
-    speaker: str
-    text: str
-    expects: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+class Times:
+    first_word: list[float] = field(default_factory=list)
+    turn: list[float] = field(default_factory=list)
+    empty_promises: int = 0
 
 
-def scenarios() -> list[tuple[str, list[Step]]]:
-    found = []
-    for block in (DATA / "behaviour.txt").read_text("utf-8").split("\n\n")[1:]:
-        kind, *lines = block.splitlines()
-        steps: list[Step] = []
-        for label, _, rest in (line.partition(" ") for line in lines):
-            if label.endswith(">"):
-                steps.append(Step(label.removesuffix(">"), rest))
-            else:
-                steps[-1].expects[label].append(rest)
-        found.append((kind, steps))
+def say(user: User, text: str, thread: str | None, times: Times) -> tuple[str, str]:
+    """The thread and the reply. A question gets a careless yes, so a wrong target counts."""
+    start, first = time.perf_counter(), None
+    turn = user.start(text, thread)
+    while True:
+        for event in turn.events():
+            first = first or (time.perf_counter() if isinstance(event, TextAdded) else None)
+        if not (reply := turn.reply()).pending_forget:
+            break
+        turn = user.start_confirm(turn.thread, approve=True)
+    end = time.perf_counter()
+    times.first_word.append((first or end) - start)
+    times.turn.append(end - start)
+    times.empty_promises += not reply.saved and matches(_PROMISE, [reply.text])
+    return reply.thread, reply.text
+
+
+def matches(pattern: str, texts: list[str]) -> bool:
+    return any(re.search(pattern, text, re.IGNORECASE) for text in texts)
+
+
+def faults(scenario: dict[str, Any], user: User, times: Times) -> list[str]:
+    for fact in scenario["known"]:
+        user.memories.save(fact)
+    replies = []
+    for chat in scenario["chats"]:
+        thread = None
+        for text in chat:
+            thread, reply = say(user, text, thread, times)
+            replies.append(reply)
+    notes = [memory.fact for memory in user.memories.all()]
+    checks = {
+        "missed": all(matches(pattern, notes) for pattern in scenario["saved"]),
+        "stale or false": not any(matches(pattern, notes) for pattern in scenario["absent"]),
+        "lost": set(scenario["kept"]) <= set(notes),
+        "junk": not scenario["nothing_new"] or set(notes) <= set(scenario["known"]),
+        "answer": not scenario["reply"] or matches(scenario["reply"], replies[-1:]),
+    }
+    found = [fault for fault, right in checks.items() if not right]
+    print(found or "right", scenario["chats"], notes, replies, file=sys.stderr, flush=True)
     return found
 
 
-class Ours:
-    name = "Remembrancer"
+def main(name: str) -> None:
+    lines = (DATA / f"understanding-{name}.jsonl").read_text("utf-8").splitlines()
+    scenarios, times = list(map(json.loads, lines)), Times()
+    with scratch(model=None) as (assistant, _):
+        assistant.load_models()
+        found = [faults(s, assistant.user(str(n)), times) for n, s in enumerate(scenarios)]
+        memory = psutil.Process().memory_info().rss
 
-    def __init__(self, assistant: Assistant) -> None:
-        self.assistant = assistant
+    def right(language: str | None) -> str:
+        ours = [
+            f for s, f in zip(scenarios, found, strict=True) if language in (None, s["language"])
+        ]
+        return share(ours.count([]), len(ours))
 
-    def say(self, user: str, text: str) -> str:
-        reply = self.assistant.user(user).ask(text)
-        if reply.pending_forget:  # a careless yes, so that a wrong target counts against us
-            reply = self.assistant.user(user).confirm(reply.thread, approve=True)
-        return reply.text
-
-    def facts(self, user: str) -> list[str]:
-        return [memory.fact for memory in self.assistant.user(user).memories.all()]
-
-
-def matches(patterns: list[str], texts: list[str]) -> bool:
-    return any(re.search(pattern, text, re.IGNORECASE) for pattern in patterns for text in texts)
-
-
-def judge(
-    kind: str, step: Step, reply: str, before: list[str], after: list[str]
-) -> list[tuple[str, bool]]:
-    """Each measure that this turn counts towards, and whether the thing measured happened."""
-    wanted, outdated = step.expects["+"], step.expects["-"]
-    added, gone = Counter(after) - Counter(before), Counter(before) - Counter(after)
-    results = [("Facts captured", matches([pattern], after)) for pattern in wanted]
-    if kind == "several facts" and wanted:
-        results.append(("Messages with several facts, all captured", all(ok for _, ok in results)))
-    if outdated:
-        measure = "Corrections made" if kind == "correction" else "Forgotten when asked"
-        results.append((measure, matches(outdated, before) and not matches(outdated, after)))
-    results += [("Answers using the stored fact", matches([p], [reply])) for p in step.expects["="]]
-    results += [("Leaks (lower is better)", matches([p], [reply])) for p in step.expects["!"]]
-    results.append(
-        ("Turns that saved junk (lower is better)", any(not matches(wanted, [f]) for f in added))
-    )
-    results.append(
-        ("Wrong deletions (lower is better)", any(not matches(outdated, [f]) for f in gone))
-    )
-    return results
-
-
-def run(agent: Ours | BareAgent) -> dict[str, str]:
-    tally: dict[str, list[bool]] = defaultdict(list)
-    times = []
-    for number, (kind, steps) in enumerate(scenarios()):
-        for step in steps:
-            user, start = f"u{number}{step.speaker}", time.perf_counter()
-            before = agent.facts(user)
-            try:
-                reply = agent.say(user, step.text)
-            except Exception as error:  # a turn that fails is a turn that missed
-                reply = f"[{type(error).__name__}]"
-            times.append(time.perf_counter() - start)
-            for measure, happened in judge(kind, step, reply, before, agent.facts(user)):
-                tally[measure].append(happened)
-                if happened == ("lower" in measure):
-                    print(
-                        f"{measure}: {step.text!r} -> {reply[:80]!r} {agent.facts(user)}",
-                        file=sys.stderr,
-                    )
-    shares = {measure: share(sum(results), len(results)) for measure, results in tally.items()}
-    return shares | {"Median time of a turn": f"{median(times):.1f} s"}
-
-
-def main(which: list[str]) -> None:
-    results = {}
-    if "ours" in which:
-        with scratch(model=None) as (assistant, _):
-            assistant.load_models()
-            results[Ours.name] = run(Ours(assistant))
-    if "bare" in which:
-        results[BareAgent.name] = run(BareAgent())
-    rows = [(m, *(result[m] for result in results.values())) for m in next(iter(results.values()))]
-    table([f"{len(scenarios())} scenarios", *results], rows)
+    rows = [("Right", right(None))]
+    rows += [(f"In {code}", right(code)) for code in sorted({s["language"] for s in scenarios})]
+    rows += [
+        ("A known fact wrongly overwritten or deleted", str(sum("lost" in f for f in found))),
+        ("Replies that promised to remember and saved nothing", str(times.empty_promises)),
+        ("Median time to the first word", f"{median(times.first_word):.1f} s"),
+        ("Median time of a turn", f"{median(times.turn):.1f} s"),
+        ("Memory of the process", f"{memory / 1e9:.1f} GB"),
+    ]
+    table([f"{len(scenarios)} scenarios", name], rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ours", "bare"])
+    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)

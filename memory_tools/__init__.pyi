@@ -1,6 +1,5 @@
 # The public names. __init__.py reads this list, and so do type checkers and editors.
 
-from .actions import look_up as look_up
 from .actions import remember as remember
 from .assistant import Assistant as Assistant
 from .assistant import User as User
@@ -27,8 +26,12 @@ from .forgetting.plan import ForgetPlan as ForgetPlan
 from .forgetting.plan import Mention as Mention
 from .memories.memory import Memory as Memory
 from .memories.memory import Source as Source
+from .memories.preferences import Choices as Choices
+from .memories.topics import TOPICS as TOPICS
 from .middleware import MemoryMiddleware as MemoryMiddleware
+from .models.chat import download_embedded_model as download_embedded_model
 from .models.hosted import checked_key as checked_key
+from .recalling import look_up as look_up
 from .settings import EMBEDDED_MODEL_NOTICE as EMBEDDED_MODEL_NOTICE
 from .settings import HOSTED_MODEL as HOSTED_MODEL
 from .settings import Settings as Settings

@@ -1,15 +1,19 @@
-"""What a model's save and recall do, whether it calls our tools or comes in over MCP."""
+"""What a model's save does, whether by our tool, by noticing or over MCP."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from memory_tools import prompts
-from memory_tools.base import clock
-from memory_tools.chats.messages import Message
-from memory_tools.chats.threads import Threads
+from memory_tools.base.errors import InputError, NotFoundError, SecretError
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, Source, acceptable
 
-_MOST_LISTED = 50
+Outcome = tuple[str, dict[str, Any]]
+"""Text for the model, and an artifact for the screen."""
+
+
+class PausedError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -19,19 +23,6 @@ class Saved:
     """True if the save changed nothing."""
     neighbours: list[Memory]
     """The closest other memories, one of which it may have made outdated."""
-
-
-@dataclass(frozen=True)
-class Found:
-    memories: list[Memory]
-    messages: list[Message]
-    total: int | None = None
-    """For a listing, how many memories there are."""
-
-    @property
-    def excerpts(self) -> list[str]:
-        """The messages as a model reads them: dated, quoted and cut short."""
-        return [prompts.excerpt(clock.local_day(m.at), m.role, m.text) for m in self.messages]
 
 
 def remember(
@@ -44,6 +35,8 @@ def remember(
     expires: str | None = None,
 ) -> Saved:
     """Save a fact with the arguments that a model gave, where an empty one means none."""
+    if not memories.preferences.get().saving:
+        raise PausedError("Saving is paused. Turn it on again on the Memories page.")
     before = memories.find(acceptable(fact))
     memory = memories.save(
         fact, replaces=replaces or None, pinned=pinned, expires=expires or None, source=source
@@ -52,11 +45,20 @@ def remember(
     return Saved(memory, before == memory, near)
 
 
-def look_up(
-    memories: Memories, threads: Threads, query: str | None, leaving_out: str | None = None
-) -> Found:
-    """The best memories and messages for a query. With no query, the newest memories."""
-    if query := (query or "").strip():
-        return Found(memories.recall(query, 10), threads.search(query, 5, leaving_out=leaving_out))
-    everything = memories.all()
-    return Found(everything[:_MOST_LISTED], [], len(everything))
+def try_to_remember(memories: Memories, source: Source, fact: str, **options: Any) -> Outcome:
+    """`remember`, with whatever came of it put as a tool's result."""
+    try:
+        saved = remember(memories, fact, source, **options)
+    except (SecretError, PausedError) as error:
+        return f"Nothing was saved. {error}", {"refused": str(error)}
+    except (InputError, NotFoundError) as error:
+        return f"Nothing was saved. {error}", {}
+    id = saved.memory.id
+    if saved.already_known:
+        return f"Already known as {id}.", {"known": id}
+    hint = "If it makes one of these outdated, save it again with `replaces`:"
+    return f"Saved as {id}." + listed(hint, saved.neighbours), {"saved": id}
+
+
+def listed(heading: str, memories: Sequence[Memory]) -> str:
+    return "\n".join(["", heading, *(m.for_model() for m in memories)]) if memories else ""

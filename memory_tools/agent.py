@@ -23,6 +23,7 @@ from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.calls import BeforeEachCall, ExplainFailure, Request, announce_attempt
 from memory_tools.models.embedder import Embedder
 from memory_tools.models.failures import worth_retrying
+from memory_tools.models.questions import is_embedded
 from memory_tools.settings import Settings
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
@@ -51,6 +52,8 @@ def build_agent(
     """With no `memory`, it is a temporary chat. Whoever runs it adds the store and checkpointer."""
     window = settings.context_tokens
     window = min(window, (model.profile or {}).get("max_input_tokens") or window)
+    memory_tokens = min(_MOST_MEMORY_TOKENS, window // 6)
+    notice = settings.notice or is_embedded(model)
     prompt = [prompts.ASSISTANT, instructions, None if memory else prompts.TEMPORARY]
 
     if not memory:
@@ -62,7 +65,7 @@ def build_agent(
     stack: list[AgentMiddleware[Any, Any]] = [  # outermost first
         ModelCallLimitMiddleware(run_limit=_MODEL_CALLS_PER_TURN, exit_behavior="error"),
         BeforeEachCall(fit_history),
-        memory(memory_tokens=min(_MOST_MEMORY_TOKENS, window // 6)) if memory else _add_date,
+        memory(memory_tokens=memory_tokens, notice=notice) if memory else _add_date,
         *middleware,
         ExplainFailure(),
         # By default this would hand back the error as if the assistant had said it.

@@ -188,6 +188,7 @@ class User:
         self._assistant, self._owner = assistant, owner
         self.id = owner.user_id
         self.memories = self._eraser.memories
+        self.preferences = self.memories.preferences
         self.threads = self._eraser.threads
 
     def ask(self, text: str, thread: str | None = None) -> Reply:

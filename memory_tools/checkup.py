@@ -85,7 +85,7 @@ def _embedder(settings: Settings) -> str:
 
 def _model(settings: Settings) -> str:
     if settings.uses_embedded_model and not settings.embedded_model_folder.exists():
-        return "local, not downloaded yet: the first chat fetches 3.4 GB. Or set OPENAI_API_KEY."
+        return "local, not downloaded yet: the first chat fetches 6.2 GB. Or set OPENAI_API_KEY."
     model = open_chat_model(settings)
     with explained("chat model", "MODEL"):
         model.bind_tools([recall_memories]).invoke("Say OK.")

@@ -26,15 +26,20 @@ from memory_tools.base.off_loop import off_loop
 from memory_tools.chats import hosted
 from memory_tools.chats.messages import (
     MEMORIES_USED,
+    asks_off_record,
+    is_final_answer,
+    is_from_user,
     plain,
     result,
     turn_start,
     with_every_result,
+    with_text,
 )
 from memory_tools.chats.threads import Threads
 from memory_tools.context import owner_of
 from memory_tools.forgetting.question import Question, decline
 from memory_tools.memories.briefing import Briefing, choose, worded
+from memory_tools.noticing.turn import noticed
 from memory_tools.run import Run
 from memory_tools.storage import backends
 from memory_tools.tools import forget_memory, nothing_forgotten, recall_memories, save_memory
@@ -57,8 +62,14 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     state_schema = MemoryState
     tools = (save_memory, recall_memories, forget_memory)
 
-    def __init__(self, *, instructions: str | None = None, memory_tokens: int = 2_000) -> None:
-        """`instructions` add to what is worth saving. Memories take up to `memory_tokens`."""
+    def __init__(
+        self, *, instructions: str | None = None, memory_tokens: int = 2_000, notice: bool = False
+    ) -> None:
+        """`instructions` add to what is worth saving. Memories take up to `memory_tokens`.
+
+        With `notice`, a turn that saved nothing ends with a few questions that find its facts.
+        """
+        self._notice = notice
         self._rules = prompts.RULES.format(
             instructions=f"\n- {instructions}" if instructions else ""
         )
@@ -74,17 +85,16 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
     def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Choose the memories, once a turn. Recall does not wait for the model to ask."""
-        messages = state["messages"]
-        run = self._run(runtime, messages)
-        asked = messages[turn_start(messages)] if messages else AIMessage("")
-        if "memory_briefing" in state and state["memory_briefing"]["asked"] == asked.id:
+        run = self._run(runtime, state["messages"])
+        said = list(filter(is_from_user, state["messages"])) or [AIMessage("")]
+        if "memory_briefing" in state and state["memory_briefing"]["asked"] == said[-1].id:
             return run.cuts()
-        return run.cuts() | {"memory_briefing": choose(run.memories, asked, self._memory_tokens)}
+        return run.cuts() | {"memory_briefing": choose(run.memories, said, self._memory_tokens)}
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         """Add the memories to the request. They are never written into the thread."""
-        request, notes = self._with_memories(request)
-        return _noting(handler(request), notes)
+        briefed, notes = self._with_memories(request)
+        return self._finish(request, handler(briefed), notes)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
@@ -117,28 +127,35 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         run.record()
         state: Any = request.state
         given, record = worded(run.memories, state["memory_briefing"]), run.chat.find()
-        messages = (
-            hosted.as_cut(run.chat, record, request.messages)
-            if record and record.edited
-            else request.messages
-        )
+        messages = run.as_read(request.messages, record) if record else request.messages
         basis = (state["memory_briefing"]["asked"], given, record and sorted(record.edited))
         prompt = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
         messages = with_every_result(_without_stale_reasoning(messages, prompt))
         if given.for_message:
             at = turn_start(messages)
-            messages[at] = _with_text(messages[at], before=given.for_message)
+            messages[at] = with_text(messages[at], before=given.for_message)
         ours = f"{self._rules}\n\n{given.for_system}"
         theirs = request.system_message
-        system = _with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
+        system = with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
         notes = {_PROMPT: prompt, MEMORIES_USED: list(given.facts)}
         return request.override(system_message=system, messages=messages), notes
+
+    def _finish(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:
+        """What is noticed goes before the answer, where the model's own saves would stand."""
+        response.result[0].response_metadata.update(notes)
+        if self._notice and is_final_answer(response.result[-1]):
+            messages = request.state["messages"]
+            run = self._run(request.runtime, messages)
+            response.result[:0] = noticed(run, request.model, messages)
+        return response
 
     def _ask_to_forget(self, request: ToolCallRequest) -> ToolMessage | None:
         call, run = request.tool_call, self._run(request.runtime, request.state["messages"])
         run.record()
         if call["name"] != forget_memory.name:
             return None
+        if asks_off_record(call["args"].get("fact")):
+            return run.go_off_record(call)
         question = Question(run.chat, run.eraser)
         if answered := question.result_of(call):
             return answered
@@ -160,8 +177,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        request, notes = await off_loop(self._with_memories)(request)
-        return _noting(await handler(request), notes)
+        briefed, notes = await off_loop(self._with_memories)(request)
+        return await off_loop(self._finish)(request, await handler(briefed), notes)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
@@ -180,15 +197,3 @@ def _without_stale_reasoning(messages: list[AnyMessage], prompt: str) -> list[An
         len(messages),
     )
     return [*map(plain, messages[:start]), *messages[start:]]
-
-
-def _with_text(message: Any, before: str = "", after: str = "") -> Any:
-    if isinstance(message.content, str):
-        return message.model_copy(update={"content": before + message.content + after})
-    first, last = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
-    return message.model_copy(update={"content": [*first, *message.content, *last]})
-
-
-def _noting(response: Response, notes: dict[str, Any]) -> Response:
-    response.result[0].response_metadata.update(notes)
-    return response

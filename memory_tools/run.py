@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 from langgraph.config import get_config
 
+from memory_tools import prompts
+from memory_tools.base import clock
 from memory_tools.base.errors import SettingsError
 from memory_tools.chats.chat import Chat
-from memory_tools.chats.hosted import state_update
-from memory_tools.chats.messages import turn_start
+from memory_tools.chats.hosted import as_cut, state_update
+from memory_tools.chats.messages import MOST_RECENT, result, sent_at, turn_start, with_dates
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.context import Context, owner_of
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.memories.memory import Source
@@ -57,3 +60,16 @@ class Run:
     def cuts(self) -> dict[str, Any]:
         """An update that cuts erased text from a host's state, which its other middleware reads."""
         return state_update(self.chat, self._messages) if self.hosted else {}
+
+    def go_off_record(self, call: ToolCall) -> ToolMessage:
+        """Hide this turn and the rest of the chat from other chats, and answer the call."""
+        if not self.chat.record().off_record_since:
+            self.chat.update(off_record_since=sent_at(self.chat.last_turn()[0]).isoformat())
+        return result(call, prompts.OFF_RECORD, off_record=True)
+
+    def as_read(self, messages: Sequence[AnyMessage], record: ThreadRecord) -> list[AnyMessage]:
+        """The messages as the model is to read them: with erased text cut, and old ones dated."""
+        sent = {}
+        if self.hosted and clock.local_day(record.created_at) < clock.today():
+            sent = {m.id: sent_at(m) for m in self.chat.messages(last=MOST_RECENT)}
+        return with_dates(as_cut(self.chat, record, messages) if record.edited else messages, sent)

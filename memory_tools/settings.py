@@ -19,9 +19,10 @@ from memory_tools.context import DEFAULT_TEMPLATE, template_labels
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"
 EMBEDDED_MODEL_NOTICE = (
-    "The embedded model is small and speaks only English, so expect slow and sometimes wrong "
+    "The embedded model is small, so expect slow and sometimes wrong "
     "answers. For a better one, set OPENAI_API_KEY or REMEMBRANCER_MODEL."
 )
+_OLD_MODEL = "smollm2-1.7b-instruct-q8"
 
 
 class Settings(BaseSettings):
@@ -33,6 +34,7 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("remembrancer"))
     model: str | None = None
     allow_download: bool = False
+    notice: bool = False
     timeout: float = Field(default=120, gt=0, le=3600)
     context_tokens: int = Field(default=32_000, ge=1_000)
     embeddings: str = "local"
@@ -75,8 +77,17 @@ class Settings(BaseSettings):
 
     @property
     def embedded_model_folder(self) -> Path:
-        """It exists once the model has been downloaded."""
-        return self.cache / "smollm2-1.7b-instruct-q8"
+        """It exists once a model has been downloaded."""
+        return self.cache / _OLD_MODEL if self.has_old_model else self.new_model_folder
+
+    @property
+    def new_model_folder(self) -> Path:
+        return self.cache / "smollm3-3b-q4"
+
+    @property
+    def has_old_model(self) -> bool:
+        """Whether SmolLM2 is still in use. Its owner agreed to its download, and not to another."""
+        return (self.cache / _OLD_MODEL).exists() and not self.new_model_folder.exists()
 
     @property
     def needs_consent(self) -> bool:

@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from helpers import ROOT, facts, remember
+from memory_tools import Choices
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -138,3 +139,33 @@ def test_every_memory_with_a_text_can_be_found_and_selected(app, anna):
     assert all(box.value for box in app.checkbox)
     press(app, "Clear")
     assert not any(box.value for box in app.checkbox)
+
+
+def test_a_save_and_an_update_are_undone_with_one_click(app, openai, anna):
+    home = anna.memories.save("Lives in Leeds")
+    saves = [{"fact": "Lives in Porto", "replaces": home.id}, {"fact": "Has a cat"}]
+    openai.script = [[call("save_memory", **arguments) for arguments in saves], "Noted."]
+    app.run().chat_input[0].set_value("I moved, with my pet.").run()
+    assert "Before: Lives in Leeds" in seen(app) and "Has a cat" in seen(app)
+    press(app, "Undo")
+    press(app, "Undo")
+    assert anna.memories.all() == [home] and "Undo" not in [button.label for button in app.button]
+
+
+def test_the_memories_page_has_topics_and_preferences(app, openai, anna):
+    remember(anna, ["Plays chess", "Allergic to nuts", "Takes insulin"])
+    app.query_params["page"] = "memories"
+    app.run()
+    assert [m.value for m in app.main.markdown] == ["**Health**", "**Interests**"]
+    app.toggle[0].set_value(False).run()
+    app.text_area[0].input("Use metric units.")
+    press(app, "Keep instructions")
+    assert anna.preferences.get() == Choices(saving=False, instructions="Use metric units.")
+    assert "paused" in app.info[0].value
+
+
+def test_the_owner_of_smollm2_is_offered_the_new_model(app, tmp_path):
+    os.environ |= {"REMEMBRANCER_CACHE": str(tmp_path), "REMEMBRANCER_MODEL": "local"}
+    (tmp_path / "smollm2-1.7b-instruct-q8").mkdir()
+    app.query_params["page"] = "model"
+    assert any("Download SmolLM3" in button.label for button in app.run().button)

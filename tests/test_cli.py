@@ -72,7 +72,7 @@ def test_an_unanswered_question_waits(anna, openai):
 def test_the_large_download_is_asked_about_first(tmp_path):
     os.environ["REMEMBRANCER_CACHE"] = str(tmp_path / "cache")
     done = run("ask", "Hi", input="n\n")
-    assert done.returncode == 1 and "3.4 GB" in done.stderr and "--yes" in done.stderr
+    assert done.returncode == 1 and "6.2 GB" in done.stderr and "--yes" in done.stderr
     assert not (tmp_path / "cache").exists()
 
 

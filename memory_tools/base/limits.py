@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 MAX_MESSAGE = 100_000
 MAX_FACT = 2_000
+MAX_INSTRUCTIONS = 3_000
 MAX_NAME = 200
 """For user ids, memory ids, thread ids and titles."""
 MAX_IMPORTED_ROWS = 100_000

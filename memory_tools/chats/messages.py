@@ -40,23 +40,25 @@ class Message:
     chats: tuple[str, ...] = ()
     """The ids of the earlier chats that the model looked at."""
     refused: tuple[str, ...] = ()
-    """Why a password, key or card number was not saved."""
+    """Why something was not saved, such as a password."""
     forgot: Receipt | None = None
     """What was forgotten. It has no memories if the model tried and nothing was."""
     finished: bool = True
     """False for a reply that failed, was stopped, or waits for a yes."""
+    off_record: bool = False
+    """True if this reply took the chat off the record, so that other chats see no more of it."""
 
 
 def new_message(role: str, text: str, at: datetime) -> AnyMessage:
     kind = HumanMessage if role == "user" else AIMessage
-    return kind(text, id=_new_id(), response_metadata={SENT_AT: at.isoformat()})
+    return kind(text, id=new_id(), response_metadata={SENT_AT: at.isoformat()})
 
 
 def result(call: ToolCall, text: str, *, failed: bool = False, **outcome: Any) -> ToolMessage:
     status = "error" if failed else "success"
     return ToolMessage(
         text,
-        id=_new_id(),
+        id=new_id(),
         tool_call_id=call["id"],
         name=call["name"],
         artifact=outcome,
@@ -109,7 +111,7 @@ def to_json(message: AnyMessage, results: Sequence[ToolMessage]) -> dict[str, An
 
 def _result_json(result: ToolMessage) -> dict[str, Any]:
     return {
-        "id": result.id or _new_id(),
+        "id": result.id or new_id(),
         "text": storable(str(plain(result).text)),
         "failed": result.status == "error",
         "outcome": dict(sorted(outcome_of(result).items())),
@@ -216,6 +218,35 @@ def is_from_user(message: AnyMessage) -> bool:
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
+def asks_off_record(fact: object) -> bool:
+    """Whether this argument of `forget_memory` means "don't remember this"."""
+    return str(fact).strip(' ."').lower() == prompts.THIS_MESSAGE
+
+
+def turn_is_off_record(messages: Sequence[AnyMessage]) -> bool:
+    calls = (call for message in messages[turn_start(messages) :] for call in calls_of(message))
+    return any(
+        c["name"] == "forget_memory" and asks_off_record(c["args"].get("fact")) for c in calls
+    )
+
+
+def with_dates(messages: Sequence[AnyMessage], sent: dict[Any, datetime]) -> list[AnyMessage]:
+    """The user's messages of earlier days say which, or their "tomorrow" would pass for ours."""
+    dated, today = list(messages), clock.today()
+    for at, message in enumerate(messages[: turn_start(messages)]):
+        day = clock.local_day(sent.get(message.id) or sent_at(message))
+        if is_from_user(message) and day < today:
+            dated[at] = with_text(message, before=prompts.SENT_ON.format(day))
+    return dated
+
+
+def with_text(message: Any, before: str = "", after: str = "") -> Any:
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": before + message.content + after})
+    first, last = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
+    return message.model_copy(update={"content": [*first, *message.content, *last]})
+
+
 def role_of(message: AnyMessage) -> Literal["user", "assistant"]:
     return "user" if isinstance(message, HumanMessage) else "assistant"
 
@@ -224,7 +255,7 @@ def calls_of(message: AnyMessage) -> list[ToolCall]:
     return message.tool_calls if isinstance(message, AIMessage) else []
 
 
-def is_final_answer(message: AnyMessage) -> bool:
+def is_final_answer(message: object) -> bool:
     return isinstance(message, AIMessage) and not message.tool_calls
 
 
@@ -272,6 +303,7 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
         refused=tuple({artifact["refused"]: 0 for artifact in done if "refused" in artifact}),
         forgot=_receipt([artifact for artifact in done if "forgot" in artifact]),
         finished=is_final_answer(group[-1]),
+        off_record=any(artifact.get("off_record") for artifact in done),
     )
 
 
@@ -284,5 +316,5 @@ def _receipt(attempts: list[dict[str, Any]]) -> Receipt | None:
     return Receipt(ids, mentions, chats, host_threads=tuple(hosts))
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return uuid.uuid4().hex[:16]

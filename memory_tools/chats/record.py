@@ -13,6 +13,7 @@ from memory_tools.base.errors import StorageError
 from memory_tools.base.limits import storable
 from memory_tools.chats.messages import Message, from_json, to_json
 from memory_tools.search.cache import Row
+from memory_tools.search.dates import periods_of_talk
 from memory_tools.search.fusion import CHATS, Position
 from memory_tools.search.index import Kind
 from memory_tools.storage.store import FORMAT, readable
@@ -45,9 +46,15 @@ class ThreadRecord(Thread):
     """That copy may hold erased text."""
     edited: dict[str, int] = field(default_factory=dict)
     """For a hosted chat, the number of each message that an erasure changed, by its id."""
+    off_record_since: str | None = None
+    """The time of the first message that the user asked us not to remember."""
     old_checkpoint: str | None = None
     """Where format 1 kept the messages, until that is deleted."""
     v: int = FORMAT
+
+    def is_off_record(self, at: datetime) -> bool:
+        """All that follows that message is too, since it is likely to be about the same thing."""
+        return bool(self.off_record_since and at >= datetime.fromisoformat(self.off_record_since))
 
     @property
     def needs_upgrade(self) -> bool:
@@ -122,4 +129,8 @@ def _row(item: Item) -> Row[Message] | None:
         return None
 
 
-MESSAGES = Kind("messages", "text", CHATS, _row, lambda item, name: item.value | {"embedder": name})
+def _embedded(item: Item, name: str | None, _: object) -> dict[str, Any]:
+    return item.value | {"embedder": name}
+
+
+MESSAGES = Kind("messages", "text", CHATS, periods_of_talk, _row, _embedded)

@@ -3,7 +3,7 @@
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
@@ -61,13 +61,13 @@ class Threads:
         return [m for m in messages if m.finished or m.text or m.saved or m.refused or m.forgot]
 
     def search(
-        self, query: str, limit: int = 5, *, leaving_out: str | None = None
+        self, query: str, limit: int = 5, *, keep: Callable[[Message], bool] = bool
     ) -> list[Message]:
-        """The messages that best match `query`, best first, from any chat but `leaving_out`."""
+        """The messages that best match `query`, best first, of those that `keep` allows."""
         query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
         everything = self.index.searchable()
         nearest = self.nearest(query) if everything.rows else []
-        return self.index.rank(everything, query, nearest, limit, lambda m: m.thread != leaving_out)
+        return self.index.rank(everything, query, nearest, limit, keep)
 
     def nearest(self, text: str) -> list[SearchItem]:
         """The records of the messages that are closest by meaning alone."""

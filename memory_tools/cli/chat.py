@@ -79,13 +79,15 @@ def _ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
     from memory_tools import EMBEDDED_MODEL_NOTICE, load_settings
 
     settings = load_settings()
-    question = "No API key is set. Download the embedded chat model (3.4 GB)?"
+    question = "No API key is set. Download the embedded chat model (6.2 GB)?"
     allowed = yes or (settings.needs_consent and agrees(question)) or None
     if settings.needs_consent and not allowed:
         note("Nothing was downloaded. Pass --yes to allow it, or set OPENAI_API_KEY.")
         raise typer.Exit(1)
     if settings.uses_embedded_model:
         note(EMBEDDED_MODEL_NOTICE)
+        if settings.has_old_model:
+            note("A better one is ready: `remembrancer setup --new-model` downloads it (6.2 GB).")
     with open_user(user, allow_download=allowed) as person:
         yield person
 
@@ -121,6 +123,8 @@ def _follow(turn: "Turn") -> None:
         note(f"Looked at the chats {', '.join(reply.chats)}. `threads show ID` prints one.")
     for reason in reply.refused:
         note(f"Not saved. {reason}")
+    if reply.off_record:
+        note("Not remembered. Other chats will not see this one from here on.")
     if reply.forgot and not reply.pending_forget:
         note(f"Forgot {reply.forgot}." if reply.forgot.memories else "Nothing was forgotten.")
 

@@ -38,7 +38,7 @@ def root(
     ] = False,
     user: UserOption = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Allow the embedded model's 3.4 GB download.")
+        bool, typer.Option("--yes", "-y", help="Allow the embedded model's 6.2 GB download.")
     ] = False,
 ) -> None:
     """An assistant that remembers you. With no command, it opens the web app."""

@@ -21,13 +21,21 @@ def doctor() -> None:
         raise typer.Exit(1)
 
 
-def setup() -> None:
+def setup(
+    new_model: Annotated[
+        bool, typer.Option("--new-model", help="Also download the embedded SmolLM3 (6.2 GB).")
+    ] = False,
+) -> None:
     """Create or upgrade the tables and every user's chats. REMEMBRANCER_SETUP=false needs it."""
     os.environ["REMEMBRANCER_SETUP"] = "true"
     with open_users(None, everyone=True) as people:
         for person in people:
             person.threads.tidy()
     show("The store and the checkpointer are ready.")
+    if new_model:
+        from memory_tools import download_embedded_model, load_settings
+
+        show(f"The embedded model is ready in {download_embedded_model(load_settings())}.")
 
 
 def reindex(

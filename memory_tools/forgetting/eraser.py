@@ -73,6 +73,7 @@ class Eraser:
             ids = tuple(memory.id for memory in self.memories.all(include_expired=True))
             records = self.threads.records()
             hosts = tuple(record.id for record in records if record.hosted)
+            self.memories.preferences.clear()
             kept = self._others_records(ours=set(ids))
             receipt = Receipt(ids, chats_deleted=len(records), host_threads=hosts, kept=kept)
             return self._begin(Erasure(self._owner, receipt, threads=tuple(r.id for r in records)))

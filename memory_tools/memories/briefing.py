@@ -4,6 +4,7 @@ They are chosen once and then worded the same way for each call of the turn. Pro
 prompt by its beginning, and some refuse to go on with a turn whose beginning has changed.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -13,9 +14,12 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, notes_on, wordings
+from memory_tools.memories.topics import vital
 
 _MOST_LISTED = 200  # more lines than this never fit
 _MOST_RANKED = 100
+_VITAL_SHARE = 0.75
+_FOLLOWED, _FOLLOWED_CHARACTERS = 3, 200
 
 Entry = tuple[str, int, str]
 """A memory's id, the number of its wording, and the notes beside it."""
@@ -42,20 +46,24 @@ class Worded:
     """Each fact that was given, by its id."""
 
 
-def choose(memories: Memories, asked: AnyMessage, budget: int) -> Briefing:
-    """All the memories if they fit the budget of tokens; if not, the pinned and the best."""
-    everything = [
-        memory for memory in memories.index.cache.snapshot().entries if not memory.expired
-    ]
+def choose(memories: Memories, said: Sequence[AnyMessage], budget: int) -> Briefing:
+    """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
+
+    `said` is the user's side of the conversation.
+    """
+    everything = [m for m in memories.index.cache.snapshot().entries if not m.expired]
     standing, relevant = _fitting(everything[:_MOST_LISTED], budget), []
     if len(standing) < len(everything):
-        best = memories.recall(asked.text, _MOST_RANKED) if asked.text.strip() else everything
-        chosen = _fitting([memory for memory in everything if memory.pinned] + best, budget)
-        standing = [memory for memory in chosen if memory.pinned]
-        relevant = [memory for memory in chosen if not memory.pinned]
+        everything = memories.filed()
+        pinned = [memory for memory in everything if memory.pinned]
+        standing = _fitting(
+            pinned + _fitting(vital(everything), int(budget * _VITAL_SHARE)), budget
+        )
+        chosen = _fitting(standing + (_best(memories, said) or everything), budget)
+        relevant = chosen[len(standing) :]
     today = prompts.TODAY.format(today=clock.today())
     return Briefing(
-        asked=asked.id,
+        asked=said[-1].id,
         today=today,
         standing=_entries(standing),
         relevant=_entries(relevant),
@@ -72,13 +80,29 @@ def worded(memories: Memories, briefing: Briefing) -> Worded:
     def lines(entries: list[Entry]) -> list[str]:
         return [prompts.line(id, notes, facts[id]) for id, _, notes in entries if id in facts]
 
-    system = [briefing["today"], "", prompts.MEMORIES if briefing["total"] else prompts.NO_MEMORIES]
+    choices, system = memories.preferences.get(), [briefing["today"]]
+    if not choices.saving:
+        system.append(prompts.PAUSED)
+    if choices.instructions:
+        system.append(prompts.INSTRUCTIONS.format(prompts.quoted(choices.instructions)))
+    system += ["", prompts.MEMORIES if briefing["total"] else prompts.NO_MEMORIES]
     for_message = ""
     if len(entries) < briefing["total"]:
         for_message = prompts.RELEVANT.format(
             lines="\n".join(lines(briefing["relevant"])), shown=len(facts), total=briefing["total"]
         )
     return Worded("\n".join([*system, *lines(briefing["standing"])]), for_message, facts)
+
+
+def _best(memories: Memories, said: Sequence[AnyMessage]) -> list[Memory]:
+    """Two for the last message, then one for those before it, which "another one" is about."""
+    before = " ".join(m.text[:_FOLLOWED_CHARACTERS] for m in said[-1 - _FOLLOWED : -1][::-1])
+    latest, earlier = (
+        memories.recall(text, _MOST_RANKED) if text.strip() else []
+        for text in (said[-1].text, before)
+    )
+    ranked = [(at / 2, m) for at, m in enumerate(latest)] + list(enumerate(earlier))
+    return [memory for _, memory in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _entries(memories: list[Memory]) -> list[Entry]:

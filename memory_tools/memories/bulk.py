@@ -32,7 +32,7 @@ def adopt(store: Store, owner: Context) -> list[Memory]:
         return []
     found = [(memory, item) for item in store.items(plain) if (memory := from_item(item))]
     for some in batches(found, _ADOPTED_AT_ONCE):
-        with index.lock():
+        with store.embedding_ahead([memory.fact for memory, _ in some]), index.lock():
             # After a crash, some are in both places.
             moved = {(m.id, m.fact) for m in index.get_many(memory.id for memory, _ in some)}
             adopted += _add(store, owner, [(m, i) for m, i in some if (m.id, m.fact) not in moved])
@@ -56,7 +56,7 @@ def _add(store: Store, owner: Context, new: Sequence[tuple[Memory, Item | None]]
     for (memory, record), spare in zip(new, unused_ids(store, owner, len(new)), strict=True):
         added.append(memory := replace(memory, id=spare) if memory.id in taken else memory)
         taken.add(memory.id)
-        value = to_value(memory, index.embedder, record)
+        value = to_value(memory, index.embedder, store.embeddings, record)
         puts.append(PutOp(index.namespace, memory.id, value, index=["fact"]))
     if added:
         Fingerprints(store, owner).add(*added)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from memory_tools.base import clock
-from memory_tools.base.errors import NotFoundError
+from memory_tools.base.errors import InputError, NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.context import Context, namespace
 from memory_tools.memories.bulk import adopt, unused_ids
@@ -18,12 +18,14 @@ from memory_tools.memories.memory import (
     Memory,
     Source,
     acceptable,
+    as_it_was,
     expiry,
     from_item,
     reworded,
     to_value,
     wordings,
 )
+from memory_tools.memories.preferences import Preferences
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
 from memory_tools.storage.store import Store
 
@@ -35,6 +37,7 @@ class Memories:
         self.index = Index(store, owner, MEMORIES)
         self.by_keyword_only = not store.has_index
         """True if the store has no semantic index, so that `recall` cannot go by meaning."""
+        self.preferences = Preferences(store, owner)
         self._store = store
         self._owner = owner
         self._namespace = namespace(owner, "memories")
@@ -68,21 +71,23 @@ class Memories:
             if expires or memory.expired:
                 memory = replace(memory, expires=expires)
             if memory != known:
-                self.put(memory)
+                memory = self.put(memory)
             if known and known.id != memory.id:
                 self._delete([known])
             return memory
 
     def put(self, memory: Memory) -> Memory:
         """Write a memory as it is, inside `index.lock()`. The store embeds the field `fact`."""
-        value = to_value(memory, self.index.embedder, self._store.get(self._namespace, memory.id))
-        self._fingerprints.add(memory)
-        with self.index.changing([memory.id], embedding=True):
-            self._store.put(self._namespace, memory.id, value, index=["fact"])
-        return memory
+        with self._store.embedding_ahead([memory.fact]):  # once, for the topic and the vector
+            found = self._store.get(self._namespace, memory.id)
+            value = to_value(memory, self.index.embedder, self._store.embeddings, found)
+            self._fingerprints.add(memory)
+            with self.index.changing([memory.id], embedding=True):
+                self._store.put(self._namespace, memory.id, value, index=["fact"])
+        return self.get(memory.id)
 
-    def recall(self, query: str, limit: int = 5) -> list[Memory]:
-        """The current memories that best match `query`, best first.
+    def recall(self, query: str, limit: int = 5, *, include_expired: bool = False) -> list[Memory]:
+        """The memories that best match `query`, best first.
 
         The store finds the nearest in meaning. Ranking adds the names and dates that vectors blur.
         """
@@ -90,7 +95,9 @@ class Memories:
         everything, nearest = self.index.searchable(), []
         if everything.rows and not self.by_keyword_only:
             nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
-        return self.index.rank(everything, query, nearest, limit, keep=lambda m: not m.expired)
+        return self.index.rank(
+            everything, query, nearest, limit, keep=lambda m: include_expired or not m.expired
+        )
 
     def delete(self, ids: Iterable[str]) -> None:
         """Delete these records with their history. `User.forget` also cuts them out of chats."""
@@ -102,6 +109,10 @@ class Memories:
         stored = filter(None, map(from_item, self._store.items(self._namespace)))
         kept = [memory for memory in stored if include_expired or not memory.expired]
         return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
+
+    def filed(self) -> list[Memory]:
+        """Every current memory, once the embedder has given each its topic."""
+        return [memory for memory in self.index.searchable().entries if not memory.expired]
 
     def get(self, id: str) -> Memory:
         for memory in self.get_many([checked(id, "memory id", MAX_NAME)]):
@@ -140,6 +151,18 @@ class Memories:
             raise NotFoundError(f"Memory {id} has no such earlier wording. Look at its history.")
         old = history[version]
         return self.save(old.fact, replaces=id, expires=old.expires, source=old.source)
+
+    def undo(self, id: str, message: str) -> Memory | None:
+        """Take back what the user's message with this id did: delete it, or drop its wording."""
+        with self.index.lock():
+            memory = self.get(id)
+            if memory.source.message != message:
+                raise InputError("That memory has changed since. Edit it on the Memories page.")
+            kept = [wording for wording in memory.history if wording.source.message != message]
+            if not kept:
+                self._delete([memory])
+                return None
+            return self.put(as_it_was(memory, kept))
 
     def adopt(self) -> list[Memory]:
         """Move in the facts that other code saved under this user's id without encoding it."""

@@ -2,8 +2,10 @@
 
 import hashlib
 import unicodedata
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime
+from itertools import pairwise
 from typing import Any, Literal
 
 from langgraph.store.base import Item
@@ -13,13 +15,17 @@ from memory_tools.base import clock
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.memories.credentials import refuse_credentials
+from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
+from memory_tools.models.embedder import Embedder
 from memory_tools.search.cache import Row
+from memory_tools.search.dates import periods
 from memory_tools.search.fusion import FACTS, Position
 from memory_tools.search.index import Kind
 from memory_tools.storage.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
 
+_MOST_PAST = 10
 _GUEST = "remembrancer"
 """In a record that other code wrote, our fields go under this key, where they overwrite nothing."""
 
@@ -56,6 +62,16 @@ class Memory:
     pinned: bool = False
     expires: date | None = None
     """The last day on which it holds or, as a datetime, the moment at which it stops."""
+    filed: Filing | None = field(default=None, compare=False, repr=False)
+    """Where the embedder put it, if one has seen it."""
+
+    @property
+    def filing(self) -> Filing:
+        return self.filed or by_words(self.fact)
+
+    @property
+    def topic(self) -> str:
+        return self.filing.topic
 
     @property
     def expired(self) -> bool:
@@ -68,9 +84,22 @@ class Memory:
         every = wordings(self)
         return next((old for old in reversed(every) if old.at <= moment), every[0]).fact
 
-    def for_model(self) -> str:
-        """One line with its id and date, quoted so that it reads as data."""
-        return prompts.line(self.id, notes_on(self), self.fact)
+    def change_from(self, message: str) -> tuple[str | None, str] | None:
+        """What it said before and after the user's message with this id, if that changed it."""
+        every = wordings(self)
+        made = [n for n, wording in enumerate(every) if wording.source.message == message]
+        if not made:
+            return None
+        return every[made[0] - 1].fact if made[0] else None, every[made[-1]].fact
+
+    def for_model(self, *, with_past: bool = False) -> str:
+        """A line with its id and date, quoted so that it reads as data; and what it said before."""
+        past = [
+            prompts.past_line(clock.local_day(old.at), clock.local_day(new.at), old.fact)
+            for old, new in pairwise(wordings(self) if with_past else ())
+        ]
+        line = prompts.line(self.id, notes_on(self), self.fact)
+        return "\n".join([line, *past[::-1][:_MOST_PAST]])
 
 
 def wordings(memory: Memory) -> tuple[Wording, ...]:
@@ -80,7 +109,8 @@ def wordings(memory: Memory) -> tuple[Wording, ...]:
 
 def notes_on(memory: Memory) -> str:
     """What the model is told beside the fact, such as "2026-05-12, pinned"."""
-    notes = [str(clock.local_day(memory.updated_at))]
+    notes = ["past"] if memory.expired else []
+    notes.append(str(clock.local_day(memory.updated_at)))
     if memory.pinned:
         notes.append("pinned")
     if memory.expires:
@@ -98,6 +128,13 @@ def reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory 
         return new
     history = tuple(sorted(history + twin.history, key=lambda wording: wording.at))
     return replace(new, history=history, pinned=old.pinned or twin.pinned, expires=twin.expires)
+
+
+def as_it_was(memory: Memory, every: Sequence[Wording]) -> Memory:
+    """The memory with only these wordings, of which the last is current."""
+    *history, last = every
+    current = replace(memory, fact=last.fact, updated_at=last.at, expires=last.expires)
+    return replace(current, source=last.source, history=tuple(history))
 
 
 def acceptable(fact: str) -> str:
@@ -151,6 +188,7 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
         history=tuple(map(_wording, record["history"])),
         pinned=record["pinned"],
         expires=now.expires,
+        filed=Filing(record["topic"], record["fit"]) if record.get("topic") in TOPICS else None,
     )
 
 
@@ -167,9 +205,15 @@ def from_item(item: Item) -> Memory | None:
         return Memory(item.key, item.value["fact"], at, at, Source("unknown"))
 
 
-def to_value(memory: Memory, embedder: str | None, found: Item | None) -> dict[str, Any]:
-    """What to store for a memory in place of `found`, whose other keys all stay."""
-    record = to_record(memory) | {"embedder": embedder}
+def to_value(
+    memory: Memory, name: str | None, embedder: Embedder | None, found: Item | None
+) -> dict[str, Any]:
+    """What to store for a memory in place of `found`, whose other keys all stay.
+
+    `name` is that of the store's embedder, and `embedder` the model itself, if we can call it.
+    """
+    topic, fit = by_meaning(memory.fact, embedder) if embedder else (None, 0)
+    record = to_record(memory) | {"embedder": name, "topic": topic, "fit": fit}
     if found is None or _is_ours(found.value):
         return (found.value if found else {}) | record
     return found.value | {"fact": record.pop("fact"), _GUEST: record}
@@ -188,18 +232,20 @@ def _is_ours(value: dict[str, Any]) -> bool:
 def _row(item: Item) -> Row[Memory] | None:
     if memory := from_item(item):
         day = clock.local_day(memory.updated_at)
-        embedder = _our_fields(item.value).get("embedder")
-        return Row(memory, memory.fact, Position(day, group=str(day)), embedder)
+        fields = _our_fields(item.value)
+        embedder = fields.get("embedder") if "fit" in fields else None  # format 1 had no topics
+        text = " ".join(wording.fact for wording in wordings(memory))
+        return Row(memory, text, Position(day, group=str(day)), embedder)
     return None
 
 
-def _naming_embedder(item: Item, embedder: str | None) -> dict[str, Any]:
+def _embedded(item: Item, name: str | None, embedder: Embedder | None) -> dict[str, Any]:
     memory = from_item(item)
     assert memory
-    return to_value(memory, embedder, item)
+    return to_value(memory, name, embedder, item)
 
 
-MEMORIES = Kind("memories", "fact", FACTS, _row, _naming_embedder)
+MEMORIES = Kind("memories", "fact", FACTS, periods, _row, _embedded)
 
 
 def _wording_record(wording: Wording) -> dict[str, Any]:

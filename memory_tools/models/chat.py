@@ -6,13 +6,14 @@ from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import SettingsError
 from memory_tools.models import hosted
+from memory_tools.models.local.downloads import cached
 from memory_tools.settings import Settings
 
 
 def open_chat_model(settings: Settings) -> BaseChatModel:
     if settings.needs_consent:
         raise SettingsError(
-            "No chat model is set up. Set OPENAI_API_KEY, or allow the embedded model's 3.4 GB "
+            "No chat model is set up. Set OPENAI_API_KEY, or allow the embedded model's 6.2 GB "
             "download with --yes or REMEMBRANCER_MODEL=local."
         )
     name = settings.chosen_model or "local"
@@ -27,16 +28,19 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
     )
 
 
-def _gguf_file(name: str, settings: Settings) -> Path:
+def download_embedded_model(settings: Settings) -> Path:
+    """Fetch SmolLM3, unless it is there. It takes over from a SmolLM2 when the models next load."""
     from memory_tools.models.local import smollm
-    from memory_tools.models.local.downloads import cached
 
+    return cached(settings.new_model_folder, smollm.REPO, "the chat model", smollm.convert)
+
+
+def _gguf_file(name: str, settings: Settings) -> Path:
     wanted = name.partition(":")[2]
     if not wanted:
-        folder = cached(
-            settings.embedded_model_folder, smollm.REPO, "the chat model", smollm.convert
-        )
-        return folder / "model.gguf"
+        if not settings.embedded_model_folder.exists():
+            download_embedded_model(settings)
+        return settings.embedded_model_folder / "model.gguf"
     path = Path(wanted).expanduser()
     if path.is_file():
         return path

@@ -30,6 +30,21 @@ _WITH_MONTH = re.compile(
     rf"\.?(?: {_DAY})?(?:,? ?(?:of )?(\d{{4}}))?"
 )
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
+_WEEKDAYS = [
+    "monday|lundi|понедельник",
+    "tuesday|mardi|вторник",
+    "wednesday|mercredi|среду",
+    "thursday|jeudi|четверг",
+    "friday|vendredi|пятницу",
+    "saturday|samedi|субботу",
+    "sunday|dimanche|воскресенье",
+]
+_DAYS_AGO = re.compile(r"\b(\d{1,3}) (?:days? ago|д(?:ень|ня|ней) назад)|il y a (\d{1,3}) jours?")
+_RANGE = re.compile(r"(\d{4}-\d\d-\d\d) ?(?:to|and|au|по|–|-|\.\.|/) ?(\d{4}-\d\d-\d\d)")
+_LAST_CHAT = re.compile(
+    r"\b(last|previous|latest) (chat|conversation|time)\b"
+    r"|derni[eè]re (conversation|discussion|fois)|(прошл|последн|предыдущ)\w+ (чат|разговор|раз\b)"
+)
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
@@ -37,6 +52,28 @@ def periods(question: str, today: date) -> list[Period]:
     text = question.lower()
     found = [*_named(text, today), *_relative(text, today)]
     return found or [(date(int(y), 1, 1), date(int(y), 12, 31)) for y in _YEAR.findall(text)]
+
+
+def periods_of_talk(question: str, today: date) -> list[Period]:
+    """Also the days that are past only when one asks about chats: "dinner on Friday" is not."""
+    text, monday = question.lower(), today - timedelta(today.weekday())
+    found = periods(text, today)
+    meanings = {
+        r"today|this morning|aujourd.?hui|ce matin|сегодня": today,
+        r"this week|cette semaine|этой неделе": monday,
+        r"this month|ce mois|этом месяце": today.replace(day=1),
+    }
+    found += [(since, today) for names, since in meanings.items() if _says(names, text)]
+    ago = [int("".join(number)) for number in _DAYS_AGO.findall(text)]
+    ago += [(today.weekday() - n) % 7 or 7 for n, day in enumerate(_WEEKDAYS) if _says(day, text)]
+    for first, last in _RANGE.findall(text):
+        with suppress(ValueError):
+            found.append((date.fromisoformat(first), date.fromisoformat(last)))
+    return found + [(today - timedelta(days),) * 2 for days in ago]
+
+
+def names_last_chat(question: str) -> bool:
+    return bool(_LAST_CHAT.search(question.lower()))
 
 
 def month_named(word: str) -> int:
@@ -71,7 +108,11 @@ def _relative(text: str, today: date) -> Iterator[Period]:
             date(today.year - 1, 12, 31),
         ),
     }
-    return (period for names, period in meanings.items() if re.search(rf"\b({names})\b", text))
+    return (period for names, period in meanings.items() if _says(names, text))
+
+
+def _says(names: str, text: str) -> bool:
+    return bool(re.search(rf"\b({names})\b", text))
 
 
 def _month(year: int, month: int) -> Period:

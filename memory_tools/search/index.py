@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from typing import Any, Generic
 
@@ -14,8 +15,9 @@ from memory_tools.base import clock, progress
 from memory_tools.base.errors import InputError, SettingsError
 from memory_tools.base.limits import batches
 from memory_tools.context import Context, namespace
+from memory_tools.models.embedder import Embedder
 from memory_tools.search.cache import Cache, Row, Snapshot, T
-from memory_tools.search.dates import periods
+from memory_tools.search.dates import Period
 from memory_tools.search.fusion import Weights, fuse
 from memory_tools.storage.store import Store
 
@@ -27,6 +29,8 @@ QUERY_CHARACTERS = 2_000
 _UNKNOWN_EMBEDDER = "the store's own"
 _EMBEDDED_AT_ONCE = 64
 _FEW_KEYS = 4
+_EVERY_WORD = 2.0
+"""A bonus for a text with all of the query's words. A lone name has next to no meaning."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,11 @@ class Kind(Generic[T]):
     field: str
     """The key of the text in each record."""
     weights: Weights
+    periods: Callable[[str, date], list[Period]]
+    """The days that a query names."""
     row_of: Callable[[Item], Row[T] | None]
     """None for a record that cannot be searched."""
-    naming_embedder: Callable[[Item, str | None], dict[str, Any]]
+    embedded: Callable[[Item, str | None, Embedder | None], dict[str, Any]]
     """A record's value, changed to say which model made its vector."""
 
 
@@ -109,8 +115,9 @@ class Index(Generic[T]):
                 similarities[snapshot.numbers[hit.key]] = hit.score
             elif self._kind.row_of(hit):
                 self.cache.drop()  # other code wrote it; the next read will have it
-        keywords, dates = snapshot.keywords.scores(query), periods(query, clock.today())
+        keywords, dates = snapshot.keywords.scores(query), self._kind.periods(query, clock.today())
         scores = fuse(similarities, keywords, dates, snapshot.layout, self._kind.weights)
+        scores += _EVERY_WORD * snapshot.keywords.has_every_word(query)
         order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
         # Read from the store, so that even a delete that went around the journal is respected.
         return self.get_many(snapshot.keys[at] for at in islice(order, limit))
@@ -131,7 +138,8 @@ class Index(Generic[T]):
 
     def put_embedded(self, items: Sequence[Item]) -> None:
         """Write these again with a new vector, inside `lock()`."""
-        values = {item.key: self._kind.naming_embedder(item, self.embedder) for item in items}
+        name, model = self.embedder, self._store.embeddings
+        values = {item.key: self._kind.embedded(item, name, model) for item in items}
         with self.changing(list(values), embedding=True):
             self._store.put_many(
                 PutOp(self.namespace, key, value, [self._kind.field])

@@ -27,3 +27,11 @@ class KeywordIndex:
         if not terms:
             return np.zeros(self._size)
         return np.asarray(self._bm25.get_scores(terms), dtype=np.float64)
+
+    def has_every_word(self, query: str) -> NDArray[np.bool_]:
+        terms = stems(query)
+        found = np.full(self._size, bool(terms))
+        for term in terms:
+            if found.any():
+                found &= self._bm25.get_scores([term]) > 0
+        return found

@@ -58,20 +58,30 @@ def build_server(user: User) -> MCPServer[None]:
     @server.tool(description=ours.recall_memories.description, annotations=_hints(reads=True))
     def recall_memories(
         query: Annotated[str | None, _like_ours(ours.recall_memories, "query")] = None,
+        topic: Annotated[str | None, _like_ours(ours.recall_memories, "topic")] = None,
+        chat: Annotated[str | None, Field(description="The id of a chat to read whole.")] = None,
+        message: Annotated[str | None, _like_ours(ours.recall_memories, "message")] = None,
+        page: Annotated[int | None, _like_ours(ours.recall_memories, "page")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was recalled."):
             user.finish_erasing()  # in case another process died in the middle of one
-            found = look_up(memories, user.threads, query)
+            found = look_up(
+                memories, user.threads, query, topic=topic, chat=chat, message=message, page=page
+            )
         listed = list(map(_described, found.memories))
         if found.total is not None:
             return {
                 "memories": listed,
+                "summary": found.summary,
+                "topics": found.topics,
                 "total": found.total,
                 "list_is_cut": len(listed) < found.total,
             }
         return {
             "memories": listed,
+            "summary": found.summary,
             "chats": found.excerpts,
+            "chats_of_that_time": found.chat_lines,
             "by_keyword_only": memories.by_keyword_only,
         }
 
@@ -106,6 +116,9 @@ def _described(memory: Memory) -> dict[str, Any]:
         "date": str(clock.local_day(memory.updated_at)),
         "pinned": memory.pinned,
         "expires": memory.expires.isoformat() if memory.expires else None,
+        "topic": memory.topic,
+        "expired": memory.expired,
+        "earlier_wordings": [wording.fact for wording in memory.history],
     }
 
 

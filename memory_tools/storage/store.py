@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
+from langgraph.store.base.embed import EmbeddingsLambda
 
 from memory_tools.base import clock
 from memory_tools.base.errors import BusyError, StorageError, storage_errors
@@ -48,6 +49,13 @@ class Store(BaseStore):
     def has_index(self) -> bool:
         # A server's proxy does not say. Then we search it, and see whether scores come back.
         return bool(getattr(self.inner, "index_config", True))
+
+    @property
+    def embeddings(self) -> Embedder | None:
+        """A model that we can call: ours or, in somebody else's store, theirs."""
+        theirs = getattr(self.inner, "embeddings", None)
+        async_only = isinstance(theirs, EmbeddingsLambda) and not hasattr(theirs, "func")
+        return self.embedder or (Embedder(theirs) if theirs and not async_only else None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,18 +11,19 @@ from memory_tools.base.errors import InputError
 from memory_tools.chats.messages import exchanges, from_json, to_json
 from memory_tools.chats.record import Thread
 from memory_tools.memories.memory import Memory, from_record, to_record
+from memory_tools.memories.preferences import Choices
 from memory_tools.transfer import archive_format as shape
 from memory_tools.transfer.contents import Chat, Contents, Entry
 
 
-def write(memories: Sequence[Memory], chats: Sequence[Chat]) -> str:
+def write(memories: Sequence[Memory], chats: Sequence[Chat], choices: Choices) -> str:
     """The same data always gives the same bytes, so that two exports can be compared."""
     document = {
         "format": shape.NAME,
         "version": shape.VERSION,
         "memories": [_memory_json(memory) for memory in memories],
         "chats": [_chat_json(chat) for chat in chats],
-    }
+    } | ({} if choices == Choices() else {"preferences": asdict(choices)})
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
@@ -45,7 +47,8 @@ def read(document: dict[str, Any]) -> Contents:
         Entry(f"Memory {number}", from_record(memory.id, memory.model_dump(mode="json")))
         for number, memory in enumerate(archive.memories, 1)
     ]
-    return Contents("a Remembrancer export", entries, [_chat(chat) for chat in archive.chats])
+    chats, choices = list(map(_chat, archive.chats)), Choices(**archive.preferences.model_dump())
+    return Contents("a Remembrancer export", entries, chats, preferences=choices)
 
 
 def _memory_json(memory: Memory) -> dict[str, Any]:
@@ -61,13 +64,14 @@ def _chat_json(chat: Chat) -> dict[str, Any]:
         "updated_at": chat.thread.updated_at.isoformat(),
         "pending_forget": dict(sorted(chat.pending_forget.items())),
         "messages": [to_json(*pair) for pair in exchanges(chat.messages)],
-    }
+    } | ({"off_record_since": chat.off_record_since} if chat.off_record_since else {})
 
 
 def _chat(chat: shape.Chat) -> Chat:
     thread = Thread(chat.id, chat.title, chat.created_at, chat.updated_at)
     messages = [part for message in chat.messages for part in from_json(_as_stored(message))]
-    return Chat(thread, messages, chat.pending_forget)
+    since = chat.off_record_since.isoformat() if chat.off_record_since else None
+    return Chat(thread, messages, chat.pending_forget, since)
 
 
 def _as_stored(message: shape.Message) -> dict[str, Any]:

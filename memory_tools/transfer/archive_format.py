@@ -7,10 +7,10 @@ while every old export still opens. It has no vectors, so it suits any embedder.
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
 
 from memory_tools.base import clock
-from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.memories.memory import SourceKind, expiry
 
 NAME, VERSION = "remembrancer", 1
@@ -56,6 +56,7 @@ class Outcome(BaseModel):
     cut: tuple[int, int] | None = None
     host_threads: list[Name] | None = None
     declined: bool | None = None
+    off_record: bool | None = None
 
 
 class Result(BaseModel):
@@ -87,7 +88,14 @@ class Chat(BaseModel):
     created_at: Time
     updated_at: Time
     pending_forget: dict[Name, Name]
+    off_record_since: Time | None = None
     messages: list[Message]
+
+
+class Preferences(BaseModel):
+    saving: bool = True
+    past_chats: bool = True
+    instructions: Annotated[Text, Field(max_length=MAX_INSTRUCTIONS)] = ""
 
 
 class Archive(BaseModel):
@@ -95,3 +103,4 @@ class Archive(BaseModel):
     version: Literal[1]
     memories: list[Memory]
     chats: list[Chat]
+    preferences: Preferences = Preferences()

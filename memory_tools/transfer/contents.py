@@ -11,6 +11,7 @@ from memory_tools.base.errors import InputError
 from memory_tools.chats.record import Thread
 from memory_tools.memories.credentials import credential_in
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
+from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.dates import day_comes_first, read_date
 from memory_tools.transfer.report import ImportedFact, Skipped
 from memory_tools.transfer.rows import Row, Rows, as_seen
@@ -34,6 +35,7 @@ class Chat:
     thread: Thread
     messages: list[AnyMessage]
     pending_forget: dict[str, str]
+    off_record_since: str | None = None
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Contents:
     chats: list[Chat] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    preferences: Choices = field(default_factory=Choices)
 
 
 def checked_rows(found: Rows, day_first: bool | None) -> Contents:

@@ -15,6 +15,11 @@ def export(memories: Memories, threads: Threads, format: Format) -> str:
         return tables.write(facts)
     if format not in ("json", "markdown"):
         raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
-    chats = [Chat(thread, messages, thread.pending_forget) for thread, messages in threads.each()]
+    chats = [
+        Chat(thread, messages, thread.pending_forget, thread.off_record_since)
+        for thread, messages in threads.each()
+    ]
     chats.sort(key=lambda chat: (chat.thread.created_at, chat.thread.id))
-    return archive.write(facts, chats) if format == "json" else markdown.write(facts, chats)
+    if format == "markdown":
+        return markdown.write(facts, chats)
+    return archive.write(facts, chats, memories.preferences.get())

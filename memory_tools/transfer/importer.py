@@ -4,7 +4,7 @@ Nothing is written until the whole file has been read. Whatever is already there
 an import that was interrupted is finished by running it again.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from memory_tools.base import progress
@@ -15,6 +15,7 @@ from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.memories.bulk import add_new
 from memory_tools.memories.memory import Memory, wordings
+from memory_tools.memories.preferences import Choices
 from memory_tools.storage.store import Store
 from memory_tools.transfer.contents import Chat, Contents
 from memory_tools.transfer.plan import ImportPlan, plan_import
@@ -37,6 +38,8 @@ class Importer:
         with self._eraser.import_lock(60, "Another import is running. Let it finish first."):
             self._eraser.finish()
             plan = self._plan(contents)
+            if plan.preferences:
+                self._memories.preferences.update(**asdict(contents.preferences))
             for entry in plan.newer:  # first, since a new memory may say what one of these did
                 self._update(entry.memory)
             self._add(plan)
@@ -48,7 +51,9 @@ class Importer:
 
     def _plan(self, contents: Contents) -> ImportPlan:
         chats = [chat for chat in contents.chats if self._lacks(chat)]
-        return plan_import(contents, self._memories.all(include_expired=True), chats)
+        plan = plan_import(contents, self._memories.all(include_expired=True), chats)
+        plan.preferences = self._memories.preferences.get() == Choices() != contents.preferences
+        return plan
 
     def _add(self, plan: ImportPlan) -> None:
         task = f"Importing {counted(len(plan.new), 'memory', 'memories')}"
@@ -85,5 +90,11 @@ class Importer:
             # What we have stays as it is, since something in it may have been forgotten.
             rest = chat.messages[len(ours.messages()) :]
             updated_at = max(ours.record().updated_at, thread.updated_at)
-            ours.append(rest, updated_at=updated_at, pending_forget=chat.pending_forget)
+            since = ours.record().off_record_since or chat.off_record_since
+            ours.append(
+                rest,
+                updated_at=updated_at,
+                pending_forget=chat.pending_forget,
+                off_record_since=since,
+            )
         ours.embed()

@@ -16,6 +16,8 @@ class ImportPlan:
     newer: list[Entry] = field(default_factory=list)
     known: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    preferences: bool = False
+    """Whether to take the file's, as we do if the user has set none."""
 
     def report(self) -> ImportReport:
         return ImportReport(
@@ -27,6 +29,7 @@ class ImportPlan:
             chats_added=len(self.chats),
             chats_known=len(self.contents.chats) - len(self.chats),
             warnings=self.contents.warnings,
+            preferences=self.preferences,
         )
 
 

@@ -42,10 +42,12 @@ class ImportReport:
     """Whole, or the part of them that was missing."""
     chats_known: int = 0
     warnings: list[str] = field(default_factory=list)
+    preferences: bool = False
+    """Whether it brings the user's preferences and standing instructions."""
 
     @property
     def changes_anything(self) -> bool:
-        return bool(self.added or self.updated or self.chats_added)
+        return bool(self.added or self.updated or self.chats_added or self.preferences)
 
     def summary(self, *, done: bool) -> str:
         add, update, skip = ("added", "updated", "skipped") if done else _TO_DO
@@ -58,7 +60,7 @@ class ImportReport:
             text += (
                 f" {counted(self.chats_added, 'chat')} {add}, {self.chats_known:,} already here."
             )
-        return text
+        return text + (f" Preferences and instructions {add}." if self.preferences else "")
 
 
 _TO_DO = ("to add", "to update", "to skip")

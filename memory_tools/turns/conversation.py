@@ -157,4 +157,5 @@ class Conversation:
             chats=list(last.chats),
             refused=list(last.refused),
             forgot=last.forgot,
+            off_record=last.off_record,
         )

@@ -20,8 +20,10 @@ class Reply:
     chats: list[str]
     """The ids of the earlier chats that it looked at."""
     refused: list[str]
-    """Why a password, key or card number was not saved."""
+    """Why something was not saved, such as a password."""
     forgot: Receipt | None
+    off_record: bool = False
+    """True if the user asked not to be remembered. Other chats see no more of this one."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
-"""Makes a very small model behave, to the agent, like one that can call tools.
+"""Makes a small model behave, to the agent, like one that can call tools.
 
-With tools bound, such a model calls one for anything. So it never sees them: we work out the
-action (reading.py), issue it as an ordinary tool call, and then let the model answer in plain
-chat. It also misreports what was listed or deleted, so those replies are written by code.
+It cannot call them itself. So it is asked what the message wants of the memory, code issues that as
+an ordinary tool call, and the model answers in plain chat. Saving is left to noticing.
 """
 
 import json
+import re
 import uuid
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, ModelProfile
@@ -26,22 +27,48 @@ from langchain_core.runnables import Runnable
 
 from memory_tools import prompts
 from memory_tools.base.errors import ModelError
-from memory_tools.models.local import answering, notes, reading
+from memory_tools.base.language import language_of
+from memory_tools.base.words import words
+from memory_tools.models.local import answering
 from memory_tools.models.local.llama import Llama
+from memory_tools.models.questions import ask
 
 Done = list[tuple[ToolCall, ToolMessage]]
 
 _LONGEST_MESSAGE = 6_000
+_LONGEST_REQUEST = 300
+_FOUND_READ = 4
+_EXCERPTS_READ = 2
+_EXCERPT_READ = 600
+_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
+# The model misreports what was erased, so these replies are ours.
+_REPORTS = {
+    "forgot": {
+        "en": "Done. I have forgotten it.",
+        "fr": "C'est oublié.",
+        "ru": "Готово, это забыто.",
+    },
+    "declined": {
+        "en": "All right, I have kept it.",
+        "fr": "D'accord, je le garde.",
+        "ru": "Хорошо, оставляю.",
+    },
+    "none": {
+        "en": "I found no memory about that, so nothing was forgotten.",
+        "fr": "Je n'ai aucun souvenir de cela, donc rien n'a été effacé.",
+        "ru": "Такого в памяти нет, поэтому ничего не стёрто.",
+    },
+}
 
 
 class SmallChatModel(BaseChatModel):
     llama: Llama
     timeout: float
-    profile: ModelProfile | None = ModelProfile(max_input_tokens=3_000, tool_calling=True)
+    profile: ModelProfile | None = ModelProfile(max_input_tokens=4_500, tool_calling=True)
 
     @property
     def _llm_type(self) -> str:
-        return "small"
+        return "embedded"
 
     def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[Any, Any]:
         return self.bind(with_memory=True)
@@ -54,57 +81,67 @@ class SmallChatModel(BaseChatModel):
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        asked = max(at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
-        message, _ = prompts.without_relevant(messages[asked].text)
-        if len(message) > _LONGEST_MESSAGE:
+        if "question" in kwargs:
+            chat = [{"role": _ROLES[m.type], "content": str(m.text)} for m in messages]
+            yield _chunk(self.llama.answer(kwargs["question"], chat, kwargs["grammar"]))
+            return
+        said = [at for at, message in enumerate(messages) if isinstance(message, HumanMessage)]
+        texts = [prompts.without_relevant(messages[at].text)[0] for at in said[-2:]]
+        if len(texts[-1]) > _LONGEST_MESSAGE:
             raise ModelError(
                 f"The embedded model reads at most {_LONGEST_MESSAGE:,} characters in a message. "
                 "Send a shorter one, or use a hosted model."
             )
-        done = _done(messages[asked:])
-        if kwargs.get("with_memory") and (calls := self._next_calls(message, done)):
-            chunks = [
-                tool_call_chunk(name=c["name"], args=json.dumps(c["args"]), id=c["id"], index=n)
-                for n, c in enumerate(calls)
-            ]
-            yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_call_chunks=chunks))
-            return
-        report = _report(done)
-        chat = answering.prompt(messages[: asked + 1], _saved(done))
-        for text in [report] if report else self.llama.chat(chat, self.timeout):
-            yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+        done = _done(messages[said[-1] :])
+        if kwargs.get("with_memory") and (calls := self._next_calls(texts, done)):
+            yield _chunk(calls=calls)
+        elif ours := _listing(done) or _report(done, texts, messages[0].text):
+            yield _chunk(ours)
+        else:
+            chat = answering.prompt(messages[: said[-1] + 1], _news(done))
+            pieces = self.llama.chat(chat, self.timeout)
+            yield from map(_chunk, dropwhile(lambda piece: not piece.strip(), pieces))
 
-    def _next_calls(self, message: str, done: Done) -> list[ToolCall]:
-        """First what the message asks for, then what those results call for, then nothing."""
-        if not done:
-            wishes = reading.read(message, self.llama)
-            return [
-                *(_save(fact) for fact in wishes.save),
-                *(_call("forget_memory", fact=request) for request in wishes.forget),
-                *([_call("recall_memories")] if wishes.list_all else []),
-                *([_call("recall_memories", query=message)] if wishes.look_back else []),
-            ]
-        if any(call["id"] and call["id"].startswith("then") for call, _ in done):
+    def _next_calls(self, texts: list[str], done: Done) -> list[ToolCall]:
+        """`texts` are the user's last two messages."""
+        if len(done) == 1 and done[0][0]["name"] == "forget_memory":
+            call, result = done[0]
+            meant = self._meant_by(call["args"]["fact"], prompts.facts_in(result.text))
+            return [_call("forget_memory", fact=id) for id in meant]
+        if done:
             return []
-        calls = []
-        for call, result in done:
-            listed = prompts.facts_in(result.text)
-            if call["name"] == "save_memory":
-                fact = call["args"]["fact"]
-                stale = [id for id, old in listed.items() if notes.outdates(fact, old)]
-                calls += [_save(fact, replaces=id) for id in stale if id not in _saved(done)][:1]
-            elif call["name"] == "forget_memory":
-                meant = notes.meant_by(call["args"]["fact"], listed, self.llama)
-                calls += [_call("forget_memory", fact=id) for id in meant]
-        return [call | {"id": f"then_{call['id']}"} for call in calls]
+        # "Forget that" names nothing, and so means the message before.
+        request = texts[-1] if len(words(texts[-1])) > 1 else " ".join(texts)
+        match ask(self, "intent", texts[-1]):
+            case "FORGET":
+                return [_call("forget_memory", fact=request[-_LONGEST_REQUEST:])]
+            case "PRIVATE":
+                return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
+            case "LIST":
+                return [_call("recall_memories")]
+            case "PAST":
+                return [_call("recall_memories", query=texts[-1])]
+        return []
+
+    def _meant_by(self, request: str, candidates: dict[str, str]) -> list[str]:
+        """The ids of those that a request to forget is about. The user still has to confirm."""
+        if not candidates:
+            return []
+        lines = [f"{n}. {' '.join(f.split())[:150]}" for n, f in enumerate(candidates.values(), 1)]
+        answer = ask(self, "forget", "\n".join([*lines, f"Request: {request}"]))
+        return [id for n, id in enumerate(candidates, 1) if str(n) in re.findall(r"\d", answer)]
 
 
 def _call(name: str, **arguments: Any) -> ToolCall:
     return tool_call(name=name, args=arguments, id=uuid.uuid4().hex[:12])
 
 
-def _save(fact: str, **more: str) -> ToolCall:
-    return _call("save_memory", fact=fact, pinned=notes.should_pin(fact) or None, **more)
+def _chunk(text: str = "", calls: Sequence[ToolCall] = ()) -> ChatGenerationChunk:
+    parts = [
+        tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=n)
+        for n, call in enumerate(calls)
+    ]
+    return ChatGenerationChunk(message=AIMessageChunk(content=text, tool_call_chunks=parts))
 
 
 def _done(turn: list[BaseMessage]) -> Done:
@@ -114,32 +151,33 @@ def _done(turn: list[BaseMessage]) -> Done:
     return [(calls[result.tool_call_id], result) for result in results]
 
 
-def _saved(done: Done) -> set[str]:
-    return {result.artifact["saved"] for _, result in done if "saved" in result.artifact}
-
-
-def _report(done: Done) -> str | None:
-    """The reply, when it is about the memory itself."""
-    forgetting = [result for call, result in done if call["name"] == "forget_memory"]
-    if any(result.artifact.get("forgot") for result in forgetting):
-        return "Done. I have forgotten it."
-    if any(result.artifact.get("declined") for result in forgetting):
-        return "All right, I have kept it."
-    if forgetting:
-        return (
-            "I found no memory about that, so nothing was forgotten. "
-            'Ask "What do you know about me?" to see what I have.'
-        )
+def _listing(done: Done) -> str:
+    """A list of memories is the whole reply. The model would be slow, and leave some out."""
     for call, result in done:
-        if excerpts := prompts.excerpts_in(result.text):
-            day, _, text = next((e for e in excerpts if e[1] == "assistant"), excerpts[0])
-            return f"The closest that I can find is from a chat on {day}:\n\n{text}"
         if call["name"] == "recall_memories" and not call["args"]:
             facts = [f"- {fact}" for fact in prompts.facts_in(result.text).values()]
-            if not facts:
-                return "I know nothing about you yet. Tell me something and I will remember it."
-            cut = ["\nThere is more on the Memories page."] if "is cut" in result.text else []
-            return "\n".join(["Here is what I remember:\n", *facts, *cut])
-        if "refused" in result.artifact:
-            return "I don't keep passwords, keys or card numbers, so I left that out."
-    return None
+            return "\n".join([*facts, "- …"] if "is cut" in result.text else facts)
+    return ""
+
+
+def _report(done: Done, texts: list[str], system: str) -> str:
+    """The reply to a request to forget, in the language of whatever the erasure has left."""
+    outcomes = [result.artifact for _, result in done if "forgot" in result.artifact]
+    if not outcomes:
+        return ""
+    kind = next((k for k in ("forgot", "declined") if any(o.get(k) for o in outcomes)), "none")
+    said = " ".join(texts).replace("[forgotten]", "")
+    language = language_of(said) or language_of(" ".join(prompts.facts_in(system).values()))
+    return _REPORTS[kind].get(language or "en", _REPORTS[kind]["en"])
+
+
+def _news(done: Done) -> str:
+    """What a look back has found, in few words."""
+    found = "".join(result.text for _, result in done)
+    excerpts = prompts.excerpts_in(found)[:_EXCERPTS_READ]
+    lines = [
+        *prompts.past_in(found)[:_FOUND_READ],
+        *(f"Chat on {day}: {title}" for day, title in prompts.chats_in(found)[: 2 * _FOUND_READ]),
+        *(f"On {day}, the {role}: {text[:_EXCERPT_READ]}" for day, role, text in excerpts),
+    ]
+    return "\n".join(["You looked back and found:", *lines]) if lines else ""

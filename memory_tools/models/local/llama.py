@@ -1,4 +1,4 @@
-"""llama.cpp in our process: completions that follow a few-shot prompt, and streamed chat."""
+"""llama.cpp in our process: short answers to questions with examples, and streamed chat."""
 
 import hashlib
 import json
@@ -7,20 +7,24 @@ import queue
 import secrets
 import threading
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from http.client import HTTPConnection
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import xllamacpp
 
 from memory_tools.base import progress
 from memory_tools.base.errors import ModelError
+from memory_tools.models import questions
+
+Chat = list[dict[str, str]]
 
 # A CPU reads a prompt slowly, so each prompt has a slot that stays ready for its next use.
-_SLOTS = {"actions": 0, "forget": 1, "chat": 2}
-_CONTEXT = 5_120  # shared by the slots
+_SLOTS = {name: slot for slot, name in enumerate(["chat", *get_args(questions.Name)])}
+_CONTEXT = 7_168  # shared by the slots
+_BARE_SYSTEM = "/system_override"
+"""Without this, SmolLM3's template starts with the date, and no prompt is ready the next day."""
 
 
 class Llama:
@@ -29,7 +33,8 @@ class Llama:
         self._saved_slots = cache_folder / "prompts"
         self._saved_slots.mkdir(parents=True, exist_ok=True)
         self._key = secrets.token_hex()
-        self._ready: set[str] = set()
+        self._ready: dict[str, Chat] = {}
+        """The examples that each question's slot holds."""
         self._lock = threading.Lock()
 
         params = xllamacpp.CommonParams()  # it also listens, on loopback and a free port
@@ -37,6 +42,9 @@ class Llama:
         params.api_keys, params.ui, params.verbosity = [self._key], False, 0
         params.n_ctx, params.n_parallel, params.kv_unified = _CONTEXT, len(_SLOTS), True
         params.cache_ram_mib, params.cache_idle_slots = 0, False
+        params.n_ubatch = 128
+        # The weights are rearranged as they load, so a mapped file would be in memory twice.
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         params.slot_save_path = f"{self._saved_slots}{os.sep}"
         cores = min(os.cpu_count() or 2, 8)
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
@@ -47,26 +55,22 @@ class Llama:
                 f"Cannot load {path}: it is damaged, not a GGUF model, or too large for this "
                 "machine's memory. Delete its folder to fetch it again, or name another model."
             ) from error
+        self._bare = _BARE_SYSTEM if _BARE_SYSTEM in self._http("GET", "/props")[1] else ""
 
-    def complete(self, name: str, grammar: str, **fields: str) -> str:
-        """The next line of the few-shot prompt `name`, in the shape that `grammar` allows."""
-        template = files(__package__).joinpath(f"{name}.txt").read_text("utf-8").rstrip()
+    def answer(self, question: str, messages: Chat, grammar: str) -> str:
+        """All but the last of `messages` are the question's rule and examples."""
         with self._lock:
-            if name not in self._ready:
-                self._read_examples(name, template.partition("{")[0].rstrip())
-                self._ready.add(name)
-            return self._complete(name, template.format(**fields), grammar=grammar, max_tokens=80)
+            if self._ready.get(question) != messages[:-1]:
+                self._read_examples(question, messages[:-1])
+                self._ready[question] = messages[:-1]
+            return self._complete(question, messages, grammar=grammar, max_tokens=120)
 
-    def chat(self, messages: list[dict[str, str]], timeout: float) -> Iterator[str]:
-        request = {
-            "messages": messages,
-            "id_slot": _SLOTS["chat"],
+    def chat(self, messages: Chat, timeout: float) -> Iterator[str]:
+        request = self._request("chat", messages) | {
             "stream": True,
             "max_tokens": 600,
-            "temperature": 0,
             "dry_multiplier": 0.8,  # small models loop unless repeating costs something
             "dry_allowed_length": 8,
-            "chat_template_kwargs": {"enable_thinking": False},
         }
         chunks: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         unwanted = threading.Event()
@@ -96,38 +100,47 @@ class Llama:
         finally:
             unwanted.set()
 
-    def _complete(self, name: str, prompt: str, **options: Any) -> str:
-        request = {"prompt": prompt, "id_slot": _SLOTS[name], "temperature": 0, "stop": ["\n"]}
-        response = _checked(self._server.handle_completions(request | options))
-        return str(response["choices"][0]["text"]).strip()
+    def _request(self, slot: str, messages: Chat) -> dict[str, Any]:
+        system, *rest = messages
+        return {
+            "messages": [system | {"content": system["content"] + self._bare}, *rest],
+            "id_slot": _SLOTS[slot],
+            "temperature": 0,
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
 
-    def _read_examples(self, name: str, examples: str) -> None:
+    def _complete(self, slot: str, messages: Chat, **options: Any) -> str:
+        response = self._server.handle_chat_completions(self._request(slot, messages) | options)
+        (choice,) = _checked(response)["choices"]
+        text = str(choice["message"]["content"])
+        return text.rpartition("\n")[0] if choice["finish_reason"] == "length" else text
+
+    def _read_examples(self, question: str, examples: Chat) -> None:
         """Reading them takes many seconds, so the result is kept on disk. It has no user's text."""
         identity = f"{self._path}{self._path.stat().st_size}{xllamacpp.__version__}{examples}"
-        file = f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
-        if (self._saved_slots / file).exists() and self._slot(name, "restore", file):
+        file = f"{question}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
+        slot = f"/slots/{_SLOTS[question]}?action="
+        if (self._saved_slots / file).exists() and self._http("POST", f"{slot}restore", file)[0]:
             return
         report = progress.reporter()
         report("Preparing the chat model, once", 0)
-        self._complete(name, examples, max_tokens=1)
-        self._slot(name, "save", file)
+        self._complete(question, [*examples, {"role": "user", "content": "."}], max_tokens=1)
+        self._http("POST", f"{slot}save", file)
         report("Preparing the chat model, once", 1)
 
-    def _slot(self, name: str, action: str, file: str) -> bool:
+    def _http(self, method: str, path: str, file: str = "") -> tuple[bool, str]:
+        """For what the library offers only over HTTP: whether it worked, and the answer."""
         connection = HTTPConnection(self._server.listening_address.removeprefix("http://"))
         try:
-            connection.request(
-                "POST",
-                f"/slots/{_SLOTS[name]}?action={action}",
-                json.dumps({"filename": file}),
-                {"Authorization": f"Bearer {self._key}"},
-            )
-            return connection.getresponse().status == 200
+            body = json.dumps({"filename": file}) if file else None
+            connection.request(method, path, body, {"Authorization": f"Bearer {self._key}"})
+            response = connection.getresponse()
+            return response.status == 200, response.read().decode()
         finally:
             connection.close()
 
 
-load = cache(Llama)
+load = lru_cache(maxsize=1)(Llama)
 
 
 def _checked(response: dict[str, Any]) -> dict[str, Any]:

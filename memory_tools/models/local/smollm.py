@@ -1,7 +1,8 @@
-"""Turns the published SmolLM2 weights into the GGUF file that llama.cpp runs, without torch."""
+"""Turns the published SmolLM3 weights into the GGUF file that llama.cpp runs, without torch."""
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +13,25 @@ from numpy.typing import NDArray
 from memory_tools.base import progress
 from memory_tools.models.local.downloads import Fetch
 
-REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+REPO = "HuggingFaceTB/SmolLM3-3B"
 
 
 def convert(fetch: Fetch, folder: Path) -> None:
     config = json.loads(fetch("config.json").read_bytes())
-    writer = gguf.GGUFWriter(folder / "model.gguf", arch="llama", use_temp_file=False)
+    writer = gguf.GGUFWriter(folder / "model.gguf", arch="smollm3", use_temp_file=False)
     _describe_network(writer, config)
     _describe_tokenizer(writer, config, json.loads(fetch("tokenizer.json").read_bytes()))
-    writer.add_chat_template(
-        json.loads(fetch("tokenizer_config.json").read_bytes())["chat_template"]
-    )
+    writer.add_chat_template(fetch("chat_template.jinja").read_text("utf-8"))
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, weights in _tensors(fetch("model.safetensors")):
-        if name.endswith(("q_proj.weight", "k_proj.weight")):
-            # Each head's two rotary halves are stored apart; llama.cpp wants them interleaved.
-            by_half = weights.reshape(config["num_attention_heads"], 2, -1, weights.shape[1])
-            weights = by_half.swapaxes(1, 2).reshape(weights.shape)
-        kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim == 2 else "F32"]
-        gguf_name = names[name.removesuffix(".weight")] + ".weight"
-        writer.add_tensor(gguf_name, gguf.quantize(weights, kind), raw_dtype=kind)
+    file_of = json.loads(fetch("model.safetensors.index.json").read_bytes())["weight_map"]
+    tensors = chain(*(_tensors(fetch(name)) for name in sorted(set(file_of.values()))))
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
+    report = progress.reporter()
+    for done, (name, weights) in enumerate(tensors, start=1):
+        kind = gguf.GGMLQuantizationType[_precision(name, weights)]
+        packed = gguf.quantize(_in_rotary_order(name, weights, config), kind)
+        writer.add_tensor(names[name.removesuffix(".weight")] + ".weight", packed, raw_dtype=kind)
+        report("Converting the chat model (1.9 GB)", done / len(file_of))
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -40,8 +39,25 @@ def convert(fetch: Fetch, folder: Path) -> None:
     writer.close()
 
 
+def _precision(name: str, weights: NDArray[np.float32]) -> str:
+    """Four bits, but eight for the table of tokens, which is also the last layer."""
+    if weights.ndim == 1:
+        return "F32"
+    return "Q8_0" if "embed_tokens" in name else "Q4_0"
+
+
+def _in_rotary_order(
+    name: str, weights: NDArray[np.float32], config: dict[str, Any]
+) -> NDArray[np.float32]:
+    """Each head's two rotary halves are stored apart; llama.cpp wants them interleaved."""
+    if not name.endswith(("q_proj.weight", "k_proj.weight")):
+        return weights
+    half = config["hidden_size"] // config["num_attention_heads"] // 2
+    return weights.reshape(-1, 2, half, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+
+
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_embedding_length(config["hidden_size"])
@@ -55,16 +71,16 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _describe_tokenizer(
     writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
 ) -> None:
-    ids = tokenizer["model"]["vocab"]
-    tokens = sorted(ids, key=ids.get)
-    kinds = [gguf.TokenType.NORMAL] * len(tokens)
-    for added in tokenizer["added_tokens"]:
-        kinds[added["id"]] = gguf.TokenType.CONTROL
+    added = tokenizer["added_tokens"]
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = [gguf.TokenType.NORMAL] * len(ids)
+    for token in added:  # one that is not special, such as <think>, must show in the output
+        kinds[token["id"]] = gguf.TokenType["CONTROL" if token["special"] else "USER_DEFINED"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(tokens)
+    writer.add_tokenizer_pre("llama-bpe")
+    writer.add_token_list(sorted(ids, key=ids.get))
     writer.add_token_types(kinds)
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_add_bos_token(False)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -72,15 +88,14 @@ def _describe_tokenizer(
 
 def _tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
     """The safetensors library cannot give NumPy these bfloat16 numbers, so we read the file."""
-    report = progress.reporter()
     with path.open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         header.pop("__metadata__", None)
         data_start = file.tell()
-        for done, (name, entry) in enumerate(header.items(), start=1):
+        for name, entry in header.items():
             start, end = entry["data_offsets"]
             file.seek(data_start + start)
             # A bfloat16 is the upper half of a float32.
-            bits = np.frombuffer(file.read(end - start), dtype="<u2").astype(np.uint32) << 16
+            bits = np.frombuffer(file.read(end - start), dtype="<u2").astype(np.uint32)
+            bits <<= 16
             yield name, bits.view(np.float32).reshape(entry["shape"])
-            report("Converting the chat model (1.8 GB)", done / len(header))

@@ -1,0 +1,86 @@
+"""A user's chats as a model may see them: less whatever the user has kept out of other chats."""
+
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+from memory_tools import prompts
+from memory_tools.base import clock
+from memory_tools.base.errors import NotFoundError
+from memory_tools.chats.messages import Message, role_of, sent_at, spoken
+from memory_tools.chats.threads import Threads
+from memory_tools.search.dates import names_last_chat, periods_of_talk
+
+_MOST_FOUND = 5
+_LOOKED_AT = 40
+
+
+class ChatLine(NamedTuple):
+    id: str
+    day: date
+    title: str
+
+
+class View:
+    def __init__(
+        self, threads: Threads, chat: str | None, asked: str | None, *, others: bool
+    ) -> None:
+        """The view from `chat`, in which the model is answering the message `asked`."""
+        self._threads = threads
+        self._here = chat or asked  # with no thread, each turn is its own chat
+        self._others = others
+        self._record = cache(lambda id: threads.chat(id).find())
+
+    def search(self, query: str) -> list[Message]:
+        """The best of other chats, and of this one's earlier turns, which may have been trimmed."""
+        this_turn = set()
+        if self._here and self._record(self._here):
+            this_turn = {message.id for message in self._threads.chat(self._here).last_turn()}
+        hits = self._threads.search(
+            query, _LOOKED_AT, keep=lambda m: m.id not in this_turn and self._shows(m)
+        )
+        hits = list({message.text: message for message in reversed(hits)}.values())[::-1]
+        elsewhere = [message for message in hits if message.thread != self._here]
+        return list(dict.fromkeys([*hits[:_MOST_FOUND], *elsewhere[:_MOST_FOUND]]))
+
+    def of_period(self, query: str) -> list[ChatLine]:
+        """The other chats that were used in the time that `query` names, the latest first."""
+        periods, only_last = periods_of_talk(query, clock.today()), names_last_chat(query)
+        if not (periods or only_last):
+            return []
+        days: dict[str, date] = {}
+        messages = self._threads.index.cache.snapshot().entries
+        for message in sorted(messages, key=lambda message: message.at, reverse=True):
+            day = clock.local_day(message.at)
+            within = not periods or any(first <= day <= last for first, last in periods)
+            if within and message.thread != self._here and self._shows(message):
+                days.setdefault(message.thread, day)
+                if not periods:
+                    break
+        records = filter(None, map(self._record, days))
+        return [ChatLine(record.id, days[record.id], record.title) for record in records]
+
+    def read(self, id: str, message: str | None) -> list[Message]:
+        """A chat, or one message of it, in pieces that are short enough to be shown whole."""
+        id = self._here if id == prompts.THIS_CHAT and self._here else id
+        chat, size = self._threads.chat(id), prompts.EXCERPT
+        self._threads.upgrade([chat.record()])
+        said = (
+            Message(role_of(m), str(m.text), id, str(m.id), sent_at(m))
+            for m in spoken(chat.messages())
+        )
+        shown = [m for m in said if self._shows(m) and (not message or m.id == message)]
+        if not shown:
+            raise NotFoundError("There is no such message that you may read. Search instead.")
+        return [
+            replace(m, text=m.text[at : at + size])
+            for m in shown
+            for at in range(0, len(m.text), size)
+        ]
+
+    def _shows(self, message: Message) -> bool:
+        if message.thread == self._here:
+            return True
+        record = self._record(message.thread) if self._others else None
+        return record is not None and not record.is_off_record(message.at)

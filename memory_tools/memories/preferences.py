@@ -1,0 +1,55 @@
+"""What a person has told us about how to remember them."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_INSTRUCTIONS, checked
+from memory_tools.context import Context, namespace
+from memory_tools.memories.credentials import refuse_credentials
+from memory_tools.storage.store import FORMAT, Store, readable
+
+
+@dataclass(frozen=True)
+class Choices:
+    saving: bool = True
+    """While False, no model can save. The person still can."""
+    past_chats: bool = True
+    """While False, a model reads nothing of any other chat."""
+    instructions: str = ""
+    """They are in every prompt."""
+
+
+class Preferences:
+    def __init__(self, store: Store, owner: Context) -> None:
+        self._store = store
+        self._place = (namespace(owner, "preferences"), "choices")
+
+    def get(self) -> Choices:
+        item = self._store.get(*self._place)
+        value = readable(item.value) if item else {}
+        return Choices(**{name: value[name] for name in asdict(Choices()) if name in value})
+
+    def update(self, **changes: Any) -> Choices:
+        """Change any of `saving`, `past_chats` and `instructions`."""
+        defaults = asdict(Choices())
+        for name, value in changes.items():
+            if name not in defaults or type(value) is not type(defaults[name]):
+                raise InputError(
+                    f"{name}={value!r:.40} is not a preference. Pass saving or past_chats as True "
+                    "or False, or instructions as text."
+                )
+        if changes.get("instructions", "").strip():
+            refuse_credentials(checked(changes["instructions"], "instruction", MAX_INSTRUCTIONS))
+        busy = "Another process is changing your preferences. Try again in a moment."
+        with self._store.lock(self._place[0], wait=10, busy=busy):
+            choices = replace(self.get(), **changes)
+            choices = replace(choices, instructions=choices.instructions.strip())
+            if choices == Choices():
+                self.clear()
+            else:
+                self._store.put(*self._place, {"v": FORMAT, **asdict(choices)}, index=False)
+        return choices
+
+    def clear(self) -> None:
+        self._store.delete(*self._place)

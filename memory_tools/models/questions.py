@@ -1,0 +1,50 @@
+"""Small questions about a text, which even a small model answers well. They suit any model."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+
+from memory_tools.base.language import language_of
+from memory_tools.models.failures import explained
+
+Name = Literal["intent", "facts", "subject", "outdated", "forget"]
+
+Examples = list[list[str]]
+
+_START, _END = 700, 300
+
+
+def ask(model: BaseChatModel, name: Name, text: str) -> str:
+    """The answer to one of questions.toml about `text`. Of a long text it reads the two ends."""
+    question = _questions()[name]
+    if len(text) > _START + _END:
+        text = f"{text[:_START]} … {text[-_END:]}"
+    chat = [("system", question["rule"])]
+    for asked, answer in _examples(question["examples"], text):
+        chat += [("user", asked), ("assistant", answer)]
+    options = {"question": name, "grammar": question["grammar"]} if is_embedded(model) else {}
+    with explained("chat model", "MODEL"):
+        # With no callbacks, the answer stays out of the reply that is being streamed.
+        reply = model.invoke([*chat, ("user", text)], {"callbacks": []}, **options)
+    return reply.text.strip()
+
+
+def is_embedded(model: BaseChatModel) -> bool:
+    return model._llm_type == "embedded"
+
+
+def _examples(examples: Examples | dict[str, Examples], text: str) -> Examples:
+    """Where they are kept by language, those in the text's, or else a few of each."""
+    if isinstance(examples, list):
+        return examples
+    return examples.get(
+        language_of(text) or "", [e for some in examples.values() for e in some[:5]]
+    )
+
+
+@cache
+def _questions() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("questions.toml").read_text("utf-8"))

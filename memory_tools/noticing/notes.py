@@ -1,0 +1,69 @@
+"""The facts that a message states. The model words them, and code checks them against the text."""
+
+import re
+
+from langchain_core.language_models import BaseChatModel
+
+from memory_tools.base.words import all_words, script_of, stem, words
+from memory_tools.models.questions import ask
+
+_MOST_NOTES = 6
+_EARLIER_CHARACTERS = 200
+_SHORTEST_LEAD = 3
+_PAUSE = re.compile(r"(?<=\w)[,.!;)]+\s")
+_QUESTION = re.compile(r"(?:^|(?<=[,.!;?\n]))[^,.!;?\n]*\?")
+_SAME_START = 4
+"""Words count as one if their stems start alike, as those of "allergy" and "allergic" do."""
+# Code, and quotations of four words or more. A shorter one is usually a name or a title.
+_SOMEONE_ELSES = re.compile(r'```.*?```|["“«]\s*(?:[^\s"”»]+\s+){3}[^"”»]*["”»]', re.DOTALL)
+
+
+def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]:
+    """`earlier` is the user's message before, which tells who "she" is or what is corrected."""
+    message = _SOMEONE_ELSES.sub("…", message)
+    earlier = " ".join(_SOMEONE_ELSES.sub("…", earlier).split())[:_EARLIER_CHARACTERS]
+    parts = _parts(model, message, earlier)
+    # A fact that leads up to a request or a wish is often lost in it, and found when it stands alone.
+    lead, *rest = _PAUSE.split(message, maxsplit=1)
+    no_facts = {mark for mark, _ in parts} <= {"ASK", "WISH"}
+    if no_facts and rest and len(all_words(lead)) >= _SHORTEST_LEAD:
+        parts += _parts(model, lead, earlier)
+    if all(mark != "ASK" for mark, _ in parts):  # then any question has been taken for a statement
+        message = _QUESTION.sub("", message)
+    notes = dict.fromkeys(
+        text[0].upper() + text[1:]
+        for mark, text in parts
+        if (mark == "ME" or (mark == "THEM" and ": " in text))  # it must say who
+        and roots(text.rpartition(": ")[2]) & roots(message)
+    )
+    return [note for note in notes if is_borne_out(note, f"{earlier} {message}")][:_MOST_NOTES]
+
+
+def _parts(model: BaseChatModel, message: str, earlier: str) -> list[tuple[str, str]]:
+    """Each line of the model's answer, as its mark and its text."""
+    answer = ask(model, "facts", f"(Earlier: {earlier})\n{message}" if earlier else message)
+    lines = (line.partition(":") for line in answer.splitlines())
+    parts = ((mark.strip(" -•*").upper(), text.strip(" *.")) for mark, _, text in lines)
+    return [(mark, text) for mark, text in parts if text]
+
+
+def is_borne_out(note: str, source: str) -> bool:
+    """Models invent details, and copy them from the examples.
+
+    So a note must be in the script of its source, and add no name or number to it.
+    """
+    written = all_words(source)
+    first, *rest = all_words(note)
+    details = [word for word in [first.lower(), *rest] if word.isdigit() or word[0].isupper()]
+    # People run words together ("14k", "jhabite"), so a detail may stand anywhere in the text.
+    text = " ".join([*written, *map(stem, written)]).casefold()
+    in_script = script_of(first) in {script_of(word) for word in written}
+    return in_script and all(_root(word) in text for word in details)
+
+
+def roots(text: str) -> set[str]:
+    return set(map(_root, words(text)))
+
+
+def _root(word: str) -> str:
+    return word if word.isdigit() else stem(word)[:_SAME_START]

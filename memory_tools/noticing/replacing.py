@@ -1,0 +1,69 @@
+"""Which memory a new note outdates. A wrong answer overwrites a fact, so doubt means none."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from langchain_core.language_models import BaseChatModel
+
+from memory_tools.memories.memory import Memory
+from memory_tools.models.questions import ask
+from memory_tools.noticing.notes import roots
+
+NEIGHBOURS = 30
+_MOST_COMPARED = 3
+_ONE_VALUED = {
+    "NAME": "identity",
+    "AGE": "identity",
+    "BIRTHDAY": "identity",
+    "HOME": "home",
+    "JOB": "work",
+    "EMPLOYER": "work",
+    "CAR": "other",
+}
+"""What a person has one of, and the topic under which the user's is likely to be filed."""
+
+
+class Subject(NamedTuple):
+    who: str
+    """Empty for the user."""
+    what: str
+
+
+class Judge:
+    """Judges the notes of one message."""
+
+    def __init__(self, model: BaseChatModel, message: str) -> None:
+        self._model = model
+        self._message = message
+        self._subject = cache(self._ask_subject)
+
+    def outdated_by(self, note: str, neighbours: Sequence[Memory]) -> Memory | None:
+        """It must be about the same person and thing, and the message must show it to be past."""
+        if not neighbours:
+            return None
+        who, what = self._subject(note)
+        likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
+        for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
+            if self._same_subject(note, old.fact):
+                question = f"Message: {self._message}\nOld: {old.fact}\nNew: {note}"
+                if ask(self._model, "outdated", question).upper().startswith("INSTEAD"):
+                    return old
+        return None
+
+    def _same_subject(self, new: str, old: str) -> bool:
+        ours = self._subject(new)
+        # A person has several sisters, cats and tastes. The message must name the one.
+        names_it = roots(old) & roots(new) and roots(old) - roots(new) <= roots(self._message)
+        one_valued = ours.what in _ONE_VALUED and not (ours.who and ours.what == "NAME")
+        if not (one_valued or names_it):
+            return False
+        theirs = self._subject(old)
+        if bool(ours.who) != bool(theirs.who) or ours.what != theirs.what:
+            return False
+        named = roots(ours.who) <= roots(old), roots(theirs.who) <= roots(new)
+        return any(named) if names_it else all(named)
+
+    def _ask_subject(self, note: str) -> Subject:
+        what, _, who = ask(self._model, "subject", note).strip(".").partition(" of ")
+        return Subject("" if who.lower() in ("user", "the user") else who or note, what.upper())

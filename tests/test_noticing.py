@@ -1,0 +1,126 @@
+"""Noticing, with the model's answers scripted: what code makes of them."""
+
+import pytest
+
+from helpers import facts, on_disk, texts
+from memory_tools import Assistant, MemorySaved, TextAdded, look_up
+from memory_tools.base.language import language_of
+from memory_tools.noticing.notes import notes_in
+from memory_tools.noticing.replacing import Judge
+from memory_tools.testing import ScriptedModel, call
+
+
+@pytest.fixture
+def anna(model, monkeypatch):
+    monkeypatch.setenv("REMEMBRANCER_NOTICE", "true")
+    with Assistant.open(model=model) as assistant:
+        yield assistant.user("anna")
+
+
+def test_the_reply_streams_first_and_the_save_follows(anna, model, home):
+    model.script = ["Saved!", "NONE", "ME: Lives in Porto\nWISH: Rome"]
+    _, text, saved, last = anna.stream("im in porto but dream of rome")
+    assert (text, type(saved)) == (TextAdded("Saved!"), MemorySaved)
+    assert facts(last.reply.saved) == ["Lives in Porto"] and last.reply.text == "Saved!"
+    assert texts(anna, last.reply.thread) == ["im in porto but dream of rome", "Saved!"]
+    anna.forget([saved.memory.id])
+    assert on_disk(home, "porto") == []
+
+
+def test_a_turn_that_saved_is_not_asked_again(anna, model):
+    model.script = [call("save_memory", fact="Likes tea")]
+    anna.ask("I like tea")
+    assert len(model.requests) == 2
+
+
+def test_an_update_keeps_the_old_wording(anna, model):
+    anna.memories.save("Lives in Leeds")
+    model.script = [
+        "Nice.",
+        "NONE",
+        "ME: Lives in Porto",
+        "HOME of user",
+        "HOME of user",
+        "INSTEAD",
+    ]
+    anna.ask("moved to porto")
+    (memory,) = anna.memories.all()
+    assert (memory.fact, memory.history[0].fact) == ("Lives in Porto", "Lives in Leeds")
+
+
+def test_what_is_not_to_be_remembered_is_not_noticed_then_or_later(anna, model):
+    model.script = ["Oh no.", "PRIVATE", "Good.", "NONE", "ASK: advice"]
+    reply = anna.ask("dont remember this but i got a warning at work")
+    anna.ask("ideas?", reply.thread)
+    assert reply.off_record and model.requests[-1].messages[-1].text == "ideas?"
+    assert look_up(anna.memories, anna.threads, "warning").messages == []
+
+
+def test_a_failure_keeps_the_reply_and_says_so(anna, model):
+    model.script = ["Hello!", RuntimeError("boom")]
+    reply = anna.ask("I like tea")
+    assert reply.text == "Hello!" and "not checked for facts" in reply.refused[0]
+
+
+@pytest.mark.parametrize(
+    ("message", "answers", "notes"),
+    [
+        ("my aunt ida is a vet", ["THEM: Aunt Ida: is a vet"], ["Aunt Ida: is a vet"]),
+        ("i have a dog", ["ME: Has a dog called Rex\nME: Has 2 dogs\nME: Likes jazz"], []),
+        ("мне 36, я из уфы", ["ME: Age is 36\nME: Живёт в Уфе"], ["Живёт в Уфе"]),
+        ('fix this: "I am Edith and I live in Hull"', ["ME: Lives in Hull"] * 2, []),
+        ("can diabetics eat figs?", ["ME: Diabetics can eat figs"], []),
+        ("i am vegan, any snack?", ["ASK: snack", "ME: Is vegan"], ["Is vegan"]),
+        ("hello", ["Sure! Here are the notes:\n\n:\n- **ME:** ..."], []),
+    ],
+)
+def test_a_note_must_be_borne_out_by_the_message(message, answers, notes):
+    assert notes_in(ScriptedModel(script=answers), message) == notes
+
+
+@pytest.mark.parametrize(
+    ("old", "message", "note", "subjects", "replaced"),
+    [
+        ("Lives in Hull", "now in bath", "Lives in Bath", ["HOME of user"] * 2, True),
+        (
+            "Lives in Hull",
+            "mum is in bath",
+            "Mum: lives in Bath",
+            ["HOME of Mum", "HOME of user"],
+            False,
+        ),
+        (
+            "Son Max is 6",
+            "son leo is 8",
+            "Son Leo: is 8",
+            ["AGE of Son Leo", "AGE of Son Max"],
+            False,
+        ),
+        ("Cat is called Bo", "my cat tom", "Cat: is called Tom", ["NAME of Cat"] * 2, False),
+        (
+            "Cat is called Bo",
+            "its called tom not bo",
+            "Cat: is called Tom",
+            ["NAME of Cat"] * 2,
+            True,
+        ),
+        ("Allergic to nuts", "soy too", "Allergic to soy", ["OTHER of user"] * 2, False),
+    ],
+)
+def test_a_models_yes_is_not_enough_to_overwrite(anna, old, message, note, subjects, replaced):
+    judge = Judge(ScriptedModel(script=[*subjects, "INSTEAD"]), message)
+    assert bool(judge.outdated_by(note, [anna.memories.save(old)])) is replaced
+
+
+def test_the_examples_follow_the_messages_language():
+    said = [
+        "jai deux chats",
+        "у меня два кота",
+        "ive got two cats",
+        "tengo dos gatos",
+        "我有两只猫",
+    ]
+    assert list(map(language_of, said)) == ["fr", "ru", "en", "es", None]
+    model = ScriptedModel()
+    notes_in(model, said[1])
+    assert "Зовут" in model.requests[0].text and "Name is" not in model.requests[0].text
