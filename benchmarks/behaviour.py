@@ -45,6 +45,7 @@ def say(user: User, text: str, thread: str | None, times: Times) -> tuple[str, s
     end = time.perf_counter()
     times.first_word.append((first or end) - start)
     times.turn.append(end - start)
+    print(f"{times.first_word[-1]:.1f} s, {end - start:.1f} s: {text}", file=sys.stderr)
     times.empty_promises += not reply.saved and matches(_PROMISE, [reply.text])
     return reply.thread, reply.text
 

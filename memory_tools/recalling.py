@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -70,14 +70,15 @@ def look_up(
     chat: str | None = None,
     message: str | None = None,
     page: int | None = None,
-    asked_in: tuple[str | None, str | None] = (None, None),
+    here: str | None = None,
+    in_sight: Collection[str | None] = (),
 ) -> Found:
     """Read a `chat`, search for a `query`, or else list the memories by topic.
 
-    `asked_in` holds the ids of the chat and the message that the model is answering.
+    `here` is the id of the model's own chat, and `in_sight` those of the messages that it has.
     """
     others = memories.preferences.get().past_chats
-    view, page = View(threads, *asked_in, others=others), page or 1
+    view, page = View(threads, here, in_sight, others=others), page or 1
     if chat:
         pieces, where = _page(view.read(chat, message), page, _PIECES_PER_PAGE)
         return Found(f"Read the chat.{where}", messages=pieces)

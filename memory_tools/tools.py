@@ -77,7 +77,8 @@ def recall_memories(
             chat=chat,
             message=message,
             page=page,
-            asked_in=(here.thread, here.message),
+            here=here.thread or here.message,  # with no thread, each turn is its own chat
+            in_sight={said.id for said in runtime.state["messages"]},
         )
     except (InputError, NotFoundError) as error:
         return f"Nothing was recalled. {error}", {}

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
 
 from helpers import facts, on_disk, run
-from memory_tools import Assistant, ModelError, NotFoundError, SecretError
+from memory_tools import Assistant, ModelError, NotFoundError, SecretError, prompts
 from memory_tools.base import clock
 from memory_tools.base.progress import reporting_to
 from memory_tools.testing import call
@@ -39,7 +39,9 @@ def test_an_update_keeps_the_id_and_only_the_new_wording_is_sent(
     assert (memory.fact, facts(memory.history), reply.saved) == (new, [old], [memory])
     model.script = [call("recall_memories", query="anything")]
     anna.ask("And now?", reply.thread)
-    assert old not in model.requests[-1].text
+    system, *_, found = model.requests[-1].messages
+    assert old not in system.text and list(prompts.facts_in(found.text).values()) == [new]
+    assert prompts.past_in(found.text)[0].startswith(old)
 
 
 def test_an_update_can_be_undone_and_the_undoing_too(anna):
@@ -151,7 +153,7 @@ def test_the_user_is_told_why_a_secret_was_not_saved(anna, model):
 
 
 class Tiring(Embeddings):
-    """Embeds a number of texts and then fails."""
+    """Embeds a number of books and then fails."""
 
     def __init__(self, texts):
         self.left, self.real = texts, DeterministicFakeEmbedding(size=384)
@@ -160,7 +162,7 @@ class Tiring(Embeddings):
         return self.real.embed_query(text)
 
     def embed_documents(self, texts):
-        self.left -= len(texts)
+        self.left -= sum(text.startswith("Owns book") for text in texts)
         if self.left < 0:
             raise RuntimeError("out of quota")
         return self.real.embed_documents(texts)

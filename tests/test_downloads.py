@@ -72,6 +72,6 @@ def test_an_interrupted_build_leaves_no_half_model(tmp_path, fault, seen):
 
 def test_the_library_never_starts_the_large_download_unasked(tmp_path):
     os.environ["REMEMBRANCER_CACHE"] = str(tmp_path / "cache")
-    with Assistant.open() as assistant, pytest.raises(SettingsError, match=r"3\.4 GB"):
+    with Assistant.open() as assistant, pytest.raises(SettingsError, match=r"6\.2 GB"):
         assistant.user("anna").ask("Hi")
     assert not (tmp_path / "cache").exists()

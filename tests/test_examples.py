@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from functools import partialmethod
 
 from langchain_openai import OpenAIEmbeddings
 
@@ -13,10 +14,8 @@ EXAMPLES = ROOT / "examples"
 
 def test_the_minimal_agent(openai, capsys, monkeypatch):
     # By default this embedder downloads a tokenizer from OpenAI, which a test cannot reach.
-    monkeypatch.setattr(
-        "langchain_openai.OpenAIEmbeddings",
-        lambda **options: OpenAIEmbeddings(**options, check_embedding_ctx_length=False),
-    )
+    offline = partialmethod(OpenAIEmbeddings.__init__, check_embedding_ctx_length=False)
+    monkeypatch.setattr(OpenAIEmbeddings, "__init__", offline)
     openai.script = [[call("save_memory", fact="Lives in Kazan")], "Noted.", "In Kazan."]
     example = runpy.run_path(str(EXAMPLES / "minimal.py"), run_name="__main__")
     assert capsys.readouterr().out == "Noted.\nIn Kazan.\n"

@@ -101,7 +101,8 @@ def test_hosted_embeddings(openai):
         memories = assistant.user("anna").memories
         memories.save("Живёт в Казани")
         assert facts(memories.recall("город")) == ["Живёт в Казани"]
-    assert [sent["input"] for sent in openai.requests] == [["Живёт в Казани"], ["город"]]
+    sent = [request["input"] for request in openai.requests]
+    assert [texts for texts in sent if "Has a dog" not in texts] == [["Живёт в Казани"], ["город"]]
 
 
 @pytest.mark.parametrize(

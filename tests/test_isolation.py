@@ -95,13 +95,13 @@ def test_a_turn_and_an_import_wait_for_an_erasure(anna, model, monkeypatch):
 
 
 class Stalling(Embeddings):
-    """Holds any text about Anna until the gate opens."""
+    """Holds Anna's secret until the gate opens."""
 
     def __init__(self):
         self.gate, self._real = Gate(None), DeterministicFakeEmbedding(size=8)
 
     def embed_query(self, text):
-        if "Anna" in text:
+        if "secret" in text:
             self.gate(None)
         return self._real.embed_query(text)
 
@@ -120,7 +120,7 @@ def test_bob_does_not_wait_for_annas_embedding(request, model, backend, action):
     ):
         anna, bob = assistant.user("anna"), assistant.user("bob")
         anna.memories.save("Likes tea")
-        annas = pool.submit(getattr(anna.memories, action), "Name is Anna")
+        annas = pool.submit(getattr(anna.memories, action), "Has a secret garden")
         slow.gate.reached.wait()
         model.script = [call("save_memory", fact="Has a cat")]
         assert facts(bob.ask("I have a cat.").saved) == ["Has a cat"] and bob.threads.all()

@@ -41,7 +41,7 @@ def test_an_update_keeps_the_old_wording(anna, model):
         "ME: Lives in Porto",
         "HOME of user",
         "HOME of user",
-        "INSTEAD",
+        "CHANGE",
     ]
     anna.ask("moved to porto")
     (memory,) = anna.memories.all()
@@ -49,7 +49,7 @@ def test_an_update_keeps_the_old_wording(anna, model):
 
 
 def test_what_is_not_to_be_remembered_is_not_noticed_then_or_later(anna, model):
-    model.script = ["Oh no.", "PRIVATE", "Good.", "NONE", "ASK: advice"]
+    model.script = ["Oh no.", "DONT_REMEMBER", "Good.", "NONE", "ASK: advice"]
     reply = anna.ask("dont remember this but i got a warning at work")
     anna.ask("ideas?", reply.thread)
     assert reply.off_record and model.requests[-1].messages[-1].text == "ideas?"
@@ -108,7 +108,7 @@ def test_a_note_must_be_borne_out_by_the_message(message, answers, notes):
     ],
 )
 def test_a_models_yes_is_not_enough_to_overwrite(anna, old, message, note, subjects, replaced):
-    judge = Judge(ScriptedModel(script=[*subjects, "INSTEAD"]), message)
+    judge = Judge(ScriptedModel(script=[*subjects, "CHANGE"]), message)
     assert bool(judge.outdated_by(note, [anna.memories.save(old)])) is replaced
 
 
@@ -124,3 +124,8 @@ def test_the_examples_follow_the_messages_language():
     model = ScriptedModel()
     notes_in(model, said[1])
     assert "Зовут" in model.requests[0].text and "Name is" not in model.requests[0].text
+
+
+def test_a_second_job_replaces_nothing(anna):
+    judge = Judge(ScriptedModel(script=["JOB of user", "JOB of user", "EXTRA"]), "i also dj")
+    assert judge.outdated_by("Works as a DJ", [anna.memories.save("Works as a vet")]) is None

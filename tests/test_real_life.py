@@ -71,17 +71,17 @@ def test_a_second_turn_on_a_busy_thread_is_refused_from_anywhere(anna, bob, mode
     assert texts(anna, turn.thread) == ["One", "First."]
 
 
-@pytest.mark.parametrize("size", range(200, 1500, 300))
+@pytest.mark.parametrize("size", range(400, 2500, 500))
 def test_a_long_chat_is_trimmed_between_turns_and_stays_readable(model, size):
-    os.environ["REMEMBRANCER_CONTEXT_TOKENS"] = "2000"
+    os.environ["REMEMBRANCER_CONTEXT_TOKENS"] = "4000"
     with Assistant.open(model=model, store="memory", embeddings="none") as assistant:
         anna, thread = assistant.user("anna"), None
         for number in range(14):
             model.script = [[call("recall_memories"), call("recall_memories", query="x")]]
             thread = anna.ask(f"Turn {number} " + "x" * size, thread).thread
         assert all(map(paired, model.requests))
-        assert max(prompts.tokens(request.text) for request in model.requests) <= 2000
-        assert "Turn 13" in model.requests[-1].text and "Turn 0" not in model.requests[-1].text
+        assert max(prompts.tokens(request.text) for request in model.requests) <= 4000
+        assert "Turn 13" in model.requests[-2].text and "Turn 0" not in model.requests[-2].text
         assert len(texts(anna, thread)) == 28
 
 

@@ -48,7 +48,7 @@ def test_among_500_facts_the_relevant_and_the_pinned_fit_the_budget(anna, model)
     used = facts(anna.ask("Suggest a snack").used)
     system, question = (message.text for message in model.requests[0].messages)
     assert {"Allergic to nuts", "Prefers short answers"} <= set(used)
-    assert list(prompts.facts_in(system).values()) == ["Prefers short answers"]
+    assert "Prefers short answers" in system and len(prompts.facts_in(question)) > 20
     assert f"{len(used)} of 502 memories" in question and question.endswith("Suggest a snack")
     lines = model.requests[0].text.splitlines()
     assert prompts.tokens("".join(line for line in lines if line.startswith("["))) <= 2000

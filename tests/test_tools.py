@@ -111,7 +111,7 @@ def test_the_model_sees_no_user_id():
     agent.invoke({"messages": "Hi"}, context=Context(user_id="secret-user"))
     assert {t["name"]: list(t["parameters"]["properties"]) for t in model.requests[0].tools} == {
         "save_memory": ["fact", "replaces", "pinned", "expires"],
-        "recall_memories": ["query"],
+        "recall_memories": ["query", "topic", "chat", "message", "page"],
         "forget_memory": ["fact"],
     }
     assert "secret-user" not in repr(model.requests)

@@ -1,5 +1,6 @@
 """A user's chats as a model may see them: less whatever the user has kept out of other chats."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -12,7 +13,7 @@ from memory_tools.chats.messages import Message, role_of, sent_at, spoken
 from memory_tools.chats.threads import Threads
 from memory_tools.search.dates import names_last_chat, periods_of_talk
 
-_MOST_FOUND = 5
+_MOST_FOUND, _MOST_OWN = 5, 2
 _LOOKED_AT = 40
 
 
@@ -24,25 +25,24 @@ class ChatLine(NamedTuple):
 
 class View:
     def __init__(
-        self, threads: Threads, chat: str | None, asked: str | None, *, others: bool
+        self, threads: Threads, here: str | None, in_sight: Collection[str | None], *, others: bool
     ) -> None:
-        """The view from `chat`, in which the model is answering the message `asked`."""
+        """The view from the chat `here`, of which the model has the messages `in_sight`."""
         self._threads = threads
-        self._here = chat or asked  # with no thread, each turn is its own chat
+        self._here = here
+        self._in_sight = in_sight
         self._others = others
         self._record = cache(lambda id: threads.chat(id).find())
 
     def search(self, query: str) -> list[Message]:
-        """The best of other chats, and of this one's earlier turns, which may have been trimmed."""
-        this_turn = set()
-        if self._here and self._record(self._here):
-            this_turn = {message.id for message in self._threads.chat(self._here).last_turn()}
+        """The best of other chats, and any better ones from the trimmed start of this one."""
         hits = self._threads.search(
-            query, _LOOKED_AT, keep=lambda m: m.id not in this_turn and self._shows(m)
+            query, _LOOKED_AT, keep=lambda m: m.id not in self._in_sight and self._shows(m)
         )
         hits = list({message.text: message for message in reversed(hits)}.values())[::-1]
         elsewhere = [message for message in hits if message.thread != self._here]
-        return list(dict.fromkeys([*hits[:_MOST_FOUND], *elsewhere[:_MOST_FOUND]]))
+        own = [message for message in hits[:_MOST_FOUND] if message.thread == self._here]
+        return own[:_MOST_OWN] + elsewhere[:_MOST_FOUND]
 
     def of_period(self, query: str) -> list[ChatLine]:
         """The other chats that were used in the time that `query` names, the latest first."""

@@ -73,10 +73,10 @@ class Eraser:
             ids = tuple(memory.id for memory in self.memories.all(include_expired=True))
             records = self.threads.records()
             hosts = tuple(record.id for record in records if record.hosted)
-            self.memories.preferences.clear()
             kept = self._others_records(ours=set(ids))
             receipt = Receipt(ids, chats_deleted=len(records), host_threads=hosts, kept=kept)
-            return self._begin(Erasure(self._owner, receipt, threads=tuple(r.id for r in records)))
+            threads = tuple(record.id for record in records)
+            return self._begin(Erasure(self._owner, receipt, threads=threads, preferences=True))
 
     @contextmanager
     def kept_off(self, wait: float = _WAIT_FOR_AN_ERASURE) -> Iterator[None]:
@@ -147,6 +147,8 @@ class Eraser:
     def _carry_out(self, erasure: Erasure) -> None:
         self._planner().drop_cached()
         self.memories.delete(erasure.receipt.memories)
+        if erasure.preferences:
+            self.memories.preferences.clear()
         with self.memories.index.lock():
             if not self.memories.index.cache.snapshot().rows:  # leave no trace of the user
                 self.memories.index.cache.delete_journal()

@@ -25,6 +25,8 @@ class Erasure:
     """For each thread, the ids of the passages to cut."""
     threads: tuple[str, ...] = ()
     """The threads to delete."""
+    preferences: bool = False
+    """Whether they go too."""
 
 
 def save(store: Store, erasure: Erasure) -> None:
@@ -62,7 +64,8 @@ def _key(owner: Context) -> str:
 def _from_value(value: dict[str, Any]) -> Erasure:
     try:
         owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
-        return Erasure(owner, receipt, dict(value["passages"]), tuple(value["threads"]))
+        passages, threads = dict(value["passages"]), tuple(value["threads"])
+        return Erasure(owner, receipt, passages, threads, value.get("preferences", False))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StorageError(
             "The record of an unfinished erasure is damaged. Forget it again, which replaces that "

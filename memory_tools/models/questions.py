@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from memory_tools.base.language import language_of
 from memory_tools.models.failures import explained
 
-Name = Literal["intent", "facts", "subject", "outdated", "forget"]
+Name = Literal["intent", "facts", "subject", "news", "forget"]
 
 Examples = list[list[str]]
 

@@ -23,7 +23,7 @@ def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]
     message = _SOMEONE_ELSES.sub("…", message)
     earlier = " ".join(_SOMEONE_ELSES.sub("…", earlier).split())[:_EARLIER_CHARACTERS]
     parts = _parts(model, message, earlier)
-    # A fact that leads up to a request or a wish is often lost in it, and found when it stands alone.
+    # A fact before a request or a wish is often lost in it, and found when it stands alone.
     lead, *rest = _PAUSE.split(message, maxsplit=1)
     no_facts = {mark for mark, _ in parts} <= {"ASK", "WISH"}
     if no_facts and rest and len(all_words(lead)) >= _SHORTEST_LEAD:

@@ -12,6 +12,7 @@ from memory_tools.noticing.notes import roots
 
 NEIGHBOURS = 30
 _MOST_COMPARED = 3
+_REPLACING = ("CHANGE", "CORRECTION", "STATEMENT")
 _ONE_VALUED = {
     "NAME": "identity",
     "AGE": "identity",
@@ -39,16 +40,15 @@ class Judge:
         self._subject = cache(self._ask_subject)
 
     def outdated_by(self, note: str, neighbours: Sequence[Memory]) -> Memory | None:
-        """It must be about the same person and thing, and the message must show it to be past."""
+        """It must be about the same person and thing, and the news not an extra or a short spell."""
         if not neighbours:
             return None
         who, what = self._subject(note)
         likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
         for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
             if self._same_subject(note, old.fact):
-                question = f"Message: {self._message}\nOld: {old.fact}\nNew: {note}"
-                if ask(self._model, "outdated", question).upper().startswith("INSTEAD"):
-                    return old
+                news = ask(self._model, "news", self._message).strip(".").upper()
+                return old if news in _REPLACING else None
         return None
 
     def _same_subject(self, new: str, old: str) -> bool:

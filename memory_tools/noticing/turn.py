@@ -41,7 +41,7 @@ def noticed(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> l
 def _steps(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> Iterator[Step]:
     message = str(messages[-1].text)
     intent = ask(model, "intent", message).upper()
-    if intent.startswith("PRIVATE"):
+    if intent.startswith("DONT_REMEMBER"):
         call = _call("forget_memory", fact=prompts.THIS_MESSAGE)
         yield call, run.go_off_record(call)
     elif not intent.startswith("FORGET") and run.memories.preferences.get().saving:

@@ -109,7 +109,8 @@ class Conversation:
         self._checkpoints.delete(chat.checkpoint)
         messages = chat.messages(last=MOST_RECENT)
         start = next((at for at, message in enumerate(messages) if is_from_user(message)), 0)
-        return with_every_result(messages[start:] if len(messages) >= MOST_RECENT else messages)
+        messages = messages[start:] if len(messages) >= MOST_RECENT else messages
+        return with_every_result(recent(messages, self._history_tokens))
 
     def _start(self, chat: Chat, messages: list[AnyMessage], lock: ExitStack) -> Turn:
         def work(emit: Emit, stopping: threading.Event) -> Reply:

@@ -37,6 +37,8 @@ Done = list[tuple[ToolCall, ToolMessage]]
 
 _LONGEST_MESSAGE = 6_000
 _LONGEST_REQUEST = 300
+_BARE_REQUEST = 4
+"""A "don't remember" in so few words tells nothing, and may be about a memory that we have."""
 _FOUND_READ = 4
 _EXCERPTS_READ = 2
 _EXCERPT_READ = 600
@@ -104,19 +106,21 @@ class SmallChatModel(BaseChatModel):
 
     def _next_calls(self, texts: list[str], done: Done) -> list[ToolCall]:
         """`texts` are the user's last two messages."""
-        if len(done) == 1 and done[0][0]["name"] == "forget_memory":
+        if len(done) == 1 and "forgot" in done[0][1].artifact:
             call, result = done[0]
             meant = self._meant_by(call["args"]["fact"], prompts.facts_in(result.text))
+            if not meant and ask(self, "intent", texts[-1]) == "DONT_REMEMBER":
+                meant = [prompts.THIS_MESSAGE]
             return [_call("forget_memory", fact=id) for id in meant]
         if done:
             return []
         # "Forget that" names nothing, and so means the message before.
         request = texts[-1] if len(words(texts[-1])) > 1 else " ".join(texts)
         match ask(self, "intent", texts[-1]):
-            case "FORGET":
-                return [_call("forget_memory", fact=request[-_LONGEST_REQUEST:])]
-            case "PRIVATE":
+            case "DONT_REMEMBER" if len(words(texts[-1])) > _BARE_REQUEST:
                 return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
+            case "FORGET" | "DONT_REMEMBER":
+                return [_call("forget_memory", fact=request[-_LONGEST_REQUEST:])]
             case "LIST":
                 return [_call("recall_memories")]
             case "PAST":
@@ -163,7 +167,7 @@ def _listing(done: Done) -> str:
 def _report(done: Done, texts: list[str], system: str) -> str:
     """The reply to a request to forget, in the language of whatever the erasure has left."""
     outcomes = [result.artifact for _, result in done if "forgot" in result.artifact]
-    if not outcomes:
+    if not outcomes or any(result.artifact.get("off_record") for _, result in done):
         return ""
     kind = next((k for k in ("forgot", "declined") if any(o.get(k) for o in outcomes)), "none")
     said = " ".join(texts).replace("[forgotten]", "")
