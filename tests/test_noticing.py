@@ -126,6 +126,13 @@ def test_the_examples_follow_the_messages_language():
     assert "Зовут" in model.requests[0].text and "Name is" not in model.requests[0].text
 
 
-def test_a_second_job_replaces_nothing(anna):
-    judge = Judge(ScriptedModel(script=["JOB of user", "JOB of user", "EXTRA"]), "i also dj")
-    assert judge.outdated_by("Works as a DJ", [anna.memories.save("Works as a vet")]) is None
+@pytest.mark.parametrize(
+    ("old", "message", "note", "what", "news"),
+    [
+        ("Works as a vet", "i also dj", "Works as a DJ", "JOB", "EXTRA"),
+        ("Allergic to nuts", "allergic to nuts and soy", "Allergic to soy", "OTHER", "STATEMENT"),
+    ],
+)
+def test_an_addition_replaces_nothing(anna, old, message, note, what, news):
+    judge = Judge(ScriptedModel(script=[f"{what} of user"] * 2 + [news]), message)
+    assert judge.outdated_by(note, [anna.memories.save(old)]) is None

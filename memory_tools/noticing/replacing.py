@@ -12,7 +12,6 @@ from memory_tools.noticing.notes import roots
 
 NEIGHBOURS = 30
 _MOST_COMPARED = 3
-_REPLACING = ("CHANGE", "CORRECTION", "STATEMENT")
 _ONE_VALUED = {
     "NAME": "identity",
     "AGE": "identity",
@@ -30,6 +29,11 @@ class Subject(NamedTuple):
     """Empty for the user."""
     what: str
 
+    @property
+    def has_one_value(self) -> bool:
+        """The name of "my sister" or "my cat" does not, since there may be several of them."""
+        return self.what in _ONE_VALUED and not (self.who and self.what == "NAME")
+
 
 class Judge:
     """Judges the notes of one message."""
@@ -40,23 +44,23 @@ class Judge:
         self._subject = cache(self._ask_subject)
 
     def outdated_by(self, note: str, neighbours: Sequence[Memory]) -> Memory | None:
-        """It must be about the same person and thing, and the news not an extra or a short spell."""
+        """It must be about the same person and thing, and the news must be of a lasting change."""
         if not neighbours:
             return None
-        who, what = self._subject(note)
+        who, what = subject = self._subject(note)
         likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
         for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
             if self._same_subject(note, old.fact):
                 news = ask(self._model, "news", self._message).strip(".").upper()
-                return old if news in _REPLACING else None
+                implied = news == "STATEMENT" and subject.has_one_value  # "I am 35"
+                return old if implied or news in ("CHANGE", "CORRECTION") else None
         return None
 
     def _same_subject(self, new: str, old: str) -> bool:
         ours = self._subject(new)
-        # A person has several sisters, cats and tastes. The message must name the one.
-        names_it = roots(old) & roots(new) and roots(old) - roots(new) <= roots(self._message)
-        one_valued = ours.what in _ONE_VALUED and not (ours.who and ours.what == "NAME")
-        if not (one_valued or names_it):
+        old_value = roots(old) - roots(new)
+        names_it = roots(old) & roots(new) and old_value and old_value <= roots(self._message)
+        if not (ours.has_one_value or names_it):
             return False
         theirs = self._subject(old)
         if bool(ours.who) != bool(theirs.who) or ours.what != theirs.what:

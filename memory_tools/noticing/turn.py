@@ -24,7 +24,8 @@ Step = tuple[ToolCall, ToolMessage]
 def noticed(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The calls that the model left out of this turn, made now, followed by their results."""
     start = turn_start(messages)
-    if not messages[start].text.strip() or _calls(messages[start:], "save_memory", "forget_memory"):
+    said = messages and is_from_user(messages[start]) and messages[start].text.strip()
+    if not said or _calls(messages[start:], "save_memory", "forget_memory"):
         return []
     steps: list[Step] = []
     try:
