@@ -47,13 +47,12 @@ class Judge:
         """It must be about the same person and thing, and the news must be of a lasting change."""
         if not neighbours:
             return None
-        who, what = subject = self._subject(note)
+        who, what = self._subject(note)
         likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
         for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
             if self._same_subject(note, old.fact):
                 news = ask(self._model, "news", self._message).strip(".").upper()
-                implied = news == "STATEMENT" and subject.has_one_value  # "I am 35"
-                return old if implied or news in ("CHANGE", "CORRECTION") else None
+                return old if news in ("CHANGE", "CORRECTION") else None
         return None
 
     def _same_subject(self, new: str, old: str) -> bool:
