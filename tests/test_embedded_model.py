@@ -30,6 +30,7 @@ def test_a_cached_smollm2_is_used_until_the_new_model_is_there(tmp_path):
 def test_saving_correcting_and_not_forgetting(anna):
     anna.ask("I live in Kazan")
     assert anna.ask("Don't forget that I moved to Perm").pending_forget is None
+    assert anna.ask("dont remember this but i got a warning at work").off_record
     assert anna.ask("Forget that I own a motorbike").pending_forget is None
     (home,) = facts(anna.memories.all())
     assert "Perm" in home

@@ -116,7 +116,7 @@ def test_the_examples_follow_the_messages_language():
     said = [
         "jai deux chats",
         "у меня два кота",
-        "ive got two cats",
+        "I live in Kazan",
         "tengo dos gatos",
         "我有两只猫",
     ]
@@ -129,10 +129,11 @@ def test_the_examples_follow_the_messages_language():
 @pytest.mark.parametrize(
     ("old", "message", "note", "what", "news"),
     [
+        ("Is 30", "say i was 65", "Is 65", "AGE", "CORRECTION"),
         ("Works as a vet", "i also dj", "Works as a DJ", "JOB", "EXTRA"),
         ("Allergic to nuts", "allergic to nuts and soy", "Allergic to soy", "OTHER", "STATEMENT"),
     ],
 )
-def test_an_addition_replaces_nothing(anna, old, message, note, what, news):
+def test_an_addition_or_a_supposition_replaces_nothing(anna, old, message, note, what, news):
     judge = Judge(ScriptedModel(script=[f"{what} of user"] * 2 + [news]), message)
     assert judge.outdated_by(note, [anna.memories.save(old)]) is None

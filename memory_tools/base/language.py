@@ -6,7 +6,8 @@ import wordfreq
 
 from memory_tools.base.words import all_words
 
-_LANGUAGES = ("en", "fr", "ru", "es", "de", "it", "pt")
+_HEAD_START = {"en": 6, "fr": 4, "ru": 4, "es": 0, "de": 0, "it": 0, "pt": 0}
+"""Every language borrows English words, so one name could tip a short English message."""
 _RAREST = 1e-7
 
 
@@ -18,5 +19,5 @@ def language_of(text: str) -> str | None:
         frequency = wordfreq.get_frequency_dict(language, "small")
         return sum(math.log(frequency.get(word, _RAREST) / _RAREST) for word in words)
 
-    best = max(_LANGUAGES, key=likelihood)
-    return best if likelihood(best) else None
+    scores = {code: fit + start for code, start in _HEAD_START.items() if (fit := likelihood(code))}
+    return max(scores, key=scores.__getitem__, default=None)

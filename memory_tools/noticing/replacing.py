@@ -38,8 +38,9 @@ class Subject(NamedTuple):
 class Judge:
     """Judges the notes of one message."""
 
-    def __init__(self, model: BaseChatModel, message: str) -> None:
+    def __init__(self, model: BaseChatModel, message: str, chat: str | None = None) -> None:
         self._model = model
+        self._chat = chat
         self._message = message
         self._subject = cache(self._ask_subject)
 
@@ -51,9 +52,15 @@ class Judge:
         likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
         for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
             if self._same_subject(note, old.fact):
-                news = ask(self._model, "news", self._message).strip(".").upper()
-                return old if news in ("CHANGE", "CORRECTION") else None
+                return old if self._tells_of_a_change(note, old) else None
         return None
+
+    def _tells_of_a_change(self, note: str, old: Memory) -> bool:
+        """The model calls much a correction. A real one names the mistake, or follows it."""
+        news = ask(self._model, "news", self._message).strip(".").upper()
+        named = (roots(old.fact) - roots(note)) & roots(self._message)
+        follows = self._chat is not None and old.source.thread == self._chat
+        return news == "CHANGE" or (news == "CORRECTION" and bool(named or follows))
 
     def _same_subject(self, new: str, old: str) -> bool:
         ours = self._subject(new)

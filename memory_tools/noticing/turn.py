@@ -47,7 +47,9 @@ def _steps(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> It
         yield call, run.go_off_record(call)
     elif not intent.startswith("FORGET") and run.memories.preferences.get().saving:
         notes = notes_in(model, message, _earlier(messages[:-1]))
-        yield from _saves(notes, Judge(model, message), run.memories, source_of(messages))
+        yield from _saves(
+            notes, Judge(model, message, run.chat.id), run.memories, source_of(messages)
+        )
 
 
 def _saves(notes: list[str], judge: Judge, memories: Memories, source: Source) -> Iterator[Step]:
