@@ -18,10 +18,6 @@ def show(user: User) -> None:
             user.preferences.update(**{name: st.session_state[key(name)]})
             session.tell("Saved.")
 
-    if not choices.saving:
-        st.info(
-            "Saving is paused: nothing new is learned from your chats.", icon=":material/pause:"
-        )
     with st.expander("Preferences and standing instructions"):
         for name, label in (
             ("saving", "Save new memories from chats"),
@@ -37,3 +33,7 @@ def show(user: User) -> None:
                 placeholder="Use metric units. Skip the pleasantries.",
             )
             st.form_submit_button("Keep instructions", on_click=keep, args=["instructions"])
+    if not choices.saving:
+        st.info(
+            "Saving is paused: nothing new is learned from your chats.", icon=":material/pause:"
+        )
