@@ -28,7 +28,7 @@ from memory_tools.chats.messages import (
     MEMORIES_USED,
     asks_off_record,
     is_final_answer,
-    is_from_user,
+    last_used,
     plain,
     result,
     turn_start,
@@ -86,10 +86,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Choose the memories, once a turn. Recall does not wait for the model to ask."""
         run = self._run(runtime, state["messages"])
-        said = list(filter(is_from_user, state["messages"])) or [AIMessage("")]
-        if "memory_briefing" in state and state["memory_briefing"]["asked"] == said[-1].id:
+        messages = state["messages"] or [AIMessage("")]
+        message, earlier = messages[turn_start(messages)], last_used(messages)
+        if "memory_briefing" in state and state["memory_briefing"]["asked"] == message.id:
             return run.cuts()
-        return run.cuts() | {"memory_briefing": choose(run.memories, said, self._memory_tokens)}
+        briefing = choose(run.memories, message, earlier, self._memory_tokens)
+        return run.cuts() | {"memory_briefing": briefing}
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         """Add the memories to the request. They are never written into the thread."""

@@ -141,6 +141,12 @@ def from_json(value: dict[str, Any]) -> list[AnyMessage]:
     return [AIMessage(text, id=id, tool_calls=calls, response_metadata=notes), *results]
 
 
+def last_used(messages: Sequence[AnyMessage]) -> list[str]:
+    """The ids of the memories that the model was last given."""
+    given = (message.response_metadata.get(MEMORIES_USED) for message in reversed(messages))
+    return next(filter(None, given), [])
+
+
 def turn_start(messages: Sequence[AnyMessage]) -> int:
     """The index of the user's latest message."""
     return next((at for at in reversed(range(len(messages))) if is_from_user(messages[at])), 0)

@@ -19,7 +19,6 @@ from memory_tools.memories.topics import vital
 _MOST_LISTED = 200  # more lines than this never fit
 _MOST_RANKED = 100
 _VITAL_SHARE = 0.75
-_FOLLOWED, _FOLLOWED_CHARACTERS = 3, 200
 
 Entry = tuple[str, int, str]
 """A memory's id, the number of its wording, and the notes beside it."""
@@ -46,10 +45,12 @@ class Worded:
     """Each fact that was given, by its id."""
 
 
-def choose(memories: Memories, said: Sequence[AnyMessage], budget: int) -> Briefing:
+def choose(
+    memories: Memories, message: AnyMessage, earlier: Sequence[str], budget: int
+) -> Briefing:
     """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
 
-    `said` is the user's side of the conversation.
+    `earlier` are the ids of those that the reply before `message` was given, best first.
     """
     everything = [m for m in memories.index.cache.snapshot().entries if not m.expired]
     standing, relevant = _fitting(everything[:_MOST_LISTED], budget), []
@@ -59,13 +60,16 @@ def choose(memories: Memories, said: Sequence[AnyMessage], budget: int) -> Brief
         standing = _fitting(
             pinned + _fitting(vital(everything), int(budget * _VITAL_SHARE)), budget
         )
-        chosen = _fitting(standing + (_best(memories, said) or everything), budget)
+        by_id = {memory.id: memory for memory in everything}
+        carried = [by_id[id] for id in earlier if id in by_id and by_id[id] not in standing]
+        chosen = _fitting(standing + (_best(memories, message, carried) or everything), budget)
         relevant = chosen[len(standing) :]
     today = prompts.TODAY.format(today=clock.today())
     return Briefing(
-        asked=said[-1].id,
+        asked=message.id,
         today=today,
-        standing=_entries(standing),
+        # Oldest first, so that a new memory leaves the start of the prompt as it was.
+        standing=_entries(sorted(standing, key=lambda memory: (memory.updated_at, memory.id))),
         relevant=_entries(relevant),
         total=len(everything),
     )
@@ -94,28 +98,23 @@ def worded(memories: Memories, briefing: Briefing) -> Worded:
     return Worded("\n".join([*system, *lines(briefing["standing"])]), for_message, facts)
 
 
-def _best(memories: Memories, said: Sequence[AnyMessage]) -> list[Memory]:
-    """Two for the last message, then one for those before it, which "another one" is about."""
-    before = " ".join(m.text[:_FOLLOWED_CHARACTERS] for m in said[-1 - _FOLLOWED : -1][::-1])
-    latest, earlier = (
-        memories.recall(text, _MOST_RANKED) if text.strip() else []
-        for text in (said[-1].text, before)
-    )
-    ranked = [(at / 2, m) for at, m in enumerate(latest)] + list(enumerate(earlier))
+def _best(memories: Memories, message: AnyMessage, carried: list[Memory]) -> list[Memory]:
+    """Two for this message, then one from the turn before, which "another one" is about."""
+    latest = memories.recall(message.text, _MOST_RANKED) if message.text.strip() else []
+    ranked = [(at / 2, m) for at, m in enumerate(latest)] + list(enumerate(carried))
     return [memory for _, memory in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _entries(memories: list[Memory]) -> list[Entry]:
-    """Oldest first, so that a new memory leaves the start of the prompt as it was."""
-    in_order = sorted(memories, key=lambda memory: (memory.updated_at, memory.id))
-    return [(memory.id, len(memory.history), notes_on(memory)) for memory in in_order]
+    return [(memory.id, len(memory.history), notes_on(memory)) for memory in memories]
 
 
 def _fitting(memories: list[Memory], budget: int) -> list[Memory]:
     chosen: dict[str, Memory] = {}
     for memory in memories:
-        cost = prompts.tokens(memory.for_model())
-        if memory.id not in chosen and cost <= budget:
+        if memory.id in chosen or prompts.tokens(memory.fact) > budget:
+            continue
+        if (cost := prompts.tokens(memory.for_model())) <= budget:
             chosen[memory.id] = memory
             budget -= cost
     return list(chosen.values())
