@@ -21,7 +21,8 @@ from common import DATA, scratch, share, table
 from memory_tools import TextAdded, User
 
 _PROMISE = (
-    r"(I'll|I will|I've) (remember|note|keep|save)|запомн(ю|ил)|записал|retiendrai|c'est noté"
+    r"(I'll|I will|I've|I have) (remember|note|keep|save|update)"
+    r"|запомн(ю|ил)|записал|retiendrai|c'est noté"
 )
 
 

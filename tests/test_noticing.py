@@ -18,7 +18,7 @@ def anna(model, monkeypatch):
 
 
 def test_the_reply_streams_first_and_the_save_follows(anna, model, home):
-    model.script = ["Saved!", "NONE", "ME: Lives in Porto\nWISH: Rome"]
+    model.script = ["Saved!", "NONE", "SELF: Lives in Porto\nWISH: Rome"]
     _, text, saved, last = anna.stream("im in porto but dream of rome")
     assert (text, type(saved)) == (TextAdded("Saved!"), MemorySaved)
     assert facts(last.reply.saved) == ["Lives in Porto"] and last.reply.text == "Saved!"
@@ -38,14 +38,21 @@ def test_an_update_keeps_the_old_wording(anna, model):
     model.script = [
         "Nice.",
         "NONE",
-        "ME: Lives in Porto",
+        "SELF: Lives in Porto",
         "HOME of user",
         "HOME of user",
-        "CHANGE",
+        "real, changed",
     ]
     anna.ask("moved to porto")
     (memory,) = anna.memories.all()
     assert (memory.fact, memory.history[0].fact) == ("Lives in Porto", "Lives in Leeds")
+
+
+def test_a_supposition_that_was_taken_for_a_fact_is_not_saved(anna, model):
+    anna.memories.save("Lives in Leeds")
+    model.script = ["Nice.", "NONE", "SELF: Lives in Rio", *["HOME of user"] * 2, "pretend"]
+    anna.ask("imagine i live in rio")
+    assert facts(anna.memories.all()) == ["Lives in Leeds"]
 
 
 def test_what_is_not_to_be_remembered_is_not_noticed_then_or_later(anna, model):
@@ -65,13 +72,18 @@ def test_a_failure_keeps_the_reply_and_says_so(anna, model):
 @pytest.mark.parametrize(
     ("message", "answers", "notes"),
     [
-        ("my aunt ida is a vet", ["THEM: Aunt Ida: is a vet"], ["Aunt Ida: is a vet"]),
-        ("i have a dog", ["ME: Has a dog called Rex\nME: Has 2 dogs\nME: Likes jazz"], []),
-        ("мне 36, я из уфы", ["ME: Age is 36\nME: Живёт в Уфе"], ["Живёт в Уфе"]),
-        ('fix this: "I am Edith and I live in Hull"', ["ME: Lives in Hull"] * 2, []),
-        ("can diabetics eat figs?", ["ME: Diabetics can eat figs"], []),
-        ("i am vegan, any snack?", ["ASK: snack", "ME: Is vegan"], ["Is vegan"]),
-        ("hello", ["Sure! Here are the notes:\n\n:\n- **ME:** ..."], []),
+        ("my aunt ida is a vet", ["RELATIVE: Aunt Ida: is a vet"], ["Aunt Ida: is a vet"]),
+        ("i have a dog", ["SELF: Has a dog called Rex\nSELF: Has 2 dogs\nSELF: Likes jazz"], []),
+        ("мне 36, я из уфы", ["SELF: Age is 36\nSELF: Живёт в Уфе"], ["Живёт в Уфе"]),
+        ('fix this: "I am Edith and I live in Hull"', ["SELF: Lives in Hull"] * 2, []),
+        ("can diabetics eat figs?", ["SELF: Diabetics can eat figs"], []),
+        ("i am vegan, any snack?", ["ASK: snack", "SELF: Is vegan"], ["Is vegan"]),
+        ("any snack? i am vegan btw", ["ASK: snack", "SELF: Is vegan"], ["Is vegan"]),
+        ("fix this line: i am edith", ["ASK: fix", "SELF: Name is Edith"], []),
+        ("about me: i am edith", ["CHAT: intro", "SELF: Name is Edith"], ["Name is Edith"]),
+        ("lets play im a king", ["ROLE: game\nSELF: Is a king"], []),
+        ("my son bo is 9", ["RELATIVE: Son: is 9\nRELATIVE: Son Bo: is 9"], ["Son Bo: is 9"]),
+        ("hello", ["Sure! Here are the notes:\n\n:\n- **SELF:** ..."], []),
     ],
 )
 def test_a_note_must_be_borne_out_by_the_message(message, answers, notes):
@@ -108,8 +120,8 @@ def test_a_note_must_be_borne_out_by_the_message(message, answers, notes):
     ],
 )
 def test_a_models_yes_is_not_enough_to_overwrite(anna, old, message, note, subjects, replaced):
-    judge = Judge(ScriptedModel(script=[*subjects, "CHANGE"]), message)
-    assert bool(judge.outdated_by(note, [anna.memories.save(old)])) is replaced
+    judge = Judge(ScriptedModel(script=[*subjects, "real, changed"]), message)
+    assert bool(judge.verdict(note, [anna.memories.save(old)]).outdates) is replaced
 
 
 def test_the_examples_follow_the_messages_language():
@@ -129,11 +141,17 @@ def test_the_examples_follow_the_messages_language():
 @pytest.mark.parametrize(
     ("old", "message", "note", "what", "news"),
     [
-        ("Is 30", "say i was 65", "Is 65", "AGE", "CORRECTION"),
-        ("Works as a vet", "i also dj", "Works as a DJ", "JOB", "EXTRA"),
-        ("Allergic to nuts", "allergic to nuts and soy", "Allergic to soy", "OTHER", "STATEMENT"),
+        ("Is 30", "say i was 65", "Is 65", "AGE", "pretend"),
+        ("Works as a vet", "i also dj", "Works as a DJ", "JOB", "real, additional"),
+        (
+            "Allergic to nuts",
+            "allergic to nuts and soy",
+            "Allergic to soy",
+            "OTHER",
+            "Real, unchanged.",
+        ),
     ],
 )
 def test_an_addition_or_a_supposition_replaces_nothing(anna, old, message, note, what, news):
     judge = Judge(ScriptedModel(script=[f"{what} of user"] * 2 + [news]), message)
-    assert judge.outdated_by(note, [anna.memories.save(old)]) is None
+    assert judge.verdict(note, [anna.memories.save(old)]) == (None, news == "pretend")

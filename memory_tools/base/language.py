@@ -6,8 +6,17 @@ import wordfreq
 
 from memory_tools.base.words import all_words
 
-_HEAD_START = {"en": 6, "fr": 4, "ru": 4, "es": 0, "de": 0, "it": 0, "pt": 0}
+_HEAD_START = {"en": 6, "fr": 4, "ru": 4}
 """Every language borrows English words, so one name could tip a short English message."""
+NAMES = {
+    "en": "English",
+    "fr": "French",
+    "ru": "Russian",
+    "es": "Spanish",
+    "de": "German",
+    "it": "Italian",
+    "pt": "Portuguese",
+}
 _RAREST = 1e-7
 
 
@@ -19,5 +28,5 @@ def language_of(text: str) -> str | None:
         frequency = wordfreq.get_frequency_dict(language, "small")
         return sum(math.log(frequency.get(word, _RAREST) / _RAREST) for word in words)
 
-    scores = {code: fit + start for code, start in _HEAD_START.items() if (fit := likelihood(code))}
+    scores = {code: fit + _HEAD_START.get(code, 0) for code in NAMES if (fit := likelihood(code))}
     return max(scores, key=scores.__getitem__, default=None)

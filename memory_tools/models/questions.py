@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
@@ -22,18 +23,33 @@ def ask(model: BaseChatModel, name: Name, text: str) -> str:
     question = _questions()[name]
     if len(text) > _START + _END:
         text = f"{text[:_START]} … {text[-_END:]}"
-    chat = [("system", question["rule"])]
-    for asked, answer in _examples(question["examples"], text):
-        chat += [("user", asked), ("assistant", answer)]
-    options = {"question": name, "grammar": question["grammar"]} if is_embedded(model) else {}
+    examples = _examples(question["examples"], text)
+    options: dict[str, Any] = {}
+    if is_embedded(model):
+        chat = _as_one_text(question, examples, text)
+        grammar = f'root ::= " " answer "\\n\\n"\nanswer ::= {question["answer"]}'
+        options = {"question": name, "grammar": grammar}
+    else:
+        turns = (zip(("user", "assistant"), example, strict=True) for example in examples)
+        chat = [("system", question["rule"]), *chain(*turns), ("user", text)]
     with explained("chat model", "MODEL"):
         # With no callbacks, the answer stays out of the reply that is being streamed.
-        reply = model.invoke([*chat, ("user", text)], {"callbacks": []}, **options)
-    return reply.text.strip()
+        return model.invoke(chat, {"callbacks": []}, **options).text.strip()
 
 
 def is_embedded(model: BaseChatModel) -> bool:
     return model._llm_type == "embedded"
+
+
+def _as_one_text(question: dict[str, Any], examples: Examples, text: str) -> list[tuple[str, str]]:
+    """A text to go on with, in two parts. In a chat, a small model obeys what it should judge."""
+    asked, answered = question["labels"]
+    solved = [f"{asked}: {example}\n{answered}: {answer}" for example, answer in examples]
+    text = "\n".join(filter(str.strip, text.splitlines()))
+    return [
+        ("system", "\n\n".join([question["rule"], *solved, ""])),
+        ("user", f"{asked}: {text}\n{answered}:"),
+    ]
 
 
 def _examples(examples: Examples | dict[str, Examples], text: str) -> Examples:

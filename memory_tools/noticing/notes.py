@@ -1,6 +1,7 @@
 """The facts that a message states. The model words them, and code checks them against the text."""
 
 import re
+from itertools import takewhile
 
 from langchain_core.language_models import BaseChatModel
 
@@ -9,8 +10,9 @@ from memory_tools.models.questions import ask
 
 _MOST_NOTES = 6
 _EARLIER_CHARACTERS = 200
-_SHORTEST_LEAD = 3
+_SHORTEST_TOLD = 3
 _PAUSE = re.compile(r"(?<=\w)[,.!;)]+\s")
+_COLON = re.compile(r"\s?:\s+(?=\w)")
 _QUESTION = re.compile(r"(?:^|(?<=[,.!;?\n]))[^,.!;?\n]*\?")
 _SAME_START = 4
 """Words count as one if their stems start alike, as those of "allergy" and "allergic" do."""
@@ -22,29 +24,33 @@ def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]
     """`earlier` is the user's message before, which tells who "she" is or what is corrected."""
     message = _SOMEONE_ELSES.sub("…", message)
     earlier = " ".join(_SOMEONE_ELSES.sub("…", earlier).split())[:_EARLIER_CHARACTERS]
+    task, *material = _COLON.split(message, maxsplit=1)
+    if material and {mark for mark, _ in _parts(model, task, "")} == {"ASK"}:
+        return []  # what follows is a quotation without its marks
     parts = _parts(model, message, earlier)
-    # A fact before a request or a wish is often lost in it, and found when it stands alone.
-    lead, *rest = _PAUSE.split(message, maxsplit=1)
+    # A fact beside a request or a wish is often lost in it, and found when it stands alone.
+    told = _QUESTION.sub("", message) if "?" in message else _PAUSE.split(message)[0]
     no_facts = {mark for mark, _ in parts} <= {"ASK", "WISH"}
-    if no_facts and rest and len(all_words(lead)) >= _SHORTEST_LEAD:
-        parts += _parts(model, lead, earlier)
+    if no_facts and told != message and len(all_words(told)) >= _SHORTEST_TOLD:
+        parts += _parts(model, told.strip(), earlier)
     if all(mark != "ASK" for mark, _ in parts):  # then any question has been taken for a statement
         message = _QUESTION.sub("", message)
     notes = dict.fromkeys(
         text[0].upper() + text[1:]
         for mark, text in parts
-        if (mark == "ME" or (mark == "THEM" and ": " in text))  # it must say who
+        if (mark == "SELF" or (mark == "RELATIVE" and ": " in text))  # it must say who
         and roots(text.rpartition(": ")[2]) & roots(message)
     )
-    return [note for note in notes if is_borne_out(note, f"{earlier} {message}")][:_MOST_NOTES]
+    sound = [note for note in notes if is_borne_out(note, f"{earlier} {message}")]
+    return [n for n in sound if not any(roots(n) < roots(fuller) for fuller in sound)][:_MOST_NOTES]
 
 
 def _parts(model: BaseChatModel, message: str, earlier: str) -> list[tuple[str, str]]:
-    """Each line of the model's answer, as its mark and its text."""
+    """Each line of the model's answer, as its mark and its text, until the writer takes a role."""
     answer = ask(model, "facts", f"(Earlier: {earlier})\n{message}" if earlier else message)
     lines = (line.partition(":") for line in answer.splitlines())
     parts = ((mark.strip(" -•*").upper(), text.strip(" *.")) for mark, _, text in lines)
-    return [(mark, text) for mark, text in parts if text]
+    return [(mark, text) for mark, text in takewhile(lambda part: part[0] != "ROLE", parts) if text]
 
 
 def is_borne_out(note: str, source: str) -> bool:

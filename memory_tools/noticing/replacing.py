@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from langchain_core.language_models import BaseChatModel
 
+from memory_tools.base.words import all_words
 from memory_tools.memories.memory import Memory
 from memory_tools.models.questions import ask
 from memory_tools.noticing.notes import roots
@@ -18,7 +19,6 @@ _ONE_VALUED = {
     "BIRTHDAY": "identity",
     "HOME": "home",
     "JOB": "work",
-    "EMPLOYER": "work",
     "CAR": "other",
 }
 """What a person has one of, and the topic under which the user's is likely to be filed."""
@@ -35,32 +35,35 @@ class Subject(NamedTuple):
         return self.what in _ONE_VALUED and not (self.who and self.what == "NAME")
 
 
+class Verdict(NamedTuple):
+    outdates: Memory | None = None
+    pretended: bool = False
+    """Beside what we know, the note turns out to be a supposition or somebody else's words."""
+
+
 class Judge:
     """Judges the notes of one message."""
 
-    def __init__(self, model: BaseChatModel, message: str, chat: str | None = None) -> None:
+    def __init__(self, model: BaseChatModel, message: str) -> None:
         self._model = model
-        self._chat = chat
         self._message = message
         self._subject = cache(self._ask_subject)
 
-    def outdated_by(self, note: str, neighbours: Sequence[Memory]) -> Memory | None:
-        """It must be about the same person and thing, and the news must be of a lasting change."""
+    def verdict(self, note: str, neighbours: Sequence[Memory]) -> Verdict:
+        """What the message does to the memory about the same person and thing, if there is one."""
         if not neighbours:
-            return None
+            return Verdict()
         who, what = self._subject(note)
         likely = [old for old in neighbours if not who and old.topic == _ONE_VALUED.get(what)]
         for old in list(dict.fromkeys([*likely[:2], *neighbours[:2]]))[:_MOST_COMPARED]:
             if self._same_subject(note, old.fact):
-                return old if self._tells_of_a_change(note, old) else None
-        return None
-
-    def _tells_of_a_change(self, note: str, old: Memory) -> bool:
-        """The model calls much a correction. A real one names the mistake, or follows it."""
-        news = ask(self._model, "news", self._message).strip(".").upper()
-        named = (roots(old.fact) - roots(note)) & roots(self._message)
-        follows = self._chat is not None and old.source.thread == self._chat
-        return news == "CHANGE" or (news == "CORRECTION" and bool(named or follows))
+                answer = ask(self._model, "news", f"{self._message}\nOld note: {old.fact}")
+                news = set(all_words(answer.lower()))
+                if news & {"changed", "corrected"}:
+                    return Verdict(outdates=old)
+                if "pretend" in news:
+                    return Verdict(pretended=True)
+        return Verdict()
 
     def _same_subject(self, new: str, old: str) -> bool:
         ours = self._subject(new)
@@ -71,9 +74,9 @@ class Judge:
         theirs = self._subject(old)
         if bool(ours.who) != bool(theirs.who) or ours.what != theirs.what:
             return False
-        named = roots(ours.who) <= roots(old), roots(theirs.who) <= roots(new)
-        return any(named) if names_it else all(named)
+        return roots(ours.who) <= roots(old) or roots(theirs.who) <= roots(new)
 
     def _ask_subject(self, note: str) -> Subject:
         what, _, who = ask(self._model, "subject", note).strip(".").partition(" of ")
-        return Subject("" if who.lower() in ("user", "the user") else who or note, what.upper())
+        who = "" if who.lower() in ("user", "the user") else who or note
+        return Subject(note.rpartition(": ")[0] or who, what.upper())  # the model may translate it

@@ -47,9 +47,7 @@ def _steps(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> It
         yield call, run.go_off_record(call)
     elif not intent.startswith("FORGET") and run.memories.preferences.get().saving:
         notes = notes_in(model, message, _earlier(messages[:-1]))
-        yield from _saves(
-            notes, Judge(model, message, run.chat.id), run.memories, source_of(messages)
-        )
+        yield from _saves(notes, Judge(model, message), run.memories, source_of(messages))
 
 
 def _saves(notes: list[str], judge: Judge, memories: Memories, source: Source) -> Iterator[Step]:
@@ -59,7 +57,9 @@ def _saves(notes: list[str], judge: Judge, memories: Memories, source: Source) -
         if twin and not twin.expired:
             continue
         near = [memory for memory in memories.recall(note, NEIGHBOURS) if memory.id not in stated]
-        old = judge.outdated_by(note, near)
+        old, pretended = judge.verdict(note, near)
+        if pretended:
+            return
         call = _call("save_memory", fact=note, **({"replaces": old.id} if old else {}))
         text, outcome = try_to_remember(memories, source, **call["args"])
         stated.add(outcome.get("saved", ""))

@@ -42,7 +42,6 @@ _BARE_REQUEST = 4
 _FOUND_READ = 4
 _EXCERPTS_READ = 2
 _EXCERPT_READ = 600
-_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 # The model misreports what was erased, so these replies are ours.
 _REPORTS = {
     "forgot": {
@@ -84,8 +83,8 @@ class SmallChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         if "question" in kwargs:
-            chat = [{"role": _ROLES[m.type], "content": str(m.text)} for m in messages]
-            yield _chunk(self.llama.answer(kwargs["question"], chat, kwargs["grammar"]))
+            examples, asked = (str(message.text) for message in messages)
+            yield _chunk(self.llama.answer(kwargs["question"], examples, asked, kwargs["grammar"]))
             return
         said = [at for at, message in enumerate(messages) if isinstance(message, HumanMessage)]
         texts = [prompts.without_relevant(messages[at].text)[0] for at in said[-2:]]

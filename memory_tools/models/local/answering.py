@@ -3,6 +3,7 @@
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from memory_tools import prompts
+from memory_tools.base.language import NAMES, language_of
 from memory_tools.models.local.llama import Chat
 
 _EARLIER_MESSAGES = 4
@@ -10,8 +11,8 @@ _EARLIER_CHARACTERS = 500
 # Its reply comes before the saving, which may find nothing. So it must promise nothing.
 _RULES = (
     'Speak to the user as "you", in one or two sentences unless they ask for more. Take what they '
-    "tell you as true. Never promise to remember, note or save anything. Never make up facts about "
-    "them."
+    "tell you as true. Never say that you remember, save, update or delete anything. Never make "
+    "up facts about them."
 )
 _NOTES = "Your notes about the user:"
 
@@ -28,5 +29,7 @@ def prompt(messages: list[BaseMessage], news: str) -> Chat:
     message, relevant = prompts.without_relevant(messages[-1].text)
     notes = [f"- {fact}" for fact in prompts.facts_in(relevant).values()]
     parts = ["\n".join([_NOTES, *notes]) if notes else "", message, f"({news})" if news else ""]
+    if (language := language_of(message)) not in (None, "en"):  # or it follows its English rules
+        parts.append(f"(Answer in {NAMES[str(language)]}.)")
     chat.append(("user", "\n\n".join(filter(None, parts))))
     return [{"role": role, "content": text} for role, text in chat]

@@ -22,7 +22,7 @@ Chat = list[dict[str, str]]
 
 # A CPU reads a prompt slowly, so each prompt has a slot that stays ready for its next use.
 _SLOTS = {name: slot for slot, name in enumerate(["chat", *get_args(questions.Name)])}
-_CONTEXT = 7_168  # shared by the slots
+_CONTEXT = 8_192  # shared by the slots
 _BARE_SYSTEM = "/system_override"
 """Without this, SmolLM3's template starts with the date, and no prompt is ready the next day."""
 
@@ -33,7 +33,7 @@ class Llama:
         self._saved_slots = cache_folder / "prompts"
         self._saved_slots.mkdir(parents=True, exist_ok=True)
         self._key = secrets.token_hex()
-        self._ready: dict[str, Chat] = {}
+        self._ready: dict[str, str] = {}
         """The examples that each question's slot holds."""
         self._lock = threading.Lock()
 
@@ -57,16 +57,21 @@ class Llama:
             ) from error
         self._bare = _BARE_SYSTEM if _BARE_SYSTEM in self._http("GET", "/props")[1] else ""
 
-    def answer(self, question: str, messages: Chat, grammar: str) -> str:
-        """All but the last of `messages` are the question's rule and examples."""
+    def answer(self, question: str, examples: str, asked: str, grammar: str) -> str:
+        """How the text goes on after `examples` and `asked`."""
         with self._lock:
-            if self._ready.get(question) != messages[:-1]:
-                self._read_examples(question, messages[:-1])
-                self._ready[question] = messages[:-1]
-            return self._complete(question, messages, grammar=grammar, max_tokens=120)
+            if self._ready.get(question) != examples:
+                self._read_examples(question, examples)
+                self._ready[question] = examples
+            return self._complete(question, examples + asked, grammar=grammar, max_tokens=120)
 
     def chat(self, messages: Chat, timeout: float) -> Iterator[str]:
-        request = self._request("chat", messages) | {
+        system, *rest = messages
+        request = {
+            "messages": [system | {"content": system["content"] + self._bare}, *rest],
+            "chat_template_kwargs": {"enable_thinking": False},
+            "id_slot": _SLOTS["chat"],
+            "temperature": 0,
             "stream": True,
             "max_tokens": 600,
             "dry_multiplier": 0.8,  # small models loop unless repeating costs something
@@ -100,22 +105,13 @@ class Llama:
         finally:
             unwanted.set()
 
-    def _request(self, slot: str, messages: Chat) -> dict[str, Any]:
-        system, *rest = messages
-        return {
-            "messages": [system | {"content": system["content"] + self._bare}, *rest],
-            "id_slot": _SLOTS[slot],
-            "temperature": 0,
-            "chat_template_kwargs": {"enable_thinking": False},
-        }
-
-    def _complete(self, slot: str, messages: Chat, **options: Any) -> str:
-        response = self._server.handle_chat_completions(self._request(slot, messages) | options)
-        (choice,) = _checked(response)["choices"]
-        text = str(choice["message"]["content"])
+    def _complete(self, slot: str, prompt: str, **options: Any) -> str:
+        request = {"prompt": prompt, "id_slot": _SLOTS[slot], "temperature": 0, **options}
+        (choice,) = _checked(self._server.handle_completions(request))["choices"]
+        text = str(choice["text"])
         return text.rpartition("\n")[0] if choice["finish_reason"] == "length" else text
 
-    def _read_examples(self, question: str, examples: Chat) -> None:
+    def _read_examples(self, question: str, examples: str) -> None:
         """Reading them takes many seconds, so the result is kept on disk. It has no user's text."""
         identity = f"{self._path}{self._path.stat().st_size}{xllamacpp.__version__}{examples}"
         file = f"{question}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
@@ -124,7 +120,7 @@ class Llama:
             return
         report = progress.reporter()
         report("Preparing the chat model, once", 0)
-        self._complete(question, [*examples, {"role": "user", "content": "."}], max_tokens=1)
+        self._complete(question, examples, max_tokens=1)
         self._http("POST", f"{slot}save", file)
         report("Preparing the chat model, once", 1)
 
