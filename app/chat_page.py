@@ -89,7 +89,10 @@ def _conversation(user: User, thread: str) -> None:
 
 def _shows_something(reply: Message) -> bool:
     return bool(
-        reply.text or reply.saved or reply.refused or (reply.forgot and reply.forgot.memories)
+        reply.text
+        or reply.saved
+        or reply.refused
+        or (reply.forgot and reply.forgot.erased_anything)
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from memory_tools import ForgetPlan, Mention
+from memory_tools import ForgetPlan, Memory, Mention
 from safe_text import literal, show_note
 
 _MENTIONS_AT_ONCE = 50
@@ -18,43 +18,69 @@ def show(
     key: str = "forget",
     labels: tuple[str, str] = ("Forget", "Keep"),
 ) -> None:
-    with st.container(gap=None, height=260 if len(plan.memories) > 7 else "content"):
-        kept = [
-            memory
-            for memory in plan.memories
-            if not st.checkbox(f"**{literal(memory.fact)}**", True, key=f"{key}_memory_{memory.id}")
-        ]
-    plan = plan.untick(*kept)
+    # Streamlit forgets a box that is out of sight, so the person's changes are kept here.
+    if st.session_state.get(f"{key}_plan") != plan.request:
+        st.session_state[f"{key}_plan"], st.session_state[f"{key}_ticks"] = plan.request, {}
+    plan = _with_memories(plan, key)
     sure = [mention for mention in plan.mentions if mention.ticked]
     near = [mention for mention in plan.mentions if not mention.ticked]
-    spared = _changed("These sentences will be cut from your chats", sure, f"{key}_sure")
-    added = _changed("These are only near in meaning. Tick any that should go", near, f"{key}_near")
+    spared = _changed("These sentences will be cut from your chats", sure, key, "sure")
+    added = _changed("These are doubtful. Tick any that should go", near, key, "near")
+    plan = plan.untick(*spared).tick(*added)
     if plan.related:
         facts = "; ".join(memory.fact for memory in plan.related[:5])
         show_note(f"Other memories use the same words, and will stay: {facts}")
     with st.container(horizontal=True):
-        yes = st.button(labels[0], type="primary", key=f"{key}_yes", disabled=not plan.memories)
+        nothing = not plan.erases_anything
+        yes = st.button(labels[0], type="primary", key=f"{key}_yes", disabled=nothing)
         no = st.button(labels[1], key=f"{key}_no")
-    if yes:
-        on_yes(plan.untick(*spared).tick(*added))
-    elif no:
-        on_no()
+    if yes or no:
+        del st.session_state[f"{key}_plan"]
+        on_yes(plan) if yes else on_no()
 
 
-def _changed(heading: str, mentions: Sequence[Mention], key: str) -> list[Mention]:
+def _with_memories(plan: ForgetPlan, key: str) -> ForgetPlan:
+    def box(id: str, label: str, ticked: bool) -> bool:
+        return st.checkbox(label, ticked, key=f"{key}_memory_{id}")
+
+    with st.container(gap=None, height=260 if len(plan.memories) > 7 else "content"):
+        kept = [memory for memory in plan.memories if not box(memory.id, _label(memory), True)]
+        kept_wordings = [
+            some
+            for some in plan.wordings
+            if not box(some.id, f"**{literal('; '.join(some.facts))}** :gray[(a wording)]", True)
+        ]
+        if plan.doubtful:
+            show_note("Perhaps you mean these memories. Tick any that should go:")
+        added = [memory for memory in plan.doubtful if box(memory.id, _label(memory), False)]
+    return plan.tick(*added).untick(*kept, *kept_wordings)
+
+
+def _label(memory: Memory) -> str:
+    before = "; ".join(wording.fact for wording in memory.history)
+    return f"**{literal(memory.fact)}**" + (
+        f" :gray[(before: {literal(before)})]" if before else ""
+    )
+
+
+def _changed(heading: str, mentions: Sequence[Mention], key: str, part: str) -> list[Mention]:
     """Shows a box for each mention, and returns those whose box the person has flipped."""
     if not mentions:
         return []
+    ticks: dict[str, bool] = st.session_state[f"{key}_ticks"]
     show_note(f"{heading}:")
-    if len(mentions) > _MENTIONS_AT_ONCE and not st.toggle(f"Show all {len(mentions)}", key=key):
-        mentions = mentions[:_MENTIONS_AT_ONCE]
-    flipped, thread = [], None
-    with st.container(gap=None, height=260 if len(mentions) > 7 else "content"):
-        for mention in mentions:
+    many = len(mentions) > _MENTIONS_AT_ONCE
+    every = many and st.toggle(f"Show all {len(mentions):,}", key=f"{key}_{part}")
+    thread = None
+    with st.container(gap=None, height=260 if len(mentions) > 5 else "content"):
+        for mention in mentions if every else mentions[:_MENTIONS_AT_ONCE]:
             if mention.thread != thread:
                 show_note(f"In “{mention.thread_title}”", "chat-name")
                 thread = mention.thread
-            label = f":gray[{_WHO[mention.role]}:] {literal(mention.text[:400])}"
-            if st.checkbox(label, mention.ticked, key=f"{key}_{mention.id}") != mention.ticked:
-                flipped.append(mention)
-    return flipped
+            who, why = _WHO[mention.role], literal(mention.why)
+            label = f":gray[{who}:] {literal(mention.text)} :gray[:small[({why})]]"
+            before = ticks.get(mention.id, mention.ticked)
+            ticks[mention.id] = st.checkbox(label, before, key=f"{key}_{mention.id}")
+    return [
+        mention for mention in mentions if ticks.get(mention.id, mention.ticked) != mention.ticked
+    ]

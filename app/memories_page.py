@@ -11,7 +11,7 @@ import memory_dialogs
 import preferences_form
 import session
 from background import progress_bar
-from memory_tools import TOPICS, Memory, User, clock, counted, limits
+from memory_tools import TOPICS, Memory, SecretError, User, clock, counted, limits
 from safe_text import literal, show_note
 
 _PER_PAGE = 15
@@ -37,6 +37,9 @@ def show(user: User) -> None:
             label_visibility="collapsed",
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
+    if refused := st.session_state.pop("refused", None):
+        memory_dialogs.overrule(user, *refused)
+    _forget_box(user)
     preferences_form.show(user)
     if everything:
         _list(user, everything)
@@ -51,9 +54,28 @@ def _add(user: User) -> None:
     with session.reporting_errors(), progress_bar():
         fact = st.session_state["new_fact"]
         known = fact.strip() and user.memories.find(fact)
-        user.memories.save(fact)
+        try:
+            user.memories.save(fact)
+        except SecretError as error:
+            st.session_state["refused"] = fact, str(error)
+            return
         st.session_state["new_fact"] = ""
         session.tell("Already known." if known else "Saved.")
+
+
+def _forget_box(user: User) -> None:
+    with st.form("subject", True, border=False), st.container(horizontal=True, wrap=False):
+        typed = st.text_input(
+            "Something to forget",
+            placeholder="Forget anything, such as “the warning at work”",
+            max_chars=limits.MAX_FACT,
+            label_visibility="collapsed",
+        )
+        asked = st.form_submit_button("Find")
+    if about := st.session_state.pop("forget_about", typed.strip() if asked else ""):
+        with st.spinner("Looking in your memories and chats"):
+            plan = user.plan_forget(about=about)
+        memory_dialogs.forget(user, plan)
 
 
 def _list(user: User, everything: list[Memory]) -> None:

@@ -1,4 +1,4 @@
-"""The dialogs of the memories page."""
+"""The dialogs that change or forget something."""
 
 from datetime import datetime
 
@@ -22,7 +22,9 @@ def edit(user: User, memory: Memory) -> None:
         until = st.date_input("Its last day, if so", day or clock.today())
         if st.form_submit_button("Save", type="primary"):
             try:
-                user.memories.save(fact, replaces=memory.id, pinned=pinned)
+                user.memories.save(
+                    fact, replaces=memory.id, pinned=pinned, allow_secret=fact == memory.fact
+                )
                 expiry = memory.expires if until == day else until
                 picked_a_day = day is None and until != clock.today()  # as good as the tick
                 user.memories.expire(memory.id, expiry if ends or picked_a_day else None)
@@ -41,16 +43,34 @@ def edit(user: User, memory: Memory) -> None:
                 with session.reporting_errors():
                     user.memories.restore(memory.id, version)
                 st.rerun()
+            if st.button("Forget", key=f"forget_wording_{version}"):
+                st.session_state["forget_about"] = old.fact  # one dialog cannot open another
+                st.rerun()
 
 
 @st.dialog("Forget this?", width="medium")
-def forget(user: User, plan: ForgetPlan) -> None:
+def forget(user: User, plan: ForgetPlan, key: str = "forget") -> None:
     def go_ahead(chosen: ForgetPlan) -> None:
         with session.reporting_errors():
             session.tell(f"Forgot {user.forget(chosen)}.")
         st.rerun()
 
-    forget_form.show(plan, on_yes=go_ahead, on_no=st.rerun)
+    if plan.ids or plan.mentions or plan.doubtful:
+        forget_form.show(plan, on_yes=go_ahead, on_no=st.rerun, key=key)
+    else:
+        st.markdown("Nothing about that was found. Try the words that you used then.")
+
+
+@st.dialog("Save it anyway?")
+def overrule(user: User, fact: str, reason: str) -> None:
+    st.text(fact)
+    show_note(reason)
+    if st.button("Save it anyway"):
+        with session.reporting_errors():
+            user.memories.save(fact, allow_secret=True)
+            session.tell("Saved.")
+            st.session_state["new_fact"] = ""
+        st.rerun()
 
 
 @st.dialog("Erase everything?")

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 import streamlit as st
 
+import memory_dialogs
 import session
 from background import Progress
 from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User, counted
@@ -32,6 +33,9 @@ def show_history(user: User, history: list[Message], shown: int) -> None:
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
                     show_note("Looked at the chat ", link=link)
+            key, hint = f"erase_{message.id}", "Forget this message"
+            if st.button("", key, help=hint, icon=":material/ink_eraser:", type="tertiary"):
+                memory_dialogs.forget(user, user.plan_forget(message=message), "one_message")
 
 
 def show_live(turn: Turn, progress: Progress) -> None:
@@ -88,7 +92,7 @@ def _receipts(message: Message, known: dict[str, Memory]) -> None:
         show_note("Other chats will not see this one from here on.", "refused")
     for reason in message.refused:
         show_note(reason, "refused")
-    if message.forgot and message.forgot.memories:
+    if message.forgot and message.forgot.erased_anything:
         show_note(str(message.forgot), "forgot")
     elif message.forgot and message.finished:
         show_note("Nothing was forgotten.")

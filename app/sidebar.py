@@ -1,5 +1,6 @@
 """The sidebar: who is talking, the pages, and that person's chats."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
@@ -12,6 +13,7 @@ from memory_tools import (
     Message,
     RemembrancerError,
     Thread,
+    UncleanError,
     User,
     counted,
     limits,
@@ -160,7 +162,8 @@ def _rename(user: User, thread: Thread) -> None:
 def _delete(user: User, thread: Thread) -> None:
     def delete(plan: ForgetPlan | None = None) -> None:
         with session.reporting_errors():
-            user.threads.delete(thread.id)
+            with suppress(*[UncleanError] if plan else []):  # forgetting will meet it too
+                user.threads.delete(thread.id)
             session.go(user.id)
             session.tell(f"Deleted, and forgot {user.forget(plan)}." if plan else "Deleted.")
         st.rerun()

@@ -1,25 +1,26 @@
-"""How much of a fact leaves the chats, beside a plain `store.delete`, and what that costs.
+"""How much of a fact leaves the chats, what else goes with it, and what that costs.
 
-uv run benchmarks/forgetting.py
+uv run benchmarks/forgetting.py [unseen] [tuning] [speed] [traces] [storage]
+
+In the data, a sentence is a mention (+), a paraphrase (~) or a look-alike (-), said by the user (u)
+or the assistant (a).
 """
 
 import random
 import statistics
+import sys
 from collections import Counter, defaultdict
 from functools import partial
 
-from langgraph.store.memory import InMemoryStore
-
 from common import DATA, scratch, seconds, share, table
-from memory_tools import User
 from memory_tools.testing import ScriptedModel
 
 Case = dict[str, list[str]]
 
 
-def cases() -> list[Case]:
+def cases(name: str) -> list[Case]:
     found = []
-    for block in (DATA / "forgetting.txt").read_text("utf-8").split("\n\n")[1:]:
+    for block in (DATA / f"forgetting-{name}.txt").read_text("utf-8").strip().split("\n\n"):
         case: Case = defaultdict(list)
         for line in block.splitlines():
             label, _, text = line.partition(" ")
@@ -28,60 +29,49 @@ def cases() -> list[Case]:
     return found
 
 
-def prepare(user: User, case: Case) -> tuple[str, str]:
-    """Store a case's facts and a chat of its sentences, shuffled, two to a message."""
-    for fact in case["stays:"]:
-        user.memories.save(fact)
-    lines = case["+"] + case["~"] + case["-"]
-    random.Random(0).shuffle(lines)
-    chat = [("user", "Hello.")]
-    for at in range(0, len(lines), 2):
-        chat.append(("assistant" if at % 4 == 0 else "user", " ".join(lines[at : at + 2])))
-    return user.memories.save(case["fact:"][0]).id, user.threads.add(chat).id
-
-
-def score(counts: Counter[str], user: User, thread: str, case: Case, offered: set[str]) -> None:
-    left = " ".join(message.text for message in user.threads.messages(thread))
-    counts["missed"] += sum(line in left for line in case["+"])
-    counts["removed"] += sum(line not in left for line in case["-"])
-    counts["offered"] += sum(line in offered for line in case["~"])
-    counts["noise"] += sum(line in offered and line in left for line in case["-"])
-
-
-def accuracy() -> None:
-    ours: Counter[str] = Counter()
-    plain: Counter[str] = Counter()
-    store = InMemoryStore()
-    with scratch() as (assistant, _), scratch(store=store, checkpointer="memory") as (other, _):
-        for number, case in enumerate(cases()):
+def accuracy(name: str) -> None:
+    counts: Counter[tuple[str, str]] = Counter()
+    with scratch() as (assistant, _):
+        for number, case in enumerate(cases(name)):
             user = assistant.user(f"u{number}")
-            memory, thread = prepare(user, case)
-            plan = user.plan_forget([memory])
+            for fact in case["stays:"]:
+                user.memories.save(fact)
+            lines = [(label, text) for label in case if label[0] in "+~-" for text in case[label]]
+            random.Random(number).shuffle(lines)
+            roles = {"u": "user", "a": "assistant"}
+            thread = user.threads.add((roles[label[1]], text) for label, text in lines).id
+            plan = user.plan_forget([user.memories.save(case["fact:"][0]).id])
             user.forget(plan)
-            score(ours, user, thread, case, {mention.text for mention in plan.mentions})
-            cut = {mention.text for mention in plan.mentions if mention.ticked}
-            for line in (set(case["+"]) - cut) | (set(case["-"]) & cut):
-                print(f"{'Removed' if line in cut else 'Missed'}: {line}  ({case['fact:'][0]})")
+            left = [message.text for message in user.threads.messages(thread)]
+            for label, text in lines:
+                offered = any(mention.text in text for mention in plan.mentions)
+                counts[
+                    label[0], "cut" if text not in left else "offered" if offered else "left"
+                ] += 1
+    fates, rows = ("cut", "offered", "left"), []
+    for label, kind in {"+": "Mentions", "~": "Paraphrases", "-": "Look-alikes"}.items():
+        total = sum(counts[label, fate] for fate in fates)
+        rows.append((kind, *(share(counts[label, fate], total) for fate in fates)))
+    table([name, "Cut", "Offered unticked", "Neither"], rows)
 
-            user = other.user(f"u{number}")
-            memory, thread = prepare(user, case)
-            store.delete(("users", user.id, "memories"), memory)
-            score(plain, user, thread, case, set())
-    total = {label: sum(len(case[label]) for case in cases()) for label in "+~-"}
-    measures = [
-        ("Mentions missed that share a distinctive word", "missed", "+"),
-        ("Bystanders removed", "removed", "-"),
-        ("Paraphrases offered", "offered", "~"),
-        ("Bystanders offered, unticked", "noise", "-"),
-    ]
-    table(
-        [f"{len(cases())} cases", "Remembrancer", "`store.delete`"],
-        [(name, share(ours[k], total[of]), share(plain[k], total[of])) for name, k, of in measures],
-    )
+
+def traces() -> None:
+    chooser, words, found = random.Random(0), [], 0
+    with scratch(embeddings="none") as (assistant, home):
+        for number in range(1_200):
+            user = assistant.user(f"u{chooser.randrange(200)}")
+            word = "".join(chooser.choices("bcdfghjklmnpqrstvwxz", k=12))
+            user.threads.add([("user", f"I own {word}. " + "More text. " * chooser.randrange(90))])
+            words.append((user, word, user.memories.save(f"Owns {word}").id))
+            if number >= 200:
+                user, word, id = words.pop(chooser.randrange(len(words)))
+                user.forget([id])
+                found += any(word.encode() in path.read_bytes() for path in home.glob("*.sqlite*"))
+    table(["Erasures", "Those that left a trace in a file"], [(1_000, found)])
 
 
 def prose(chooser: random.Random, characters: int) -> str:
-    lines = [line for case in cases()[:16] for line in case["-"]]
+    lines = [line for case in cases("tuning")[:15] for line in case["-a"]]
     text = ""
     while len(text) < characters:
         text += chooser.choice(lines) + " "
@@ -126,6 +116,7 @@ def storage() -> None:
 
 
 if __name__ == "__main__":
-    accuracy()
-    speed()
-    storage()
+    parts = {name: partial(accuracy, name) for name in ("unseen", "tuning")}
+    parts |= {"speed": speed, "traces": traces, "storage": storage}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -13,6 +13,7 @@ from .base.errors import RemembrancerError as RemembrancerError
 from .base.errors import SecretError as SecretError
 from .base.errors import SettingsError as SettingsError
 from .base.errors import StorageError as StorageError
+from .base.errors import UncleanError as UncleanError
 from .base.errors import describe as describe
 from .base.errors import log_failure as log_failure
 from .base.progress import reporting_to as reporting_to
@@ -24,6 +25,7 @@ from .checkup import checks as checks
 from .context import Context as Context
 from .forgetting.plan import ForgetPlan as ForgetPlan
 from .forgetting.plan import Mention as Mention
+from .forgetting.plan import Wordings as Wordings
 from .memories.memory import Memory as Memory
 from .memories.memory import Source as Source
 from .memories.preferences import Choices as Choices
@@ -32,6 +34,7 @@ from .middleware import MemoryMiddleware as MemoryMiddleware
 from .models.chat import download_embedded_model as download_embedded_model
 from .models.hosted import checked_key as checked_key
 from .recalling import look_up as look_up
+from .recalling import quotable as quotable
 from .settings import EMBEDDED_MODEL_NOTICE as EMBEDDED_MODEL_NOTICE
 from .settings import HOSTED_MODEL as HOSTED_MODEL
 from .settings import Settings as Settings

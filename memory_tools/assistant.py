@@ -20,6 +20,7 @@ from langgraph.store.base import BaseStore
 from memory_tools.agent import Agent, build_agent, index_config
 from memory_tools.base.errors import RemembrancerError, log_failure
 from memory_tools.base.receipt import Receipt
+from memory_tools.chats.messages import Message
 from memory_tools.context import Context, before_user, decode
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
@@ -27,7 +28,7 @@ from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.chat import open_chat_model
 from memory_tools.settings import Settings, load_settings
-from memory_tools.storage import backends
+from memory_tools.storage import backends, cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.memory import SharedInMemoryStore
 from memory_tools.storage.store import EVERYTHING, Store
@@ -108,6 +109,7 @@ class Assistant:
                     Eraser(self._store, owner, self._checkpoints).finish(wait=0)
                 except RemembrancerError as error:  # its owner meets it at their next turn
                     log_failure(log, "An interrupted erasure is still unfinished", error)
+            cleaning.catch_up(self._store, self._checkpoints)
             self._store.connections = opened.pop_all()
 
     def user(self, id: str, tenant: str | None = None) -> "User":
@@ -236,12 +238,15 @@ class User:
     def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
         return self._turns.confirm(thread, approve)
 
-    def plan_forget(self, ids: Iterable[str]) -> ForgetPlan:
-        """What forgetting these memories would remove. Nothing is changed."""
-        return self._eraser.plan([ids] if isinstance(ids, str) else ids)
+    def plan_forget(
+        self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
+    ) -> ForgetPlan:
+        """What forgetting these memories, a subject or a message would remove. Nothing changes."""
+        descriptions = [] if about is None else [about]
+        return self._eraser.plan([ids] if isinstance(ids, str) else ids, descriptions, message)
 
     def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
-        """Forget memories, given by their ids or by a plan."""
+        """Forget the memories with these ids, or all that a plan has ticked."""
         return self._eraser.forget(what if isinstance(what, ForgetPlan) else self.plan_forget(what))
 
     def erase_everything(self) -> Receipt:

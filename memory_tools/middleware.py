@@ -161,14 +161,13 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         question = Question(run.chat, run.eraser)
         if answered := question.result_of(call):
             return answered
-        memory = question.open(call)
-        if memory is None:
+        asked = question.open(call)
+        if asked is None:
             return result(
                 call, nothing_forgotten(run.memories, call["args"].get("fact", "")), forgot=[]
             )
         # The run stops here. Resuming it runs this method again, and `interrupt` gives the answer.
-        answer = interrupt({"call": call["id"], "memory": memory.id, "fact": memory.fact})
-        return question.answer_call(call, memory, answer)
+        return question.answer_call(call, interrupt(asked))
 
     async def abefore_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await off_loop(self.before_agent)(state, runtime)

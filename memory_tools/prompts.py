@@ -29,9 +29,11 @@ person and cannot both be true. When unsure, replace nothing.
 Forgetting
 - Call forget_memory, with the memory's id, only when the user asks you to forget something. \
 The app asks them to confirm, so do not ask yourself.
+- For a whole subject, or for something that was said but never saved, also call it with a few of \
+the user's own words for that, such as "the warning at work". Make all the calls at once.
 - When the user asks you not to remember what they are telling you, save none of it, and call \
 forget_memory with "this message".
-- If no memory fits, say that you do not have it.
+- If nothing is found, say that you do not have it.
 - [forgotten] marks text that the user erased. Do not guess at it or ask about it.
 
 Say that something was saved or forgotten only if a tool's result says so. Never show ids."""

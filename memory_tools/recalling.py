@@ -91,6 +91,11 @@ def look_up(
     return _overview(memories, (topic or "").strip().lower(), page)
 
 
+def quotable(memories: Memories, threads: Threads, thread: str, text: str) -> str:
+    """A sentence of a chat, as a model outside that chat may be shown it."""
+    return View(threads, None, (), others=memories.preferences.get().past_chats).quote(thread, text)
+
+
 def _overview(memories: Memories, topic: str, page: int) -> Found:
     if topic and topic not in TOPICS:
         raise InputError(f"{topic!r:.40} is not a topic. Use one of {', '.join(TOPICS)}.")

@@ -93,7 +93,7 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
     """Forget one memory. Use it only when the user asks you to forget something.
 
     Args:
-        fact: The memory's id or exact text. Anything else deletes nothing and lists candidates,
+        fact: The memory's id or exact text. Anything else deletes nothing by itself,
             except "this message", which keeps what the user is saying out of the memory.
     """
     if asks_off_record(fact):
@@ -109,7 +109,7 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
 def nothing_forgotten(memories: Memories, fact: str) -> str:
     """What to tell a model that named no memory. Nothing is deleted for being merely similar."""
     try:
-        candidates = memories.recall(fact)
+        candidates = memories.recall(fact, include_expired=True)
     except InputError as error:
         return f"Nothing was forgotten. {error}"
     hint = "If the user means one of these, call again with its id. If not, tell them:"

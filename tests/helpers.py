@@ -22,6 +22,15 @@ def remember(user, many):
     return user.import_file(io.BytesIO(json.dumps(list(many)).encode())).added
 
 
+def said(user, *lines):
+    """A past chat in which the user and the assistant take turns."""
+    return user.threads.add(zip(["user", "assistant"] * len(lines), lines, strict=False)).id
+
+
+def ticked(plan):
+    return sorted(mention.text for mention in plan.mentions if mention.ticked)
+
+
 def texts(user, thread):
     return [message.text for message in user.threads.messages(thread)]
 

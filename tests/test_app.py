@@ -169,3 +169,16 @@ def test_the_owner_of_smollm2_is_offered_the_new_model(app, tmp_path):
     (tmp_path / "smollm2-1.7b-instruct-q8").mkdir()
     app.query_params["page"] = "model"
     assert any("Download SmolLM3" in button.label for button in app.run().button)
+
+
+def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
+    thread = anna.threads.add([("user", " ".join(f"My Kazan trip {n}." for n in range(60)))]).id
+    model.script = [call("forget_memory", fact=anna.memories.save("Lives in Kazan").id)]
+    asked = anna.ask("Forget it.")
+    last = next(m for m in asked.pending_forget.mentions if m.text == "My Kazan trip 55.")
+    app.query_params.update(thread=asked.thread)
+    app.run().toggle(key="forget_sure").set_value(True).run()
+    app.checkbox(key=f"forget_{last.id}").uncheck().run()
+    app.toggle(key="forget_sure").set_value(False).run()
+    app.button(key="forget_yes").click().run()
+    assert anna.threads.messages(thread)[0].text.replace("[forgotten]", "").strip() == last.text

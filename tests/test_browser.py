@@ -150,7 +150,7 @@ def test_the_memories_page_edits_restores_pins_links_and_forgets_several(page, a
     click(page, "Forget 2 selected")
     expect(page.get_by_role("dialog")).to_contain_text("You: I live in Kazan.")
     click(page, "Forget")
-    expect(page.get_by_text("Forgot 2 memories and 1 mention in 1 chat.")).to_be_visible()
+    expect(page.get_by_text("Forgot 2 memories and 1 mention in 1 chat")).to_be_visible()
     assert texts(anna, reply.thread)[0] == "[forgotten] Trains are late."
 
 
@@ -207,3 +207,29 @@ def test_on_a_phone_choosing_a_page_closes_the_sidebar(url):
         click(page, "Memories")
         expect(page.get_by_text("0 memories of anna")).to_be_visible()
         expect(page.get_by_test_id("stExpandSidebarButton")).to_be_visible()
+
+
+def test_a_subject_a_message_and_a_refusal_are_handled_on_the_screen(page, anna):
+    thread = anna.threads.add([("user", "i got a warning at work."), ("assistant", "Oh dear.")]).id
+    page.goto(f"{page.url.partition('?')[0]}?page=memories")
+    page.get_by_label("Something to forget").fill("the warning at work")
+    click(page, "Find")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("i got a warning at work.")
+    dialog.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.locator("body")).to_contain_text("Forgot 1 mention")
+
+    page.get_by_label("New memory").fill("Gym locker PIN is 4821")
+    click(page, "Add")
+    dialog.get_by_role("button", name="Save it anyway").click()
+    expect(page.locator("body")).to_contain_text("1 memory of anna")
+
+    page.goto(f"{page.url.partition('?')[0]}?thread={thread}")
+    expect(page.locator("body")).to_contain_text("Oh dear.")
+    settle(page)
+    page.locator("[class*=st-key-erase_] button:visible").last.click()
+    expect(dialog).to_contain_text("Oh dear.")
+    settle(page)
+    dialog.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.locator("body")).to_contain_text("Forgot 1 mention")
+    assert [message.text for message in anna.threads.messages(thread)] == ["[forgotten]"] * 2

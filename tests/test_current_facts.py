@@ -110,6 +110,9 @@ def test_a_memory_knows_where_it_came_from(anna, model):
     "fact",
     [
         "Password is hunter2",
+        "DB_PASSWORD=Maple7river",
+        '{"password": "Maple7river"}',
+        "My pin is 4821",
         "Password for the home wifi is sunshine",
         "Uses tr0ub4dor as her bank password",
         "Пароль от почты: qwerty",
@@ -132,6 +135,8 @@ def test_secrets_are_refused(anna, home, fact):
     "fact",
     [
         "Uses a password manager",
+        "Uses 1Password as a password manager",
+        "Lives in Pune, pincode 411001",
         "Password is stored in Bitwarden",
         "Changed her password in 2024",
         "Phone is +49 151 2345 678 901",

@@ -2,17 +2,9 @@
 
 import pytest
 
-from helpers import Gate, facts, on_disk, run, texts
+from helpers import Gate, facts, on_disk, run, said, texts, ticked
 from memory_tools import Assistant, BusyError, Receipt
 from memory_tools.testing import call
-
-
-def said(user, *lines):
-    return user.threads.add(zip(["user", "assistant"] * len(lines), lines, strict=False)).id
-
-
-def ticked(plan):
-    return sorted(mention.text for mention in plan.mentions if mention.ticked)
 
 
 def test_no_trace_is_left_in_the_chat_the_prompt_or_the_files(anna, model, home):
@@ -61,7 +53,7 @@ def test_history_goes_too_with_its_mentions(anna, home):
     [
         (
             "Has a cat",
-            ["Cats sleep a lot.", "my cat's bowl"],
+            ["My cats sleep a lot.", "my cat's bowl"],
             ["Catch the category.", "I have a van."],
         ),
         (
@@ -73,7 +65,7 @@ def test_history_goes_too_with_its_mentions(anna, home):
         ("Мужа зовут Иван", ["Привет Ивану!", "С Иваном."], ["Как зовут актёра?"]),
         (
             "Allergique aux noisettes",
-            ["Sans noisette, merci.", "Votre allergie compte."],
+            ["Une noisette me rend malade, je suis allergique.", "Votre allergie compte."],
             ["Il fait noir."],
         ),
         ("Possède deux chevaux", ["Mon cheval boite."], ["J'ai deux idées."]),
@@ -82,7 +74,7 @@ def test_history_goes_too_with_its_mentions(anna, home):
     ],
 )
 def test_inflected_mentions_are_ticked_and_bystanders_are_not(anna, fact, mentions, bystanders):
-    said(anna, "Hello", "\n".join(mentions + bystanders))
+    said(anna, "\n".join(mentions + bystanders))
     assert ticked(anna.plan_forget([anna.memories.save(fact).id])) == sorted(mentions)
 
 

@@ -14,6 +14,7 @@ def client():
 def test_it_offers_the_same_three_tools_and_marks_the_destructive_one(client):
     offered = client.tools()
     ours = {tool.name: set(tool.args) for tool in (save_memory, recall_memories, forget_memory)}
+    ours["forget_memory"] |= {"about", "confirm"}
     assert {name: set(tool.input_schema["properties"]) for name, tool in offered.items()} == ours
     assert [n for n, tool in offered.items() if tool.annotations.destructive_hint] == [
         "forget_memory"

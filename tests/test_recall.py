@@ -170,7 +170,8 @@ def test_deleting_and_forgetting_reach_the_chat_index(anna, model, home, recipe)
     model.script = [call("recall_memories", query="lentils")]
     anna.ask("Remind me.")
     anna.threads.delete(recipe)
-    anna.forget([anna.memories.save("Has bad brakes").id])
+    plan = anna.plan_forget([anna.memories.save("Has bad brakes").id])
+    anna.forget(plan.tick(*(mention for mention in plan.mentions if "brakes" in mention.text)))
     found = [message.text for message in anna.threads.search("sumac brakes", limit=99)]
     assert sorted(found) == ["Fix my bike?", "OK.", "Remind me.", "[forgotten]"]
     assert on_disk(home, "sumac", "brake") == []

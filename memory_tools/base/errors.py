@@ -39,6 +39,10 @@ class StorageError(RemembrancerError):
     """The store or the checkpointer failed."""
 
 
+class UncleanError(StorageError):
+    """Something is deleted, but could not yet be cleared out of the files."""
+
+
 class BusyError(RemembrancerError):
     """Another tab or process is working on the same thread or memories."""
 

@@ -1,6 +1,6 @@
 """What an erasure removed. It holds none of the text, so it can stay in the chat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -17,6 +17,14 @@ class Receipt:
     """The threads of your own agent whose old checkpoints may still hold the text."""
     kept: tuple[str, ...] = ()
     """The keys of other programs' records, among the user's memories, that were left alone."""
+    wordings: int = 0
+    """How many wordings are gone from memories that stay."""
+    doubtful: int = field(default=0, compare=False)
+    """How many sentences and memories were offered as doubtful, and were left."""
+
+    @property
+    def erased_anything(self) -> bool:
+        return bool(self.memories or self.wordings or self.mentions or self.chats_deleted)
 
     @classmethod
     def from_record(cls, value: dict[str, Any]) -> "Receipt":
@@ -27,12 +35,17 @@ class Receipt:
 
     def __str__(self) -> str:
         parts = [counted(len(self.memories), "memory", "memories")]
+        if self.erased_anything and not (self.memories or self.chats_deleted):
+            parts = []
+        if self.wordings:
+            parts.append(counted(self.wordings, "wording"))
         if self.mentions:
             parts.append(f"{counted(self.mentions, 'mention')} in {counted(self.chats, 'chat')}")
         if self.chats_deleted:
             parts.append(counted(self.chats_deleted, "chat"))
         kept = f", but not {counted(len(self.kept), 'record')} of other programs"
-        return " and ".join(parts) + (kept if self.kept else "")
+        doubt = f", leaving {self.doubtful:,} in doubt" if self.doubtful else ""
+        return " and ".join(parts) + (kept if self.kept else "") + doubt
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -79,6 +79,13 @@ class Chat:
     def numbered(self, numbers: Iterable[int]) -> dict[int, list[AnyMessage]]:
         return {number_of(item): messages_from(item) for item in self._items(numbers)}
 
+    def texts(self) -> list[str]:
+        """What was said in it, as far as its records can be read."""
+        values = [item.value for item in self._latest(self.record(), None)]
+        calls = [call for value in values for call in value.get("tool_calls") or []]
+        said = [*values, *filter(None, (call["result"] for call in calls))]
+        return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
+
     def update(self, **changes: Any) -> ThreadRecord:
         with self.index.lock():
             return self.put(replace(self.record(), **changes))

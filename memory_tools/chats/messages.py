@@ -42,7 +42,7 @@ class Message:
     refused: tuple[str, ...] = ()
     """Why something was not saved, such as a password."""
     forgot: Receipt | None = None
-    """What was forgotten. It has no memories if the model tried and nothing was."""
+    """What was forgotten. It is empty if the model tried and nothing was."""
     finished: bool = True
     """False for a reply that failed, was stopped, or waits for a yes."""
     off_record: bool = False
@@ -271,10 +271,10 @@ def sent_at(message: AnyMessage) -> datetime:
 
 
 def readable_messages(thread: str, messages: Sequence[AnyMessage]) -> list[Message]:
-    return [_readable(thread, group) for group in _utterances(messages)]
+    return [_readable(thread, group) for group in utterances(messages)]
 
 
-def _utterances(messages: Sequence[AnyMessage]) -> Iterator[list[AnyMessage]]:
+def utterances(messages: Sequence[AnyMessage]) -> Iterator[list[AnyMessage]]:
     """A user's message stands alone. A reply runs through its tool calls to its final answer."""
     reply: list[AnyMessage] = []
     for message in messages:
@@ -317,9 +317,12 @@ def _receipt(attempts: list[dict[str, Any]]) -> Receipt | None:
     if not attempts:
         return None
     mentions, chats = max(attempt.get("cut", [0, 0]) for attempt in attempts)
-    ids = tuple(id for attempt in attempts for id in attempt["forgot"])
+    ids = tuple({id: 0 for attempt in attempts for id in attempt["forgot"]})
     hosts = {thread: 0 for attempt in attempts for thread in attempt.get("host_threads", [])}
-    return Receipt(ids, mentions, chats, host_threads=tuple(hosts))
+    wordings, doubtful = (max(a.get(key, 0) for a in attempts) for key in ("wordings", "doubtful"))
+    return Receipt(
+        ids, mentions, chats, host_threads=tuple(hosts), wordings=wordings, doubtful=doubtful
+    )
 
 
 def new_id() -> str:

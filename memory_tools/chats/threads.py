@@ -28,6 +28,7 @@ from memory_tools.chats.record import (
 )
 from memory_tools.context import Context, namespace
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
+from memory_tools.storage import cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.store import Store
 
@@ -100,8 +101,8 @@ class Threads:
         chat = self.chat(thread)
         chat.record()
         with chat.lock():
-            self.remove(chat)
-        self.scrub()
+            erased = self.remove(chat)
+        cleaning.clean(self._store, self.checkpoints, erased)
 
     def idle(self, idle_for: timedelta) -> list[Thread]:
         """The chats that `prune` would delete."""
@@ -114,15 +115,15 @@ class Threads:
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
-        pruned = []
+        pruned, erased = [], []
         for listed in self.idle(idle_for):
             chat = self.chat(listed.id)
             with suppress(BusyError, NotFoundError), chat.lock(wait=0):
                 if chat.record().updated_at == listed.updated_at:
-                    self.remove(chat)
+                    erased += self.remove(chat)
                     pruned.append(listed)
         if pruned:
-            self.scrub()
+            cleaning.clean(self._store, self.checkpoints, erased)
         return pruned
 
     # The rest is for our own packages.
@@ -178,7 +179,8 @@ class Threads:
         """The next turn rebuilds it. If we cannot reach it, the assistant will drop it later."""
         if self.checkpoints:
             self.checkpoints.delete(chat.checkpoint)
-        chat.update(stale_checkpoint=not self.checkpoints)
+        if chat.record().stale_checkpoint != (stale := not self.checkpoints):
+            chat.update(stale_checkpoint=stale)
 
     def tidy(self) -> None:
         """Upgrade old chats, and drop the checkpoints that a crash or an erasure left stale."""
@@ -192,16 +194,14 @@ class Threads:
         if dropped and self.checkpoints:
             self.checkpoints.scrub()
 
-    def remove(self, chat: Chat) -> None:
+    def remove(self, chat: Chat) -> list[str]:
+        """Delete its records, and return their texts, to look for in the files."""
+        record, texts = chat.record(), chat.texts()
         if self.checkpoints:
             self.checkpoints.delete(chat.checkpoint)
-            upgrade.delete_old_copy(chat.record(), self.checkpoints)
+            upgrade.delete_old_copy(record, self.checkpoints)
         chat.delete()
-
-    def scrub(self) -> None:
-        self._store.scrub()
-        if self.checkpoints:
-            self.checkpoints.scrub()
+        return [record.title, *texts]
 
 
 def _public(record: ThreadRecord) -> Thread:

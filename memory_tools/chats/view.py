@@ -1,4 +1,4 @@
-"""A user's chats as a model may see them: less whatever the user has kept out of other chats."""
+"""A user's chats as a model may see them: less secrets, and whatever was kept off the record."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memory_tools import prompts
 from memory_tools.base import clock
+from memory_tools.base.credentials import MASK, masked, secrets_in
 from memory_tools.base.errors import NotFoundError
 from memory_tools.chats.messages import Message, role_of, sent_at, spoken
 from memory_tools.chats.threads import Threads
@@ -33,6 +34,7 @@ class View:
         self._in_sight = in_sight
         self._others = others
         self._record = cache(lambda id: threads.chat(id).find())
+        self._secrets = cache(self._secrets_of)
 
     def search(self, query: str) -> list[Message]:
         """The best of other chats, and any better ones from the trimmed start of this one."""
@@ -42,7 +44,7 @@ class View:
         hits = list({message.text: message for message in reversed(hits)}.values())[::-1]
         elsewhere = [message for message in hits if message.thread != self._here]
         own = [message for message in hits[:_MOST_FOUND] if message.thread == self._here]
-        return own[:_MOST_OWN] + elsewhere[:_MOST_FOUND]
+        return own[:_MOST_OWN] + list(map(self._masked, elsewhere[:_MOST_FOUND]))
 
     def of_period(self, query: str) -> list[ChatLine]:
         """The other chats that were used in the time that `query` names, the latest first."""
@@ -59,7 +61,7 @@ class View:
                 if not periods:
                     break
         records = filter(None, map(self._record, days))
-        return [ChatLine(record.id, days[record.id], record.title) for record in records]
+        return [ChatLine(record.id, days[record.id], masked(record.title)) for record in records]
 
     def read(self, id: str, message: str | None) -> list[Message]:
         """A chat, or one message of it, in pieces that are short enough to be shown whole."""
@@ -70,7 +72,7 @@ class View:
             Message(role_of(m), str(m.text), id, str(m.id), sent_at(m))
             for m in spoken(chat.messages())
         )
-        shown = [m for m in said if self._shows(m) and (not message or m.id == message)]
+        shown = [self._masked(m) for m in said if self._shows(m) and message in (None, "", m.id)]
         if not shown:
             raise NotFoundError("There is no such message that you may read. Search instead.")
         return [
@@ -78,6 +80,22 @@ class View:
             for m in shown
             for at in range(0, len(m.text), size)
         ]
+
+    def quote(self, thread: str, text: str) -> str:
+        record = self._record(thread) if self._others else None
+        if record is None or record.off_record_since:
+            return MASK
+        return masked(text, self._secrets(thread))
+
+    def _masked(self, message: Message) -> Message:
+        if message.thread == self._here:
+            return message
+        return replace(message, text=masked(message.text, self._secrets(message.thread)))
+
+    def _secrets_of(self, thread: str) -> set[str]:
+        """A reply may repeat one without the word "password"."""
+        texts = self._threads.chat(thread).texts()
+        return {secret for text in texts for secret in secrets_in(text) if len(secret) > 3}
 
     def _shows(self, message: Message) -> bool:
         if message.thread == self._here:

@@ -126,7 +126,9 @@ def _follow(turn: "Turn") -> None:
     if reply.off_record:
         note("Not remembered. Other chats will not see this one from here on.")
     if reply.forgot and not reply.pending_forget:
-        note(f"Forgot {reply.forgot}." if reply.forgot.memories else "Nothing was forgotten.")
+        note(
+            f"Forgot {reply.forgot}." if reply.forgot.erased_anything else "Nothing was forgotten."
+        )
 
 
 def _settle_question(person: "User", thread: str, yes: bool) -> None:

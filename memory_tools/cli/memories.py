@@ -109,6 +109,9 @@ def search(
 @app.command()
 def forget(
     memories: Annotated[list[str] | None, typer.Argument(help="Ids, or exact facts.")] = None,
+    about: Annotated[
+        str | None, typer.Option(help="A subject, whether or not a fact was saved about it.")
+    ] = None,
     everything: Annotated[
         bool, typer.Option("--everything", help="Erase all of the user's memories and chats.")
     ] = False,
@@ -117,11 +120,18 @@ def forget(
     json: JsonOption = False,
 ) -> None:
     """Forget memories and their mentions in chats, after showing what would go."""
-    if everything == bool(memories):
-        raise InputError("Name the memories to forget, or pass --everything alone.")
+    if everything == bool(memories or about):
+        raise InputError("Name the memories to forget, or pass --about, or --everything alone.")
     with open_user(user) as person:
-        if memories:
-            plan = review(person.plan_forget([_exactly(person, m).id for m in memories]), yes)
+        if not everything:
+            found = person.plan_forget(
+                [_exactly(person, m).id for m in memories or []], about=about
+            )
+            if not (found.ids or found.mentions or found.doubtful):
+                raise NotFoundError(
+                    "Nothing about that was found. Try the words that you used then."
+                )
+            plan = review(found, yes)
             if plan is None or isinstance(plan, bool):
                 give_up()
             going, receipt = list(plan.memories), person.forget(plan)
@@ -132,7 +142,9 @@ def forget(
     if json:
         _print(going, json)
     else:
-        show(f"Forgot {receipt}.")
+        show(
+            f"Forgot {receipt}." if receipt.erased_anything or everything else "Nothing was ticked."
+        )
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":

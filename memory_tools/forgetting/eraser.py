@@ -5,22 +5,26 @@ step after that can be repeated without harm: after a crash, whoever comes next 
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 
-from memory_tools.base.errors import BusyError, NotFoundError, StorageError
+from memory_tools.base.errors import BusyError, NotFoundError, StorageError, UncleanError
+from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
-from memory_tools.chats.messages import MEMORY_TOOLS, calls_of
+from memory_tools.chats.messages import MEMORY_TOOLS, Message, calls_of
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context, namespace, unencoded_namespace
 from memory_tools.forgetting import passages, pending, question
+from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.pending import Erasure
-from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.forgetting.plan import ForgetPlan, Request
 from memory_tools.forgetting.planner import Planner
 from memory_tools.memories.fingerprints import Fingerprints
 from memory_tools.memories.memories import Memories
+from memory_tools.memories.memory import as_it_was, fingerprint, wordings
+from memory_tools.storage import cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.store import Store
 
@@ -39,33 +43,46 @@ class Eraser:
         self._store = store
         self._owner = owner
 
-    def plan(self, ids: Iterable[str]) -> ForgetPlan:
-        return self._planner().plan([self.memories.get(id) for id in dict.fromkeys(ids)])
+    def plan(
+        self, ids: Iterable[str], descriptions: Iterable[str] = (), message: Message | None = None
+    ) -> ForgetPlan:
+        memories = tuple(map(self.memories.get, dict.fromkeys(ids)))
+        about = tuple(checked(text, "description", MAX_FACT).strip() for text in descriptions)
+        return self._planner().planned(Request(memories, about, message)).plan
 
-    def forget(self, plan: ForgetPlan) -> Receipt:
+    def forget(self, plan: ForgetPlan, asked_in: str | None = None) -> Receipt:
         with self._lock():
             if unfinished := self._readable_erasure():
                 self._carry_out(unfinished)
-            going = self.memories.get_many(memory.id for memory in plan.memories)
-            if not going:
+            plan = self._still_there(plan)
+            if not plan.erases_anything:
                 return Receipt()
             self._wait_for_writers()
             self.threads.upgrade(self.threads.records(), must=True)
-            ids = tuple(memory.id for memory in going)
-            roles: defaultdict[str, dict[str, str]] = defaultdict(dict)
-            spared = {mention.id for mention in plan.mentions if not mention.ticked}
-            # These include what was said while the person was reading the plan.
-            for thread, passage in self._planner().sure_passages(going):
-                if passage.id not in spared:
-                    roles[thread][passage.id] = passage.role
-            for mention in plan.mentions:
-                if mention.ticked and not set(ids).isdisjoint(mention.memories):
-                    roles[mention.thread][mention.id] = mention.role
-            counts = [sum(role != "tool" for role in found.values()) for found in roles.values()]
-            hosts = [r.id for r in self.threads.records() if self._host_may_hold(r, r.id in roles)]
-            receipt = Receipt(ids, sum(counts), sum(map(bool, counts)), host_threads=tuple(hosts))
-            to_cut = {thread: list(found) for thread, found in roles.items()}
-            return self._begin(Erasure(self._owner, receipt, to_cut))
+            cuts = self._planner().cuts(plan)
+            counts = [sum(cut.role != "tool" for cut in some.values()) for some in cuts.values()]
+            hosts = [r.id for r in self.threads.records() if self._host_may_hold(r, r.id in cuts)]
+            receipt = Receipt(
+                tuple(memory.id for memory in plan.memories),
+                mentions=sum(counts),
+                chats=sum(map(bool, counts)),
+                host_threads=tuple(hosts),
+                wordings=sum(len(some.facts) for some in plan.wordings),
+                doubtful=len(plan.doubtful)
+                + sum(m.reason == "near" and not m.ticked for m in plan.mentions),
+            )
+            erasure = Erasure(
+                self._owner,
+                receipt,
+                passages={thread: list(some) for thread, some in cuts.items()},
+                wordings={some.id: list(map(fingerprint, some.facts)) for some in plan.wordings},
+                asked_in=asked_in,
+            )
+            facts = [wording.fact for memory in plan.memories for wording in wordings(memory)]
+            facts += [fact for some in plan.wordings for fact in some.facts]
+            words = [word for fact in facts for word in Matcher(fact).rare_words]
+            said = [cut.text for some in cuts.values() for cut in some.values()]
+            return self._begin(erasure, [*facts, *words, *said])
 
     def erase_everything(self) -> Receipt:
         with self._lock():
@@ -84,13 +101,14 @@ class Eraser:
         with self._lock(wait):
             if erasure := pending.load(self._store, self._owner):
                 log.info("Finishing an erasure that was interrupted")
-                self._carry_out(erasure)
+                with suppress(UncleanError):  # that is owed, and need not stop anything else
+                    self._carry_out(erasure)
             yield
 
     def finish(self, wait: float = _WAIT_FOR_AN_ERASURE) -> None:
         """Return once no erasure of this user is running or unfinished."""
         with self.kept_off(wait):
-            pass
+            cleaning.catch_up(self._store, self.threads.checkpoints)
 
     def import_lock(self, wait: float, busy: str) -> AbstractContextManager[None]:
         """Held for the whole of an import, which would write back what is forgotten meanwhile."""
@@ -104,6 +122,17 @@ class Eraser:
 
     def _planner(self) -> Planner:
         return Planner(self._store, self._owner, self.memories, self.threads)
+
+    def _still_there(self, plan: ForgetPlan) -> ForgetPlan:
+        """The plan, less whatever this user does not have by now."""
+        threads = {record.id for record in self.threads.records()}
+        left = {m.id for m in self.memories.get_many(some.id for some in plan.wordings)}
+        plan = replace(
+            plan,
+            memories=tuple(self.memories.get_many(memory.id for memory in plan.memories)),
+            wordings=tuple(some for some in plan.wordings if some.id in left),
+        )
+        return replace(plan, mentions=plan.among(m for m in plan.mentions if m.thread in threads))
 
     def _readable_erasure(self) -> Erasure | None:
         with suppress(StorageError):  # a damaged record must not stand in the way of a new one
@@ -139,29 +168,40 @@ class Eraser:
         elsewhere = self._store.items(unencoded) if unencoded else []
         return (*(i.key for i in items if i.key not in ours), *(i.key for i in elsewhere))
 
-    def _begin(self, erasure: Erasure) -> Receipt:
+    def _begin(self, erasure: Erasure, erased: list[str] | None = None) -> Receipt:
         pending.save(self._store, erasure)
-        self._carry_out(erasure)
+        self._carry_out(erasure, erased)
         return erasure.receipt
 
-    def _carry_out(self, erasure: Erasure) -> None:
+    def _carry_out(self, erasure: Erasure, erased: list[str] | None = None) -> None:
+        """`erased` are the texts that go. Without them, the files are rebuilt to make sure."""
         self._planner().drop_cached()
         self.memories.delete(erasure.receipt.memories)
         if erasure.preferences:
             self.memories.preferences.clear()
+        fingerprints = Fingerprints(self._store, self._owner)
         with self.memories.index.lock():
+            for memory in self.memories.get_many(erasure.wordings):
+                gone = erasure.wordings[memory.id]
+                if kept := [w for w in wordings(memory) if fingerprint(w.fact) not in gone]:
+                    fingerprints.remove([memory])
+                    self.memories.put(as_it_was(memory, kept))
             if not self.memories.index.cache.snapshot().rows:  # leave no trace of the user
                 self.memories.index.cache.delete_journal()
-                Fingerprints(self._store, self._owner).clear()
+                fingerprints.clear()
         for record in self.threads.records():
             with suppress(NotFoundError):  # it was deleted meanwhile
                 if record.id in erasure.threads:
                     self.threads.remove(self.threads.chat(record.id))
                 else:
                     self._clean(record, erasure)
-        self.threads.scrub()
+        try:
+            cleaning.clean(self._store, self.threads.checkpoints, erased)
+        except UncleanError:
+            pending.delete(self._store, self._owner)
+            raise
         pending.delete(self._store, self._owner)
-        self._store.scrub(rebuild=False)
+        cleaning.clean(self._store, None, erased=())  # that record had the user's id
         log.info("Erased %s", erasure.receipt)
 
     def _clean(self, record: ThreadRecord, erasure: Erasure) -> None:
@@ -173,8 +213,9 @@ class Eraser:
             chat.edit(lambda messages: passages.cut(messages, ids), title=title)
         if record.id in erasure.receipt.host_threads:
             chat.update(stale_host=True)
-        if not set(record.pending_forget.values()).isdisjoint(erasure.receipt.memories):
+        met = {*erasure.receipt.memories, *[question.DESCRIBED] * (record.id == erasure.asked_in)}
+        if not met.isdisjoint(record.pending_forget.values()):
             self.threads.upgrade([chat.record()], must=True)
-            question.close_as_forgotten(chat, erasure.receipt)
+            question.close_as_forgotten(chat, met, erasure.receipt)
         if ids or record.stale_checkpoint:
             self.threads.drop_checkpoint(chat)

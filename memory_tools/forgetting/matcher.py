@@ -1,81 +1,137 @@
-"""Decides, by words alone, whether a sentence mentions a fact.
+"""Judges whether a sentence gives a fact away. No one sign is enough, so they are added up.
 
-In "Lives in Kazan", "lives" only frames the fact and "Kazan" is the fact. A word is distinctive
-if it is a name, a number or rare in its language; a fact with none has its rarest word.
+"Peel the apple" shares a word with "Works at Apple". But it has no capital, is far from it in
+meaning, and says nothing of the user.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 
-from memory_tools.base.words import all_words, is_stop_word, stem, stems
+from memory_tools.base.words import is_stop_word, stem
 from memory_tools.forgetting.inflection import Inflection
+from memory_tools.forgetting.sentences import Sentence, terms
 
-_FRAME = stems(files(__package__).joinpath("frame_words.txt").read_text("utf-8"))
-_EVERYWHERE = 3
-"""A word in this many other memories, such as the user's own name, says nothing about this one."""
+_COMMONEST, _RAREST = 6.5, 2.5  # on the Zipf scale
+_RARE = 0.35
+
+_WEIGHTS = {
+    "share of the fact": 3,
+    "rarest word": 3.5,
+    "several words": 1,
+    "a word with no other use": 2.5,
+    "its name, with the capital": 2.5,
+    "its name, without": -2.5,
+    "only a number": -0.5,
+    "next to I, my, you or your": 1.5,
+    "said to the user": 1,
+    "the assistant, in general": -3,
+}
+_FOR_MEANING, _ENOUGH, _DOUBT = 6.5, 6.7, 3.5
+IN_REPLY = 4.5
+"""The evidence to add for a reply to the message that stated the fact."""
+UNKNOWN_SIMILARITY = 0.4
+"""What to assume with no embedder."""
+
+
+def gives_away(evidence: float, similarity: float) -> bool:
+    return evidence + _FOR_MEANING * max(similarity, 0) >= _ENOUGH
+
+
+def is_doubtful(evidence: float, similarity: float) -> bool:
+    return gives_away(evidence + _DOUBT, similarity)
 
 
 class Matcher:
     def __init__(self, fact: str, other_facts: Iterable[Sequence[str]] = ()) -> None:
-        """`other_facts` are the words of each memory that stays."""
-        written = all_words(fact)
+        """`other_facts` are the terms of the user's other memories."""
+        self.fact = fact
+        written = terms(fact)
         self._inflection = Inflection(written)
         self._matches: dict[str, frozenset[str]] = {}
         # "Will" and "May" are names, if written so in the middle of a sentence.
-        names = {w for w in written[1:] if w[0].isupper() and len(w) > 1 and not fact.istitle()}
+        self.names = {
+            w for w in written[1:] if w[0].isupper() and len(w) > 1 and not fact.istitle()
+        }
         self._roots = {
             word: self._inflection.roots(word)
             for word in written
-            if word in names or not is_stop_word(word)
+            if word in self.names or not is_stop_word(word)
         }
-        self._content = {w for w in self._roots if w in names or stem(w) not in _FRAME}
-        self._content = self._content or set(self._roots)
-        self._whole = " ".join(fact.casefold().split()).rstrip(".")
+        self._rivals = [(hits, words) for words in other_facts if (hits := self.hits(words))]
+        self._rivals_words: dict[frozenset[str], set[str]] = {}
+        # A word that many memories have, such as the user's own name, says little about this one.
+        shared = Counter(word for hits, _ in self._rivals for word in hits)
+        self._weights = {w: self._rarity(w) / math.sqrt(1 + shared[w] / 2) for w in self._roots}
 
-        sharing = ((self._hits(words) & self._content, words) for words in other_facts)
-        self._others = [(shared, self._rest(words)) for shared, words in sharing if shared]
-        used = Counter(word for shared, _ in self._others for word in shared)
-        own = {word for word in self._content if used[word] < _EVERYWHERE} or self._content
-        commonness = {word: self._inflection.commonness(word) for word in own}
-        self._distinctive = {
-            word
-            for word in own
-            if word in names
-            or (commonness[word] < _rare_below(word) and not (word.isdigit() and len(word) < 2))
-        } or set(sorted(own, key=lambda word: (commonness[word], word))[:1])
+    @property
+    def rare_words(self) -> set[str]:
+        return {word for word, weight in self._weights.items() if weight >= _RARE}
 
-    def mentions(self, text: str, words: Sequence[str]) -> bool:
-        """`words` are `all_words(text)`, which the caller works out once for all its matchers."""
+    def touches(self, words: Sequence[str]) -> bool:
+        return not self._roots or bool(self.hits(words))
+
+    def evidence(self, sentence: Sentence) -> float | None:
+        """All the signs but meaning, which is slow to get. None if they share no word."""
         if not self._roots:  # a fact made of emoji or of little words
-            return self._whole in " ".join(text.casefold().split())
-        hits = self._hits(words)
-        if not (hits & self._distinctive or len(hits & self._content) >= 2):
-            return False
-        return hits == self._roots.keys() or not self._about_another(hits & self._content, words)
+            return math.inf if _plain(self.fact) in _plain(sentence.text) else None
+        hits = self.hits(sentence.terms)
+        if not hits or self._about_another(hits, sentence.terms):
+            return None
+        return sum(_WEIGHTS[sign] * value for sign, value in self._signs(hits, sentence).items())
 
-    def overlap(self, words: Sequence[str]) -> int:
-        """How many of the fact's words these have, distinctive or not."""
-        return len(self._hits(words))
+    def share(self, words: Sequence[str]) -> float:
+        """How much of the fact these words have, from 0 to 1. Rare words count for more."""
+        return sum(map(self._weights.__getitem__, self.hits(words))) / (
+            sum(self._weights.values()) or 1
+        )
 
-    def shares_distinctive(self, words: Sequence[str]) -> bool:
-        return bool(self._hits(words) & self._distinctive)
-
-    def _about_another(self, hits: frozenset[str], words: Sequence[str]) -> bool:
-        """ "I'm allergic to shellfish" belongs to that memory, not to "Allergic to nuts"."""
-        said = self._rest(words)
-        return any(hits <= shared and (not rest or rest & said) for shared, rest in self._others)
-
-    def _rest(self, words: Sequence[str]) -> set[str]:
-        """The stems of the words that are not this fact's."""
-        return {stem(w) for w in words if not is_stop_word(w) and not self._hits([w])} - _FRAME
-
-    def _hits(self, words: Sequence[str]) -> frozenset[str]:
+    def hits(self, words: Sequence[str]) -> frozenset[str]:
         """Those of the fact's words that appear among these, in any form."""
         for word in words:
             if word not in self._matches:
                 self._matches[word] = self._forms_of(word)
         return frozenset().union(*map(self._matches.__getitem__, words))
+
+    def _signs(self, hits: frozenset[str], sentence: Sentence) -> dict[str, float]:
+        words = sentence.terms
+        places = [at for at, word in enumerate(words) if self._matches[word]]
+        named = [at for at in places if self._matches[words[at]] & self.names]
+        tidy = words[0][0].isupper()  # so a missing capital means something
+        capital = any(words[at][0].isupper() for at in named)
+        return {
+            "share of the fact": self.share(words),
+            "rarest word": max(map(self._weights.__getitem__, hits)),
+            "several words": len(hits) > 1,
+            "a word with no other use": any(self._weights[w] == 1 and w.isalpha() for w in hits),
+            "its name, with the capital": capital,
+            "its name, without": tidy and bool(named) and not capital,
+            "only a number": all(word.isdigit() for word in hits),
+            "next to I, my, you or your": any(
+                {at - 1, at - 2} & sentence.pronouns for at in places
+            ),
+            "said to the user": sentence.by_assistant and bool(sentence.pronouns),
+            "the assistant, in general": sentence.by_assistant and not sentence.pronouns,
+        }
+
+    def _rarity(self, word: str) -> float:
+        """From nearly 0 for the commonest words to 1."""
+        zipf = _COMMONEST - len(word) if word.isdigit() else self._inflection.commonness(word)
+        rarity = (_COMMONEST - zipf) / (_COMMONEST - _RAREST)
+        return min(max(rarity, _RARE if word in self.names else 0.05), 1)
+
+    def _about_another(self, hits: frozenset[str], words: Sequence[str]) -> bool:
+        """ "I'm allergic to shellfish" belongs to that memory, not to "Allergic to nuts"."""
+        if hits == self._roots.keys():
+            return False
+        if hits not in self._rivals_words:
+            rests = (
+                [w for w in theirs if not (is_stop_word(w) or self._matches[w])]
+                for shared, theirs in self._rivals
+                if hits <= shared
+            )
+            self._rivals_words[hits] = {stem(max(r, key=self._rarity)) for r in rests if r}
+        return not self._rivals_words[hits].isdisjoint(map(stem, words))
 
     def _forms_of(self, other: str) -> frozenset[str]:
         if is_stop_word(other):
@@ -88,6 +144,5 @@ class Matcher:
         )
 
 
-def _rare_below(word: str) -> float:
-    """A script with no capitals does not show its names, so there more words count as rare."""
-    return 6.0 if word.isalpha() and word.lower() == word.upper() else 5.0
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

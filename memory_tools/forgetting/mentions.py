@@ -1,107 +1,181 @@
-"""Finds the mentions of some memories in a chat: by where they came from, and by their words."""
+"""Finds the mentions of one target in chats: by where it came from, by its words, by meaning."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
 
-from memory_tools.base.words import all_words
-from memory_tools.chats.messages import calls_of, exchanges
+from memory_tools.chats.messages import calls_of, exchanges, outcome_of
 from memory_tools.chats.record import ThreadRecord
-from memory_tools.forgetting.matcher import Matcher
+from memory_tools.forgetting.matcher import (
+    IN_REPLY,
+    UNKNOWN_SIMILARITY,
+    Matcher,
+    gives_away,
+    is_doubtful,
+)
 from memory_tools.forgetting.passages import Passage, own_title, passages_of
 from memory_tools.forgetting.plan import Reason
+from memory_tools.forgetting.sentences import Sentence, terms
+from memory_tools.forgetting.targets import Similarities, Target
 from memory_tools.memories.memory import Memory, fingerprint, wordings
+
+_MOST_COMPARED = 300
+_MOST_DOUBTFUL = 40
+_MOST_NEAR = 8
+_NEAR = 0.2
+"""A sentence with none of the words is offered from this similarity up, and is never ticked."""
 
 
 @dataclass(frozen=True)
 class Finding:
     passage: Passage
-    memory: Memory
+    target: Target
     reason: Reason
-    among: int = 1
-    """Above 1, it is one of that many sentences of a source, and no word tells which stated it."""
+    fact: str
+
+
+class History:
+    """A user's memories and chats, each taken apart once however many targets there are."""
+
+    def __init__(
+        self, known: Iterable[Memory], chats: Iterable[tuple[ThreadRecord, list[AnyMessage]]]
+    ) -> None:
+        self.wordings = [(m, w.fact, terms(w.fact)) for m in known for w in wordings(m)]
+        self.sentence = cache(Sentence.of)
+        self.terms = cache(terms)
+        self.messages: dict[str, AnyMessage] = {}
+        self.titles: list[Passage] = []
+        self.thread_of: dict[str, ThreadRecord] = {}
+        """By the place of a passage."""
+        self.answers: dict[str, str | None] = {}
+        """For each message, the id of the user's message that began its turn."""
+        self.with_calls: list[list[AnyMessage]] = []
+        self._passages: dict[str, list[Passage]] = {}
+        for thread, messages in chats:
+            self.messages |= {str(message.id): message for message in messages}
+            self.titles += filter(None, [own_title(thread, messages)])
+            calls = [str(call["id"]) for message in messages for call in calls_of(message)]
+            places = [thread.id, *(str(message.id) for message in messages), *calls]
+            self.thread_of |= dict.fromkeys(places, thread)
+            asked = None
+            for message in messages:
+                asked = message.id if isinstance(message, HumanMessage) else asked
+                self.answers[str(message.id)] = asked
+            self.with_calls += [messages] if calls else []
+
+    def passages(self, message: str) -> list[Passage]:
+        if message not in self._passages:
+            found = self.messages.get(message)
+            self._passages[message] = passages_of(found) if found else []
+        return self._passages[message]
 
 
 class MentionFinder:
-    def __init__(self, going: Sequence[Memory], staying: Sequence[Memory]) -> None:
-        self.going = going
-        self._staying = [(m, all_words(" ".join(w.fact for w in wordings(m)))) for m in staying]
-        others = [words for _, words in self._staying]
-        self._matchers = {
-            memory.id: [Matcher(wording.fact, others) for wording in wordings(memory)]
-            for memory in going
-        }
-        self._every = [matcher for matchers in self._matchers.values() for matcher in matchers]
-        self._touching: dict[str, bool] = {}
+    def __init__(self, target: Target, history: History, similarities: Similarities) -> None:
+        self._target, self._history, self._similarities = target, history, similarities
+        others = [words for _, fact, words in history.wordings if fact not in target.facts]
+        self._matchers = [Matcher(fact, others if target.memory else ()) for fact in target.facts]
 
     def related(self) -> list[Memory]:
+        rare = [(matcher, matcher.rare_words) for matcher in self._matchers]
         return [
-            m for m, words in self._staying if any(x.shares_distinctive(words) for x in self._every)
+            m for m, _, said in self._history.wordings if any(x.hits(said) & r for x, r in rare)
         ]
 
-    def findings(self, thread: ThreadRecord, messages: Sequence[AnyMessage]) -> Iterator[Finding]:
-        sources = {memory.id: _sources(memory, messages) for memory in self.going}
-        known = set().union(*sources.values())
-        title = own_title(thread, messages)
-        found = [title] if title else []
-        for message in messages:
-            if message.id in known or calls_of(message) or self._touches(message.text):
-                found += passages_of(message)
+    def findings(self, nearest: Iterable[str]) -> list[Finding]:
+        """`nearest` are the ids of the messages that are closest in meaning."""
+        sources = self._target.sources.union(*map(self._sources, self._history.with_calls)) - {None}
         by_place = defaultdict(list)
-        for passage in found:
-            by_place[passage.place].append((passage, all_words(passage.text)))
-        for memory in self.going:
-            for place, group in by_place.items():
-                yield from self._in_place(memory, group, is_source=place in sources[memory.id])
+        for passage in self._passages(sources):
+            by_place[passage.place].append(passage)
+        judged = self._judged([p for group in by_place.values() for p in group], sources)
+        for place in sources & by_place.keys():
+            for passage in self._stating(by_place[str(place)], judged):
+                fact = judged[passage].fact if passage in judged else self._target.facts[-1]
+                judged[passage] = Finding(passage, self._target, "source", fact)
+        return [*judged.values(), *self._near(nearest, judged)]
 
-    def _touches(self, text: str) -> bool:
-        """A quick look that lets us pass over most messages without taking them apart."""
-        if text not in self._touching:
-            words = all_words(text)
-            self._touching[text] = any(
-                m.overlap(words) or m.mentions(text, words) for m in self._every
-            )
-        return self._touching[text]
+    def _passages(self, sources: set[str | None]) -> Iterable[Passage]:
+        """A quick look lets us pass over most messages without taking them apart."""
+        yield from self._history.titles
+        for id, message in self._history.messages.items():
+            words = self._history.terms(str(message.text))
+            if (
+                sources & {id, getattr(message, "tool_call_id", id)}
+                or calls_of(message)
+                or any(matcher.touches(words) for matcher in self._matchers)
+            ):
+                yield from self._history.passages(id)
 
-    def _in_place(
-        self, memory: Memory, group: list[tuple[Passage, list[str]]], is_source: bool
-    ) -> Iterator[Finding]:
-        matchers = self._matchers[memory.id]
-        overlaps = [max(matcher.overlap(words) for matcher in matchers) for _, words in group]
-        named = [any(m.mentions(passage.text, words) for m in matchers) for passage, words in group]
-        most = max(overlaps)
-        for (passage, _), overlap, mentions in zip(group, overlaps, named, strict=True):
-            if mentions:
-                yield Finding(passage, memory, "source" if is_source else "words")
-            elif is_source and passage.role == "tool":
-                yield Finding(passage, memory, "source")
-            elif is_source and not any(named) and overlap == most:
-                yield Finding(passage, memory, "source", among=1 if most else len(group))
-            elif overlap and passage.role != "tool":
-                yield Finding(passage, memory, "near")
+    def _judged(self, passages: list[Passage], sources: set[str | None]) -> dict[Passage, Finding]:
+        sure, doubtful = {}, {}
+        replies = {
+            p
+            for p in passages
+            if p.role == "assistant" and self._history.answers[p.place] in sources
+        }
+        for matcher in self._matchers:
+            signs = {p: matcher.evidence(self._history.sentence(p.text, p.role)) for p in passages}
+            sharing = {p: e + IN_REPLY * (p in replies) for p, e in signs.items() if e is not None}
+            # Embedding is slow, so only where it can change the answer, and the likeliest first.
+            undecided = [p for p, e in sharing.items() if gives_away(e, 1) and not gives_away(e, 0)]
+            undecided.sort(key=lambda passage: -sharing[passage])
+            texts = list(dict.fromkeys(passage.text for passage in undecided))[:_MOST_COMPARED]
+            near = dict(zip(texts, self._similarities(matcher.fact, texts), strict=True))
+            for passage in sorted(sharing, key=lambda passage: -sharing[passage]):
+                similarity = near.get(passage.text, UNKNOWN_SIMILARITY)
+                if gives_away(sharing[passage], similarity):
+                    sure[passage] = Finding(passage, self._target, "words", matcher.fact)
+                elif passage.role != "tool" and is_doubtful(sharing[passage], similarity):
+                    doubtful[passage] = Finding(passage, self._target, "near", matcher.fact)
+        found = dict(list(doubtful.items())[:_MOST_DOUBTFUL]) | sure
+        return {passage: found[passage] for passage in passages if passage in found}
 
+    def _stating(self, group: list[Passage], judged: dict[Passage, Finding]) -> list[Passage]:
+        """Which passages of a source stated the fact. It may have been saved in other words."""
+        if group[0].role == "tool":
+            return group
+        if sure := [p for p in group if p in judged and judged[p].reason == "words"]:
+            return sure
+        shares = [max(m.share(self._history.terms(p.text)) for m in self._matchers) for p in group]
+        best = [p for p, share in zip(group, shares, strict=True) if share == max(shares)]
+        texts = [passage.text for passage in best] if len(best) > 1 else []
+        near = self._similarities(self._target.facts[-1], texts)
+        return [p for p, s in zip(best, near, strict=False) if s == max(near)] or best
 
-def _sources(memory: Memory, messages: Sequence[AnyMessage]) -> set[str | None]:
-    """The tool calls that saved this memory or tried to forget it, and the messages behind them."""
-    places = {wording.source.message for wording in wordings(memory)}
-    asked: str | None = None
-    searches: set[str | None] = set()
-    for message, results in exchanges(messages):
-        if isinstance(message, HumanMessage):
-            asked, searches = message.id, set()
-        for call in calls_of(message):
-            if _concerns(call, results, memory):
-                places |= {asked, call["id"], *searches}
-            elif call["name"] == "forget_memory":
-                searches.add(call["id"])  # a description, which led to the id that came next
-    return places
+    def _near(self, nearest: Iterable[str], taken: dict[Passage, Finding]) -> list[Finding]:
+        fact = self._target.facts[-1]
+        passages = (passage for id in nearest for passage in self._history.passages(id))
+        others = [p for p in passages if p.role != "tool" and p not in taken][: 6 * _MOST_NEAR]
+        near = dict(zip(others, self._similarities(fact, [p.text for p in others]), strict=True))
+        best = sorted(others, key=lambda passage: -near[passage])[:_MOST_NEAR]
+        return [
+            Finding(passage, self._target, "near", fact)
+            for passage in best
+            if near[passage] >= _NEAR and near[passage] != UNKNOWN_SIMILARITY
+        ]
 
+    def _sources(self, messages: Sequence[AnyMessage]) -> set[str | None]:
+        """The tool calls that saved it or asked to forget it, and the messages behind them."""
+        places: set[str | None] = set()
+        asked: str | None = None
+        searches: set[str | None] = set()
+        for message, results in exchanges(messages):
+            if isinstance(message, HumanMessage):
+                asked, searches = message.id, set()
+            for call in calls_of(message):
+                if self._concerns(call, results):
+                    places |= {asked, call["id"], *searches}
+                elif call["name"] in ("forget_memory", "recall_memories"):
+                    searches.add(call["id"])  # it led to the call that came next
+        return places
 
-def _concerns(call: ToolCall, results: list[ToolMessage], memory: Memory) -> bool:
-    done = next((r.artifact or {} for r in results if r.tool_call_id == call["id"]), {})
-    fact = str(call["args"].get("fact", ""))
-    return memory.id in (done.get("saved"), done.get("known"), fact.strip("[] ")) or any(
-        fingerprint(fact) == fingerprint(wording.fact) for wording in wordings(memory)
-    )
+    def _concerns(self, call: ToolCall, results: list[ToolMessage]) -> bool:
+        done = next((outcome_of(r) for r in results if r.tool_call_id == call["id"]), {})
+        fact, memory = str(call["args"].get("fact", "")), self._target.memory
+        ids = (done.get("saved"), done.get("known"), fact.strip("[] "))
+        by_id = memory and self._target.is_whole and memory.id in ids
+        return bool(by_id) or fingerprint(fact) in map(fingerprint, self._target.facts)

@@ -22,7 +22,7 @@ _BETWEEN_SENTENCES = re.compile(
         (?:\A|\n)\s*(?:(?:[-*•>]|\#+|\d+[.)])[ \t]+)?       # a new line, with its bullet
       | (?:(?<=[.!?…]){_ABBREVIATIONS}(?<!\b[A-ZА-Я]\.)|(?<=[.!?…]["'»”)*]))[ \t\xa0]+
       | (?<=[。！？])[ \t]*
-      | [ \t]*{re.escape(MARKER)}[ \t]*
+      | (?:(?<![ \t])[ \t]+)?{re.escape(MARKER)}[ \t]*
     )""",
     re.VERBOSE,
 )

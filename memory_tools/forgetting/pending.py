@@ -27,6 +27,10 @@ class Erasure:
     """The threads to delete."""
     preferences: bool = False
     """Whether they go too."""
+    wordings: dict[str, list[str]] = field(default_factory=dict)
+    """For each memory that stays, the fingerprints of its wordings that go."""
+    asked_in: str | None = None
+    """The thread whose question this answers."""
 
 
 def save(store: Store, erasure: Erasure) -> None:
@@ -65,7 +69,8 @@ def _from_value(value: dict[str, Any]) -> Erasure:
     try:
         owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
         passages, threads = dict(value["passages"]), tuple(value["threads"])
-        return Erasure(owner, receipt, passages, threads, value.get("preferences", False))
+        newer = {key: value[key] for key in ("preferences", "wordings", "asked_in") if key in value}
+        return Erasure(owner, receipt, passages, threads, **newer)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StorageError(
             "The record of an unfinished erasure is damaged. Forget it again, which replaces that "

@@ -1,185 +1,167 @@
-"""Makes the plan: the sure mentions ticked, and those that are only near in meaning unticked."""
+"""Makes the plan: what gives a fact away is ticked, and what is doubtful is offered unticked."""
 
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 
 import numpy as np
 from cachetools import TTLCache
-from langchain_core.messages import AnyMessage
 
-from memory_tools.base.errors import ModelError, SettingsError
-from memory_tools.chats.messages import spoken
-from memory_tools.chats.record import ThreadRecord
+from memory_tools.base.errors import ModelError, NotFoundError, SettingsError
+from memory_tools.chats.messages import Message, utterances
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context
-from memory_tools.forgetting.mentions import Finding, MentionFinder
+from memory_tools.forgetting.matcher import UNKNOWN_SIMILARITY
+from memory_tools.forgetting.mentions import Finding, History, MentionFinder
 from memory_tools.forgetting.passages import Passage, passages_of
-from memory_tools.forgetting.plan import ForgetPlan, Mention
+from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
+from memory_tools.forgetting.targets import Target, described, learned_from
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory
 from memory_tools.storage.store import Store
 
-_MESSAGES_SEARCHED = 12
-_SENTENCES_COMPARED = 48
-_MOST_OFFERED = 8
-_NEAR = 0.3
-"""Below this similarity a sentence is not even offered. Nothing is cut by similarity alone."""
+_MESSAGES_SEARCHED = 24
+_MEMORIES_SEARCHED = 10
 _MOST_SEARCHED_BY_MEANING = 10
-
 
 # Forgetting must not depend on an embedder being up, or on its being the right one.
 _NO_EMBEDDER = (ModelError, SettingsError)
 
 
 @dataclass(frozen=True)
-class _Planned:
-    basis: object
-    """All that the plan was made from. While that is the same, so is the plan."""
+class Planned:
     plan: ForgetPlan
-    sure: list[tuple[str, Passage]]
+    basis: object
+    """The state of the memories and chats. While that is the same, so is the plan."""
+    sure: list[tuple[str, Finding]]
+    """What is to be cut, each with its thread's id. It includes what the plan does not show."""
 
 
 # A plan is shown, shown again after each click, and then carried out. It is made only once.
-_latest: TTLCache[Context, _Planned] = TTLCache(maxsize=64, ttl=3600)
+_latest: TTLCache[Context, Planned] = TTLCache(maxsize=64, ttl=3600)
 _guard = threading.Lock()
 
 
 class Planner:
     def __init__(self, store: Store, owner: Context, memories: Memories, threads: Threads) -> None:
-        self._embeddings = store.embedder
+        self._store = store
         self._owner = owner
         self._memories = memories
         self._threads = threads
 
-    def plan(self, going: Sequence[Memory]) -> ForgetPlan:
-        basis = self._basis(going)
-        if cached := self._cached(basis):
-            return cached.plan
-        finder, chats = self._finder(going), list(self._threads.each())
-        found = [
-            (thread.id, f) for thread, messages in chats for f in finder.findings(thread, messages)
-        ]
-        findings = [finding for _, finding in found if finding.passage.role != "tool"]
-        plan = ForgetPlan(
-            tuple(going), self._mentions(going, findings, chats), tuple(finder.related())
-        )
+    def planned(self, request: Request) -> Planned:
+        known = self._memories.index.cache.snapshot().entries
+        chats = {(r.id, r.title, r.updated_at, r.revision) for r in self._threads.records()}
+        basis = hash(frozenset(known)), chats, id(self._store.embedder)
         with _guard:
-            _latest[self._owner] = _Planned(basis, plan, _sure(found))
-        return plan
+            cached = _latest.get(self._owner)
+        if cached and (cached.plan.request, cached.basis) == (request, basis):
+            return cached
+        history, targets = History(known, self._threads.each()), self._targets(request, known)
+        finders = [MentionFinder(target, history, self._similarities) for target in targets]
+        findings = self._whole(request.message) if request.message else []
+        for number, (target, finder) in enumerate(zip(targets, finders, strict=True)):
+            by_meaning = number < _MOST_SEARCHED_BY_MEANING and not target.doubtful
+            findings += finder.findings(self._nearest(target.facts[-1]) if by_meaning else [])
+        going = {target.memory for target in targets}
+        related = (f.related() for t, f in zip(targets, finders, strict=True) if not t.doubtful)
+        mentions = _as_mentions((f for f in findings if not f.target.doubtful), history)
+        plan = ForgetPlan(
+            memories=tuple(t.memory for t in targets if t.memory and t.is_whole and not t.doubtful),
+            related=tuple(dict.fromkeys(m for some in related for m in some if m not in going)),
+            wordings=tuple(
+                Wordings(t.memory.id, t.facts) for t in targets if t.memory and not t.is_whole
+            ),
+            doubtful=tuple(t.memory for t in targets if t.memory and t.doubtful),
+            mentions=mentions,
+            found=mentions + _as_mentions((f for f in findings if f.target.doubtful), history),
+            request=request,
+        )
+        sure = [(history.thread_of[f.passage.place].id, f) for f in findings if f.reason != "near"]
+        planned = Planned(plan, basis, sure)
+        with _guard:
+            _latest[self._owner] = planned
+        return planned
 
-    def sure_passages(self, going: Sequence[Memory]) -> list[tuple[str, Passage]]:
-        """What mentions these memories as the chats stand now, each with its thread's id."""
-        if cached := self._cached(self._basis(going)):
-            return cached.sure
-        finder, chats = self._finder(going), self._threads.each()
-        return _sure((t.id, f) for t, messages in chats for f in finder.findings(t, messages))
+    def cuts(self, plan: ForgetPlan) -> dict[str, dict[str, Passage | Mention]]:
+        """By thread and id: what is ticked, tools' copies, and what was said since the plan."""
+        asked = plan.request
+        request = asked if asked.descriptions or asked.message else Request(plan.memories)
+        going, seen = plan.ids, {mention.id for mention in (*plan.found, *plan.mentions)}
+        cuts: defaultdict[str, dict[str, Passage | Mention]] = defaultdict(dict)
+        for thread, found in self.planned(request).sure:
+            memory = found.target.memory
+            if found.passage.id not in seen and (memory is None or memory.id in going):
+                cuts[thread][found.passage.id] = found.passage
+        for mention in plan.mentions:
+            if mention.ticked:
+                cuts[mention.thread][mention.id] = mention
+        return cuts
 
     def drop_cached(self) -> None:
         with _guard:
             _latest.pop(self._owner, None)
 
-    def _cached(self, basis: object) -> _Planned | None:
-        with _guard:
-            planned = _latest.get(self._owner)
-        return planned if planned and planned.basis == basis else None
+    def _targets(self, request: Request, known: list[Memory]) -> list[Target]:
+        found = list(map(Target.of, request.memories))
+        found += learned_from(request.message.id, known) if request.message else []
+        for about in request.descriptions:
+            nearest = []
+            with suppress(*_NO_EMBEDDER):
+                nearest = self._memories.recall(about, _MEMORIES_SEARCHED, include_expired=True)
+            meant = described(about, known, nearest, self._similarities)
+            if request.memories:  # whoever named them has chosen already
+                meant = [replace(target, doubtful=target.is_whole) for target in meant]
+            found += meant
+        by_memory: dict[Memory | None, Target] = {}
+        for target in sorted(found, key=lambda target: target.doubtful):
+            by_memory.setdefault(target.memory, target)
+        return [*(Target((about,)) for about in request.descriptions), *by_memory.values()]
 
-    def _basis(self, going: Sequence[Memory]) -> object:
-        chats = {(r.id, r.title, r.updated_at, r.revision) for r in self._threads.records()}
-        known = frozenset(self._memories.index.cache.snapshot().entries)
-        return list(going), hash(known), chats, id(self._embeddings)
+    def _whole(self, message: Message) -> list[Finding]:
+        """All of one message; and, in doubt, the reply to it."""
+        said = list(utterances(self._threads.chat(message.thread).messages()))
+        for at, group in enumerate(said):
+            if group[0].id == message.id:
+                own = [p for m in group for p in passages_of(m)]
+                reply = said[at + 1 : at + 2] if message.role == "user" else []
+                after = [p for group in reply for m in group for p in passages_of(m)]
+                return [
+                    Finding(p, Target(()), "source" if p in own or p.role == "tool" else "near", "")
+                    for p in own + after
+                ]
+        raise NotFoundError("That message is no longer in its chat. Open the chat again.")
 
-    def _finder(self, going: Sequence[Memory]) -> MentionFinder:
-        ids, known = {memory.id for memory in going}, self._memories.index.cache.snapshot().entries
-        return MentionFinder(going, [memory for memory in known if memory.id not in ids])
-
-    def _mentions(
-        self,
-        going: Sequence[Memory],
-        findings: list[Finding],
-        chats: list[tuple[ThreadRecord, list[AnyMessage]]],
-    ) -> tuple[Mention, ...]:
-        thread_of = {str(m.id): thread for thread, messages in chats for m in messages}
-        thread_of |= {thread.id: thread for thread, _ in chats}
-        said = {str(m.id): m for _, messages in chats for m in spoken(messages)}
-        sure = [finding for finding in findings if finding.reason != "near"]
-        with suppress(*_NO_EMBEDDER):
-            sure = self._narrowed(sure)
-        near: list[Finding] = []
-        for memory in going[:_MOST_SEARCHED_BY_MEANING]:
-            sharing = [f.passage for f in findings if f.memory is memory and f.reason == "near"]
-            near += self._near(memory, sharing, said, taken={f.passage for f in sure})
-        return _as_mentions(sure + near, thread_of)
-
-    def _narrowed(self, sure: list[Finding]) -> list[Finding]:
-        """Where a fact was saved in other words than the user's, meaning picks the sentence."""
-        unsure = defaultdict(list)
-        for finding in sure:
-            if finding.among > 1:
-                unsure[finding.passage.place, finding.memory].append(finding.passage)
-        spared = set()
-        for (_, memory), candidates in unsure.items():
-            others = self._by_similarity(memory, candidates)[1:]
-            spared |= {(passage, memory.id) for passage, _ in others}
-        return [
-            replace(f, reason="near") if (f.passage, f.memory.id) in spared else f for f in sure
-        ]
-
-    def _near(
-        self,
-        memory: Memory,
-        sharing: list[Passage],
-        said: dict[str, AnyMessage],
-        taken: set[Passage],
-    ) -> list[Finding]:
+    def _nearest(self, text: str) -> list[str]:
         """Embedding every sentence would take minutes, so the chat index picks the messages."""
-        offered = sharing
         with suppress(*_NO_EMBEDDER):
-            if self._embeddings:
+            if self._store.embedder:
                 self._threads.index.searchable()
-                hits = (hit.value.get("id") for hit in self._threads.nearest(memory.fact))
-                unticked = (
-                    [p for p in passages_of(said[hit]) if p.role != "tool" and p not in taken]
-                    for hit in hits
-                    if hit in said
-                )
-                found = list(chain(*islice(filter(None, unticked), _MESSAGES_SEARCHED)))
-                candidates = [p for p in dict.fromkeys(found + sharing) if p not in taken]
-                scored = self._by_similarity(memory, candidates[:_SENTENCES_COMPARED])
-                offered = [passage for passage, similarity in scored if similarity >= _NEAR]
-        return [Finding(passage, memory, "near") for passage in offered[:_MOST_OFFERED]]
+                return [hit.value["id"] for hit in self._threads.nearest(text)[:_MESSAGES_SEARCHED]]
+        return []
 
-    def _by_similarity(
-        self, memory: Memory, candidates: list[Passage]
-    ) -> list[tuple[Passage, float]]:
-        if not (self._embeddings and candidates):
-            return []
-        texts = [memory.fact, *(passage.text for passage in candidates)]
-        vectors = np.array(self._embeddings.embed_documents(texts))
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
-        return sorted(zip(candidates, vectors[1:] @ vectors[0], strict=True), key=lambda p: -p[1])
+    def _similarities(self, fact: str, texts: Sequence[str]) -> list[float]:
+        with suppress(*_NO_EMBEDDER):
+            if texts and (embedder := self._store.embeddings):
+                vectors = np.array(embedder.embed_documents([fact, *texts]))
+                vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+                return list(map(float, vectors[1:] @ vectors[0]))
+        return [UNKNOWN_SIMILARITY] * len(texts)
 
 
-def _sure(found: Iterable[tuple[str, Finding]]) -> list[tuple[str, Passage]]:
-    return [(thread, finding.passage) for thread, finding in found if finding.reason != "near"]
-
-
-def _as_mentions(
-    findings: Iterable[Finding], thread_of: dict[str, ThreadRecord]
-) -> tuple[Mention, ...]:
+def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention, ...]:
     by_passage = defaultdict(list)
     for finding in findings:
         by_passage[finding.passage].append(finding)
     mentions = []
     for passage, found in by_passage.items():
-        assert passage.role != "tool"
+        if passage.role == "tool":
+            continue
         found = [finding for finding in found if finding.reason != "near"] or found
-        thread, reason = thread_of[passage.place], found[0].reason
-        memories = tuple(dict.fromkeys(finding.memory.id for finding in found))
-        ticked = reason != "near"
+        memories = tuple(dict.fromkeys(f.target.memory.id for f in found if f.target.memory))
+        thread, first = history.thread_of[passage.place], found[0]
         mentions.append(
             Mention(
                 passage.id,
@@ -187,9 +169,11 @@ def _as_mentions(
                 thread.id,
                 thread.title,
                 passage.role,
-                reason,
-                memories,
-                ticked,
+                first.reason,
+                memories if all(finding.target.memory for finding in found) else (),
+                ticked=first.reason != "near",
+                fact=first.fact,
             )
         )
-    return tuple(mentions)
+    order = {thread.id: number for number, thread in enumerate(history.thread_of.values())}
+    return tuple(sorted(mentions, key=lambda mention: order[mention.thread]))

@@ -52,12 +52,13 @@ class Memories:
         pinned: bool | None = None,
         expires: date | str | None = None,
         source: Source = _BY_HAND,
+        allow_secret: bool = False,
     ) -> Memory:
         """Remember a fact. Saving it again returns the same memory.
 
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
-        fact, at, expires = acceptable(fact), clock.given_or_now(at), expiry(expires)
+        fact, at, expires = acceptable(fact, allow_secret), clock.given_or_now(at), expiry(expires)
         with self.index.lock():
             known = self._fingerprints.find(fact).get(fact)
             if replaces is not None:
@@ -150,7 +151,9 @@ class Memories:
         if not -len(history) <= version < len(history):
             raise NotFoundError(f"Memory {id} has no such earlier wording. Look at its history.")
         old = history[version]
-        return self.save(old.fact, replaces=id, expires=old.expires, source=old.source)
+        return self.save(
+            old.fact, replaces=id, expires=old.expires, source=old.source, allow_secret=True
+        )
 
     def undo(self, id: str, message: str) -> Memory | None:
         """Take back what the user's message with this id did: delete it, or drop its wording."""

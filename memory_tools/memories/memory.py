@@ -12,9 +12,9 @@ from langgraph.store.base import Item
 
 from memory_tools import prompts
 from memory_tools.base import clock
+from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
-from memory_tools.memories.credentials import refuse_credentials
 from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
 from memory_tools.models.embedder import Embedder
 from memory_tools.search.cache import Row
@@ -137,9 +137,11 @@ def as_it_was(memory: Memory, every: Sequence[Wording]) -> Memory:
     return replace(current, source=last.source, history=tuple(history))
 
 
-def acceptable(fact: str) -> str:
+def acceptable(fact: str, allow_secret: bool = False) -> str:
     """The fact as it would be stored. Raises InputError if it may not be."""
-    refuse_credentials(checked(fact, "fact", MAX_FACT))
+    checked(fact, "fact", MAX_FACT)
+    if not allow_secret:
+        refuse_credentials(fact)
     return fact.strip()
 
 

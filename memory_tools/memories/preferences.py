@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INSTRUCTIONS, checked
 from memory_tools.context import Context, namespace
-from memory_tools.memories.credentials import refuse_credentials
 from memory_tools.storage.store import FORMAT, Store, readable
 
 

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from memory_tools.base.language import language_of
 from memory_tools.models.failures import explained
 
-Name = Literal["intent", "facts", "subject", "news", "forget"]
+Name = Literal["intent", "facts", "subject", "news", "forget", "topic"]
 
 Examples = list[list[str]]
 

@@ -1,5 +1,6 @@
 """The three tools over MCP, so that other assistants share one user's memory."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -11,7 +12,17 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import memory_tools as ours
-from memory_tools import Memory, RemembrancerError, Source, User, clock, look_up, remember
+from memory_tools import (
+    ForgetPlan,
+    Memory,
+    RemembrancerError,
+    Source,
+    User,
+    clock,
+    look_up,
+    quotable,
+    remember,
+)
 
 _INSTRUCTIONS = (
     "This is the user's long-term memory, shared with their other assistants. Call recall_memories "
@@ -20,6 +31,10 @@ _INSTRUCTIONS = (
 _FORGET = (
     "Erase one memory for good, with its history and the sentences that mention it in the user's "
     "Remembrancer chats. Use it only when the user asks you to forget something."
+)
+_ABOUT = (
+    "A subject in the user's own words, whether or not a fact was saved about it. This only lists "
+    "what would go. Show the user that list, and on their yes call again with `confirm`."
 )
 
 
@@ -87,19 +102,54 @@ def build_server(user: User) -> MCPServer[None]:
 
     @server.tool(description=_FORGET, annotations=_hints(destroys=True))
     def forget_memory(
-        fact: Annotated[str, Field(description="The memory's exact id, from recall_memories.")],
+        fact: Annotated[str, Field(description="A memory's exact id, from recall_memories.")] = "",
+        about: Annotated[str, Field(description=_ABOUT)] = "",
+        confirm: Annotated[str, Field(description="The code that came with the list.")] = "",
     ) -> dict[str, Any]:
         with _explained("Forgetting did not finish."):
-            memory = memories.find(fact)
-            if memory is None or memory.id != fact.strip():
+            memory = memories.find(fact) if fact or not about else None
+            if fact and (memory is None or memory.id != fact.strip()):
                 refusal = "Nothing was forgotten: that is no memory's id. The closest memories:"
                 raise ToolError(
                     "\n".join([refusal, *(m.for_model() for m in memories.recall(fact))])
                 )
-            receipt = user.forget([memory.id])
-        return {"forgot": receipt.memories, "mentions": receipt.mentions, "chats": receipt.chats}
+            plan = user.plan_forget([memory.id] if memory else [], about=about or None)
+            if about and confirm != _code(plan):
+                return _question(user, plan)
+            receipt = user.forget(plan)
+        return {
+            "forgot": receipt.memories,
+            "wordings": receipt.wordings,
+            "mentions": receipt.mentions,
+            "chats": receipt.chats,
+            "left_in_doubt": receipt.doubtful,
+        }
 
     return server
+
+
+def _question(user: User, plan: ForgetPlan) -> dict[str, Any]:
+    ticked = [mention for mention in plan.mentions if mention.ticked]
+    return {
+        "forgot": [],
+        "would_forget": [
+            *(memory.fact for memory in plan.memories),
+            *(fact for some in plan.wordings for fact in some.facts),
+        ],
+        "would_cut": [
+            quotable(user.memories, user.threads, mention.thread, mention.text)
+            for mention in ticked
+        ],
+        "doubtful_memories": list(map(_described, plan.doubtful)),
+        "left_in_doubt": len(plan.mentions) - len(ticked),
+        "confirm": _code(plan) if plan.erases_anything else None,
+    }
+
+
+def _code(plan: ForgetPlan) -> str:
+    """It changes with what would go, so a yes holds only for the list that was shown."""
+    going = sorted([*plan.ids, *(mention.id for mention in plan.mentions if mention.ticked)])
+    return hashlib.sha256(repr(going).encode()).hexdigest()[:8]
 
 
 def _hints(*, reads: bool = False, destroys: bool = False) -> ToolAnnotations:

@@ -1,6 +1,6 @@
 """Any LangGraph checkpointer, read and compacted without an agent, so without loading a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, cast
 
 from langchain_core.messages import AnyMessage
@@ -46,7 +46,7 @@ class Checkpoints:
         with storage_errors(self.label):
             self.saver.delete_thread(thread)
 
-    def scrub(self) -> None:
+    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
         """Clear deleted text out of the files. A database server does that in its own time."""
 
     def verify(self) -> None:

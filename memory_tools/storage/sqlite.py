@@ -7,8 +7,7 @@ and they need different drivers.
 import errno
 import os
 import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +19,7 @@ from langgraph.store.sqlite import SqliteStore
 
 from memory_tools.base.errors import SettingsError, storage_errors
 from memory_tools.settings import Settings
+from memory_tools.storage import scrubbing
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.shared import first_start, lock_folder, strict_serializer
 from memory_tools.storage.store import Store
@@ -43,8 +43,9 @@ class SqliteFileStore(Store):
         super().__init__(inner, lock_folder)
         self._database = inner
 
-    def scrub(self, *, rebuild: bool = True) -> None:
-        _scrub(self._database, self.label, rebuild)
+    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
+        with storage_errors(self.label):
+            scrubbing.scrub(self._database, erased, wait)
 
     def verify(self) -> None:
         _verify(self._database, self.label)
@@ -53,8 +54,9 @@ class SqliteFileStore(Store):
 class SqliteCheckpoints(Checkpoints):
     saver: SqliteSaver
 
-    def scrub(self) -> None:
-        _scrub(self.saver, self.label, rebuild=True)
+    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
+        with storage_errors(self.label):
+            scrubbing.scrub(self.saver, erased, wait)
 
     def verify(self) -> None:
         _verify(self.saver, self.label)
@@ -106,22 +108,6 @@ def _verify(backend: SqliteStore | SqliteSaver, label: str) -> None:
     with storage_errors(label):
         if backend.conn.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError("database disk image is malformed")
-
-
-def _scrub(backend: SqliteStore | SqliteSaver, label: str, rebuild: bool) -> None:
-    """Deleted text lives on in the write-ahead log until that is emptied.
-
-    Now and then it also survives `secure_delete`, as a stale copy in the free part of a page that
-    SQLite had rearranged. Only rebuilding the file removes those.
-    """
-    with storage_errors(label), backend.lock:
-        if rebuild:
-            backend.conn.execute("VACUUM")
-        for _ in range(100):  # it does not wait when another process is doing the same
-            if not backend.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                return
-            time.sleep(0.05)
-        raise sqlite3.OperationalError("database is locked")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -104,7 +104,7 @@ class Store(BaseStore):
         """Remove what vectors a put with `index=False` has left, and say whether none remains."""
         return not self.has_index or getattr(self.inner, "put_drops_vector", False)
 
-    def scrub(self, *, rebuild: bool = True) -> None:
+    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
         """Clear deleted text out of the files. A database server does that in its own time."""
 
     def verify(self) -> None:

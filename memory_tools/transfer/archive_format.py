@@ -54,6 +54,8 @@ class Outcome(BaseModel):
     chats: list[Name] | None = None
     forgot: list[Name] | None = None
     cut: tuple[int, int] | None = None
+    wordings: int | None = None
+    doubtful: int | None = None
     host_threads: list[Name] | None = None
     declined: bool | None = None
     off_record: bool | None = None

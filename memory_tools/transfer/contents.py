@@ -7,9 +7,9 @@ from datetime import date
 from langchain_core.messages import AnyMessage
 
 from memory_tools.base import clock
+from memory_tools.base.credentials import credential_in
 from memory_tools.base.errors import InputError
 from memory_tools.chats.record import Thread
-from memory_tools.memories.credentials import credential_in
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
 from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.dates import day_comes_first, read_date

@@ -28,6 +28,7 @@ from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, decline
+from memory_tools.storage import cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.store import Store
 from memory_tools.turns.events import Reply
@@ -123,7 +124,11 @@ class Conversation:
                     turn = self._end(chat)
             return self._reply(chat, turn)
 
-        turn = Turn(chat.id, work, afterwards=chat.embed_latest)
+        def afterwards() -> None:
+            chat.embed_latest()
+            cleaning.catch_up(self._store, self._checkpoints)
+
+        turn = Turn(chat.id, work, afterwards=afterwards)
         self._running.add(turn)
         return turn
 

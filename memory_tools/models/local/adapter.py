@@ -8,7 +8,7 @@ import json
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, ModelProfile
@@ -28,7 +28,7 @@ from langchain_core.runnables import Runnable
 from memory_tools import prompts
 from memory_tools.base.errors import ModelError
 from memory_tools.base.language import language_of
-from memory_tools.base.words import words
+from memory_tools.base.words import stems, words
 from memory_tools.models.local import answering
 from memory_tools.models.local.llama import Llama
 from memory_tools.models.questions import ask
@@ -39,12 +39,13 @@ _LONGEST_MESSAGE = 6_000
 _LONGEST_REQUEST = 300
 _BARE_REQUEST = 4
 """A "don't remember" in so few words tells nothing, and may be about a memory that we have."""
+_CANDIDATES = 5
 _FOUND_READ = 4
 _EXCERPTS_READ = 2
 _EXCERPT_READ = 600
 # The model misreports what was erased, so these replies are ours.
 _REPORTS = {
-    "forgot": {
+    "cut": {
         "en": "Done. I have forgotten it.",
         "fr": "C'est oublié.",
         "ru": "Готово, это забыто.",
@@ -100,31 +101,39 @@ class SmallChatModel(BaseChatModel):
             yield _chunk(ours)
         else:
             chat = answering.prompt(messages[: said[-1] + 1], _news(done))
-            pieces = self.llama.chat(chat, self.timeout)
-            yield from map(_chunk, dropwhile(lambda piece: not piece.strip(), pieces))
+            pieces: Iterator[str] = self.llama.chat(chat, self.timeout)
+            pieces = dropwhile(lambda piece: not piece.strip(), pieces)
+            yield _chunk(next(pieces, "").lstrip())
+            yield from map(_chunk, pieces)
 
     def _next_calls(self, texts: list[str], done: Done) -> list[ToolCall]:
         """`texts` are the user's last two messages."""
-        if len(done) == 1 and "forgot" in done[0][1].artifact:
-            call, result = done[0]
-            meant = self._meant_by(call["args"]["fact"], prompts.facts_in(result.text))
-            if not meant and ask(self, "intent", texts[-1]) == "DONT_REMEMBER":
-                meant = [prompts.THIS_MESSAGE]
-            return [_call("forget_memory", fact=id) for id in meant]
-        if done:
+        if len(done) > 1 or (done and "query" not in done[0][0]["args"]):
             return []
         # "Forget that" names nothing, and so means the message before.
         request = texts[-1] if len(words(texts[-1])) > 1 else " ".join(texts)
-        match ask(self, "intent", texts[-1]):
+        request = request[-_LONGEST_REQUEST:]
+        match intent := ask(self, "intent", texts[-1]):
             case "DONT_REMEMBER" if len(words(texts[-1])) > _BARE_REQUEST:
                 return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
+            case "FORGET" | "DONT_REMEMBER" if done:
+                meant = self._to_forget(request, intent, prompts.facts_in(done[0][1].text))
+                return [_call("forget_memory", fact=fact) for fact in meant]
             case "FORGET" | "DONT_REMEMBER":
-                return [_call("forget_memory", fact=request[-_LONGEST_REQUEST:])]
+                return [_call("recall_memories", query=request)]
             case "LIST":
                 return [_call("recall_memories")]
-            case "PAST":
+            case "PAST" if not done:
                 return [_call("recall_memories", query=texts[-1])]
         return []
+
+    def _to_forget(self, request: str, intent: str, found: dict[str, str]) -> list[str]:
+        """The ids of the memories that are meant; and the subject, if they do not name it."""
+        ids = self._meant_by(request, dict(islice(found.items(), _CANDIDATES)))
+        if intent == "DONT_REMEMBER":
+            return ids or [prompts.THIS_MESSAGE]
+        topic = ask(self, "topic", request)
+        return ids if any(stems(found[id]) & stems(topic) for id in ids) else [*ids, topic]
 
     def _meant_by(self, request: str, candidates: dict[str, str]) -> list[str]:
         """The ids of those that a request to forget is about. The user still has to confirm."""
@@ -168,7 +177,7 @@ def _report(done: Done, texts: list[str], system: str) -> str:
     outcomes = [result.artifact for _, result in done if "forgot" in result.artifact]
     if not outcomes or any(result.artifact.get("off_record") for _, result in done):
         return ""
-    kind = next((k for k in ("forgot", "declined") if any(o.get(k) for o in outcomes)), "none")
+    kind = next((k for k in ("cut", "declined") if any(o.get(k) for o in outcomes)), "none")
     said = " ".join(texts).replace("[forgotten]", "")
     language = language_of(said) or language_of(" ".join(prompts.facts_in(system).values()))
     return _REPORTS[kind].get(language or "en", _REPORTS[kind]["en"])
