@@ -125,9 +125,10 @@ class MentionFinder:
             undecided.sort(key=lambda passage: -sharing[passage])
             texts = list(dict.fromkeys(passage.text for passage in undecided))[:_MOST_COMPARED]
             near = dict(zip(texts, self._similarities(matcher.fact, texts), strict=True))
+            vague = not (self._target.memory or matcher.rare_words)  # such as "where I live"
             for passage in sorted(sharing, key=lambda passage: -sharing[passage]):
                 similarity = near.get(passage.text, UNKNOWN_SIMILARITY)
-                if gives_away(sharing[passage], similarity):
+                if gives_away(sharing[passage], similarity) and not vague:
                     sure[passage] = Finding(passage, self._target, "words", matcher.fact)
                 elif passage.role != "tool" and is_doubtful(sharing[passage], similarity):
                     doubtful[passage] = Finding(passage, self._target, "near", matcher.fact)

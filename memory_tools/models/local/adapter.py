@@ -108,11 +108,14 @@ class SmallChatModel(BaseChatModel):
 
     def _next_calls(self, texts: list[str], done: Done) -> list[ToolCall]:
         """`texts` are the user's last two messages."""
-        if len(done) > 1 or (done and "query" not in done[0][0]["args"]):
-            return []
         # "Forget that" names nothing, and so means the message before.
         request = texts[-1] if len(words(texts[-1])) > 1 else " ".join(texts)
         request = request[-_LONGEST_REQUEST:]
+        if len(done) == 2 and done[1][1].artifact == {"forgot": []}:  # the subject found nothing
+            ids = self._meant_by(request, prompts.facts_in(done[1][1].text))
+            return [_call("forget_memory", fact=id) for id in ids]
+        if len(done) > 1 or (done and "query" not in done[0][0]["args"]):
+            return []
         match intent := ask(self, "intent", texts[-1]):
             case "DONT_REMEMBER" if len(words(texts[-1])) > _BARE_REQUEST:
                 return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
@@ -128,12 +131,16 @@ class SmallChatModel(BaseChatModel):
         return []
 
     def _to_forget(self, request: str, intent: str, found: dict[str, str]) -> list[str]:
-        """The ids of the memories that are meant; and the subject, if they do not name it."""
+        """The ids of the memories that are meant; and the subject, if they do not cover it."""
         ids = self._meant_by(request, dict(islice(found.items(), _CANDIDATES)))
         if intent == "DONT_REMEMBER":
             return ids or [prompts.THIS_MESSAGE]
         topic = ask(self, "topic", request)
-        return ids if any(stems(found[id]) & stems(topic) for id in ids) else [*ids, topic]
+        shared = [stems(found[id]) & stems(topic) for id in ids]
+        if stems(topic) in shared:
+            return ids
+        # One word in common lures the model: "a row at work" is not "Works as a vet".
+        return [*(id for id, some in zip(ids, shared, strict=True) if not some), topic]
 
     def _meant_by(self, request: str, candidates: dict[str, str]) -> list[str]:
         """The ids of those that a request to forget is about. The user still has to confirm."""
@@ -141,7 +148,11 @@ class SmallChatModel(BaseChatModel):
             return []
         lines = [f"{n}. {' '.join(f.split())[:150]}" for n, f in enumerate(candidates.values(), 1)]
         answer = ask(self, "forget", "\n".join([*lines, f"Request: {request}"]))
-        return [id for n, id in enumerate(candidates, 1) if str(n) in re.findall(r"\d", answer)]
+        numbered = {str(number): id for number, id in enumerate(candidates, 1)}
+        ids = [numbered[number] for number in re.findall(r"\d", answer) if number in numbered]
+        # Once it has begun a list it runs on, so the others must have a word of the first.
+        first = stems(candidates[ids[0]]) if ids else set()
+        return [id for id in dict.fromkeys(ids) if id == ids[0] or stems(candidates[id]) & first]
 
 
 def _call(name: str, **arguments: Any) -> ToolCall:
