@@ -267,3 +267,12 @@ def test_clearing_reaches_artifacts_and_structured_answers(model):
         anna.forget([anna.memories.save("Lives in Kazan").id])
     MemoryMiddleware.clear_checkpoints(agent, ANNA)
     assert "where?" in checkpointed(agent) and "kazan" not in checkpointed(agent)
+
+
+def test_what_was_only_said_in_a_hosts_thread_can_be_forgotten(say, model):
+    say("I got a speeding ticket. I like trains.", "a")
+    state = say("Forget it.", "b", call("forget_memory", fact="the speeding ticket"))
+    assert "I got a speeding ticket." in state["__interrupt__"][0].value["sentences"]
+    say(YES, "b")
+    say("What else?", "a")
+    assert "I like trains." in model.requests[-1].text and "speeding" not in model.requests[-1].text

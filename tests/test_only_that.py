@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from helpers import facts, on_disk, said, texts, ticked
+from helpers import facts, on_disk, remember, said, texts, ticked
 from memory_tools import Assistant, UncleanError
 
 READER = """
@@ -127,3 +127,13 @@ def test_a_full_disk_stops_nobody_and_the_erasure_finishes_later(model, home, mo
                 assert facts(again.user("bob").memories.all()) == ["Likes tea"]
     with Assistant.open(model=model):
         assert on_disk(home, "kazan", "good morning") == []
+
+
+def test_many_memories_go_at_once_from_among_many_alike(model):
+    with Assistant.open(model=model, embeddings="none") as assistant:
+        anna = assistant.user("anna")
+        remember(anna, (f"Has read book number {1000 + n}" for n in range(2_000)))
+        thread = said(anna, "I have read book number 1003. I have read book number 2500.")
+        going = [memory.id for memory in anna.memories.all() if int(memory.fact[-4:]) < 1020]
+        assert len(anna.forget(going).memories) == 20
+        assert texts(anna, thread) == ["[forgotten] I have read book number 2500."]
