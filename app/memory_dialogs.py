@@ -55,7 +55,7 @@ def forget(user: User, plan: ForgetPlan, key: str = "forget") -> None:
             session.tell(f"Forgot {user.forget(chosen)}.")
         st.rerun()
 
-    if plan.ids or plan.mentions or plan.doubtful:
+    if plan.found_anything:
         forget_form.show(plan, on_yes=go_ahead, on_no=st.rerun, key=key)
     else:
         st.markdown("Nothing about that was found. Try the words that you used then.")

@@ -127,7 +127,7 @@ def forget(
             found = person.plan_forget(
                 [_exactly(person, m).id for m in memories or []], about=about
             )
-            if not (found.ids or found.mentions or found.doubtful):
+            if not found.found_anything:
                 raise NotFoundError(
                     "Nothing about that was found. Try the words that you used then."
                 )

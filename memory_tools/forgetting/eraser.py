@@ -78,8 +78,7 @@ class Eraser:
                 wordings={some.id: list(map(fingerprint, some.facts)) for some in plan.wordings},
                 asked_in=asked_in,
             )
-            facts = [wording.fact for memory in plan.memories for wording in wordings(memory)]
-            facts += [fact for some in plan.wordings for fact in some.facts]
+            facts = plan.facts + [old.fact for memory in plan.memories for old in memory.history]
             words = [word for fact in facts for word in Matcher(fact).rare_words]
             said = [cut.text for some in cuts.values() for cut in some.values()]
             return self._begin(erasure, [*facts, *words, *said])
@@ -213,7 +212,9 @@ class Eraser:
             chat.edit(lambda messages: passages.cut(messages, ids), title=title)
         if record.id in erasure.receipt.host_threads:
             chat.update(stale_host=True)
-        met = {*erasure.receipt.memories, *[question.DESCRIBED] * (record.id == erasure.asked_in)}
+        met = set(erasure.receipt.memories)
+        if record.id == erasure.asked_in:
+            met.add(question.DESCRIBED)
         if not met.isdisjoint(record.pending_forget.values()):
             self.threads.upgrade([chat.record()], must=True)
             question.close_as_forgotten(chat, met, erasure.receipt)

@@ -74,6 +74,16 @@ class ForgetPlan:
         return {*(memory.id for memory in self.memories), *(some.id for some in self.wordings)}
 
     @property
+    def facts(self) -> list[str]:
+        """What those memories say now, and the wordings that go alone."""
+        alone = (fact for some in self.wordings for fact in some.facts)
+        return [*(memory.fact for memory in self.memories), *alone]
+
+    @property
+    def found_anything(self) -> bool:
+        return bool(self.ids or self.mentions or self.doubtful)
+
+    @property
     def erases_anything(self) -> bool:
         return bool(self.memories or self.wordings or any(m.ticked for m in self.mentions))
 

@@ -101,14 +101,13 @@ class Question:
             plan = self._eraser.plan([], [call["args"].get("fact", "")])
         except InputError:
             return None
-        facts = [*(m.fact for m in plan.memories), *(f for w in plan.wordings for f in w.facts)]
-        if not (facts or any(mention.reason == "words" for mention in plan.mentions)):
+        if not (plan.facts or any(mention.reason == "words" for mention in plan.mentions)):
             return None  # the request itself is all that mentions it
         sentences = [mention.text for mention in plan.mentions if mention.ticked]
         return {
             "memory": None,
             "fact": call["args"]["fact"],
-            "facts": facts,
+            "facts": plan.facts,
             "sentences": sentences,
         }
 

@@ -132,10 +132,7 @@ def _question(user: User, plan: ForgetPlan) -> dict[str, Any]:
     ticked = [mention for mention in plan.mentions if mention.ticked]
     return {
         "forgot": [],
-        "would_forget": [
-            *(memory.fact for memory in plan.memories),
-            *(fact for some in plan.wordings for fact in some.facts),
-        ],
+        "would_forget": plan.facts,
         "would_cut": [
             quotable(user.memories, user.threads, mention.thread, mention.text)
             for mention in ticked
