@@ -61,7 +61,8 @@ def fill(url: str, users: list[str]) -> None:
 
 def save_what_was_said(request: Request) -> Any:
     last = request.messages[-1]
-    return call("save_memory", fact=last.text) if last.type == "human" else "Noted."
+    said = last.text.splitlines()[-1]  # the memories that were chosen for it come first
+    return call("save_memory", fact=said) if last.type == "human" else "Noted."
 
 
 def converse(assistant: Assistant, model: ScriptedModel, until: float, seed: int) -> list[Outcome]:

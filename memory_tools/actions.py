@@ -11,6 +11,8 @@ from memory_tools.memories.memory import Memory, Source, acceptable
 Outcome = tuple[str, dict[str, Any]]
 """Text for the model, and an artifact for the screen."""
 
+_NEIGHBOURS = 5
+
 
 class PausedError(InputError):
     pass
@@ -37,12 +39,11 @@ def remember(
     """Save a fact with the arguments that a model gave, where an empty one means none."""
     if not memories.preferences.get().saving:
         raise PausedError("Saving is paused. Turn it on again on the Memories page.")
-    before = memories.find(acceptable(fact))
-    memory = memories.save(
-        fact, replaces=replaces or None, pinned=pinned, expires=expires or None, source=source
+    memory, changed = memories.saving(
+        acceptable(fact), source, None, replaces or None, pinned, expires or None
     )
-    near = [] if replaces else [m for m in memories.recall(fact) if m.id != memory.id]
-    return Saved(memory, before == memory, near)
+    near = [] if replaces else memories.best_of(memories.index.searchable(), fact, _NEIGHBOURS)
+    return Saved(memory, not changed, [other for other in near if other.id != memory.id])
 
 
 def try_to_remember(memories: Memories, source: Source, fact: str, **options: Any) -> Outcome:

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, aclosing
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -150,6 +151,7 @@ class Assistant:
         """Wait for the turns that are still running, then close what was opened."""
         for turn in list(self._running):
             turn.join()
+        self._store.chores.close()
         self._store.connections.close()
 
     def __enter__(self) -> Self:
@@ -230,13 +232,13 @@ class User:
 
     def start(self, text: str, thread: str | None = None) -> Turn:
         """Like `ask`, but it returns as soon as the message is stored."""
-        return self._turns.say(text, thread)
+        return _apart(self._turns.say, text, thread)
 
     def start_retry(self, thread: str) -> Turn:
-        return self._turns.retry(thread)
+        return _apart(self._turns.retry, thread)
 
     def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
-        return self._turns.confirm(thread, approve)
+        return _apart(self._turns.confirm, thread, approve)
 
     def plan_forget(
         self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
@@ -279,3 +281,8 @@ class User:
         store = Store(SharedInMemoryStore())
         checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
         return User(self._assistant, self._owner, store, checkpoints, remembers=False)
+
+
+def _apart(start: Callable[..., Turn], *arguments: Any) -> Turn:
+    """In a context of its own, since the chat's lock is the turn's, and not its caller's."""
+    return copy_context().run(start, *arguments)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -69,6 +70,7 @@ def before_user(tenant: str, kind: str) -> Namespace:
     return namespace(Context("anyone", tenant), kind)[: _labels(kind).index(_USER)]
 
 
+@cache
 def template_labels(template: str) -> Namespace:
     labels = tuple(template.split(":"))
     ids = [label for label in labels if not re.fullmatch(r"[A-Za-z0-9_-]+", label)]

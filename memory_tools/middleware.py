@@ -38,7 +38,7 @@ from memory_tools.chats.messages import (
 from memory_tools.chats.threads import Threads
 from memory_tools.context import owner_of
 from memory_tools.forgetting.question import Question, decline
-from memory_tools.memories.briefing import Briefing, choose, worded
+from memory_tools.memories.briefing import Briefing, choose
 from memory_tools.noticing.turn import noticed
 from memory_tools.run import Run
 from memory_tools.storage import backends
@@ -90,7 +90,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         message, earlier = messages[turn_start(messages)], last_used(messages)
         if "memory_briefing" in state and state["memory_briefing"]["asked"] == message.id:
             return run.cuts()
-        briefing = choose(run.memories, message, earlier, self._memory_tokens)
+        briefing, chosen = choose(run.memories, message, earlier, self._memory_tokens)
+        run.keep(chosen)
         return run.cuts() | {"memory_briefing": briefing}
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
@@ -108,8 +109,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         """Record the finished turn, so that later chats can search it."""
         run = self._run(runtime, state["messages"])
         run.record()
-        if run.hosted:  # our assistant embeds the turn once it has handed over the reply
-            run.chat.embed_latest()
+        # Our assistant embeds the turn once it has handed over the reply.
+        if run.hosted and (record := run.chat.find()):
+            run.chat.embed(record.latest_turn())
         return run.cuts()
 
     @staticmethod
@@ -128,7 +130,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         run = self._run(request.runtime, request.state["messages"])
         run.record()
         state: Any = request.state
-        given, record = worded(run.memories, state["memory_briefing"]), run.chat.find()
+        given, record = run.worded(state["memory_briefing"]), run.chat.find()
         messages = run.as_read(request.messages, record) if record else request.messages
         basis = (state["memory_briefing"]["asked"], given, record and sorted(record.edited))
         prompt = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
@@ -153,7 +155,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
     def _ask_to_forget(self, request: ToolCallRequest) -> ToolMessage | None:
         call, run = request.tool_call, self._run(request.runtime, request.state["messages"])
-        run.record()
+        if call["name"] not in (save_memory.name, recall_memories.name):
+            run.record()  # if we crash now, the call must not be made twice; those two may be
         if call["name"] != forget_memory.name:
             return None
         if asks_off_record(call["args"].get("fact")):

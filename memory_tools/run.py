@@ -1,6 +1,7 @@
 """What an agent's run tells us: its store, its user and its chat. The model has no say in them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
@@ -15,12 +16,26 @@ from memory_tools.chats.messages import MOST_RECENT, result, sent_at, turn_start
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.context import Context, owner_of
 from memory_tools.forgetting.eraser import Eraser
-from memory_tools.memories.memory import Source
+from memory_tools.memories.briefing import Briefing, Worded, worded
+from memory_tools.memories.memory import Memory, Source
 from memory_tools.storage.backends import wrapped
 from memory_tools.storage.store import Store
 
-OUR_THREAD = "public_thread_id"
-"""In the config of our own assistant's runs: the chat's id. Their `thread_id` is a private one."""
+OUR_THREAD, OUR_TURN = "public_thread_id", "__turn"
+"""In the config of our own assistant's runs: the chat's id, and an `OurTurn`.
+
+Their `thread_id` is a private one.
+"""
+
+
+@dataclass
+class OurTurn:
+    """Our assistant locks the chat and keeps erasures off, so what a turn has read stays true."""
+
+    chat: Chat
+    eraser: Eraser
+    chosen: list[Memory] = field(default_factory=list)
+    given: Worded | None = None
 
 
 def reach(runtime: Any) -> tuple[Store, Context]:
@@ -43,19 +58,32 @@ class Run:
     """One user's data, as a step of `MemoryMiddleware` needs it."""
 
     def __init__(self, runtime: Any, messages: Sequence[AnyMessage]) -> None:
-        store, owner = reach(runtime)
         source = source_of(messages)
-        self.eraser = Eraser(store, owner)
+        self._ours: OurTurn | None = get_config().get("configurable", {}).get(OUR_TURN)
+        self.hosted = self._ours is None
+        """False in our own assistant."""
+        if self._ours:
+            self.eraser, self.chat = self._ours.eraser, self._ours.chat
+        else:
+            self.eraser = Eraser(*reach(runtime))
+            self.chat = self.eraser.threads.chat(source.thread or source.message or "empty")
         self.memories = self.eraser.memories
-        self.chat = Chat(store, owner, source.thread or source.message or "empty")
-        self.hosted = OUR_THREAD not in get_config().get("configurable", {})
-        """False in our own assistant, which locks the chat and keeps erasures off for the turn."""
         # With no thread, the caller brings the history each time, so each turn is its own chat.
         self._messages = messages if source.thread else messages[turn_start(messages) :]
 
     def record(self) -> None:
         """Add the messages so far to the chat's transcript."""
         self.chat.catch_up(self._messages, hosted=self.hosted)
+
+    def keep(self, chosen: list[Memory]) -> None:
+        if self._ours:
+            self._ours.chosen, self._ours.given = chosen, None
+
+    def worded(self, briefing: Briefing) -> Worded:
+        if not (ours := self._ours):  # between a host's steps, something may have been forgotten
+            return worded(self.memories, briefing)
+        ours.given = ours.given or worded(self.memories, briefing, ours.chosen)
+        return ours.given
 
     def cuts(self) -> dict[str, Any]:
         """An update that cuts erased text from a host's state, which its other middleware reads."""

@@ -74,10 +74,17 @@ class Postgres:
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=300"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-m", mode, action)
 
-    def new_database(self):
-        name = f"test_{uuid.uuid4().hex}"
-        sql(f"postgresql://postgres@127.0.0.1:{self.port}/postgres", f"CREATE DATABASE {name}")
-        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+    def new_database(self, logged=False):
+        name, server = f"test_{uuid.uuid4().hex}", f"postgresql://postgres@127.0.0.1:{self.port}"
+        sql(f"{server}/postgres", f"CREATE DATABASE {name}")
+        if logged:
+            sql(f"{server}/postgres", f"ALTER DATABASE {name} SET log_statement = 'all'")
+        return f"{server}/{name}"
+
+    def statements(self):
+        """How many the logged databases have been sent."""
+        log = (self.folder / "log").read_bytes()
+        return log.count(b"LOG:  execute") + log.count(b"LOG:  statement:")
 
     def _run(self, name, *arguments):
         user = "nobody" if os.geteuid() == 0 else None

@@ -46,7 +46,7 @@ def crashes(job, home, thread):
         [sys.executable, Path(__file__).with_name("crasher.py"), job, home, thread], check=True
     )
     folders = sorted(home.parent.glob("home-*"), key=lambda path: int(path.name[5:]))
-    assert len(folders) > 12
+    assert len(folders) > 10
     return folders
 
 

@@ -2,8 +2,8 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,25 +13,25 @@ from langgraph.store.base import Item, PutOp
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failure
 from memory_tools.base.limits import MAX_NAME, checked
-from memory_tools.chats.messages import exchanges, is_from_user, turn_start, with_results
+from memory_tools.chats.messages import exchanges, is_from_user, to_json, turn_start, with_results
 from memory_tools.chats.record import (
     MESSAGES,
     ThreadRecord,
-    message_value,
+    message_key,
     messages_from,
     number_of,
+    stored_value,
     thread_from,
     thread_value,
     title_from,
 )
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context, Namespace, namespace
 from memory_tools.search.index import Index
 from memory_tools.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 _LOOKED_BACK = 10
-_LONGEST_TURN = 20
 _COUNTED_AT_ONCE = 200
 
 
@@ -43,20 +43,29 @@ class Chat:
         self.index = Index(store, owner, MESSAGES)
         self._store = store
         self._threads = namespace(owner, "threads")
+        self._at_hand: dict[tuple[Namespace, str], Item | None] | None = None
 
     @property
     def checkpoint(self) -> str:
         """Its thread id in our checkpointer, which knows no owners and so gets no user's id."""
         return str(uuid.uuid5(uuid.NAMESPACE_OID, ".".join([*self._threads, self.id])))
 
-    def lock(self, wait: float = 0.5) -> AbstractContextManager[None]:
-        """Held for a whole turn, since two at once would answer without seeing each other."""
+    @contextmanager
+    def lock(self, wait: float = 0.5) -> Iterator[None]:
+        """Held for a whole turn, since two at once would answer without seeing each other.
+
+        Nobody else changes the chat meanwhile, so this object reads each of its records only once.
+        """
         busy = "This chat is busy with a reply, here or in another tab. Try again when it ends."
-        return self._store.lock((*self._threads, self.id), wait=wait, busy=busy)
+        with self._store.lock((*self._threads, self.id), wait=wait, busy=busy):
+            self._at_hand = {}
+            try:
+                yield
+            finally:
+                self._at_hand = None
 
     def find(self) -> ThreadRecord | None:
-        item = self._store.get(self._threads, self.id)
-        return thread_from(item) if item else None
+        return next(map(thread_from, self._get(self._threads, [self.id])), None)
 
     def record(self) -> ThreadRecord:
         if record := self.find():
@@ -92,13 +101,12 @@ class Chat:
 
     def create(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
         with self.index.lock():
-            return self._append(self.find() or record, [], messages)
+            return self._append(self.find() or record, messages)
 
     def append(self, messages: Sequence[AnyMessage], **changes: Any) -> ThreadRecord:
         """Add messages at the end. Tools' results at their start join the message before."""
         with self.index.lock():
-            record = self.record()
-            return self._append(replace(record, **changes), self._latest(record, 1), messages)
+            return self._append(replace(self.record(), **changes), messages)
 
     def catch_up(self, state: Sequence[AnyMessage], *, hosted: bool = False) -> None:
         """Append those of an agent's messages that come after the latest one that we have.
@@ -106,19 +114,13 @@ class Chat:
         What is stored already stays as it is, so a late writer cannot put erased text back.
         """
         state = [m for m in state if is_from_user(m) or isinstance(m, AIMessage | ToolMessage)]
+        if not self._unrecorded(state, hosted):  # usually so, and then no lock is needed
+            return
         with self.index.lock():
-            record = self.find()
-            latest = self._latest(record, _LOOKED_BACK) if record else []
-            known = {item.value.get("id") for item in latest}
-            after = [at + 1 for at, message in enumerate(state) if message.id in known]
-            if not after and hosted:  # a new thread, or one whose history the host has replaced
-                after = [turn_start(state) if record else 0]
-            if not (after and (new := state[after[-1] :])):
-                return
-            now = clock.now()
-            record = record or ThreadRecord(self.id, title_from(new[0].text), now, now)
-            record = replace(record, updated_at=now, hosted=hosted or record.hosted)
-            self._append(record, latest[-1:], new)
+            if new := self._unrecorded(state, hosted):
+                now = clock.now()
+                record = self.find() or ThreadRecord(self.id, title_from(new[0].text), now, now)
+                self._append(replace(record, updated_at=now, hosted=hosted or record.hosted), new)
 
     def edit(self, change: Callable[[list[AnyMessage]], list[AnyMessage]], **changes: Any) -> None:
         """Rewrite the messages that `change` changes. It is given each with its tools' results."""
@@ -131,44 +133,42 @@ class Chat:
             keys = self._keys(new)
             if keys and not self._store.drop_vectors(self.index.namespace, keys):
                 self.index.put_embedded(self._items(new))  # the only other way to be rid of them
-        self.index.cache.drop()  # erased text should not wait in memory for the next read
+        self.index.cache.refresh()
 
     def put(
         self, record: ThreadRecord, messages: dict[int, list[AnyMessage]] | None = None
     ) -> ThreadRecord:
-        """Write the chat's record, then these messages, inside `index.lock()`."""
+        """Write the chat's record, then these messages, inside `index.lock()`.
+
+        For the record alone, the chat's own lock will do.
+        """
         record = replace(record, revision=record.revision + bool(messages))
         first = PutOp(self._threads, self.id, thread_value(record), index=False)
         if messages:
             self.put_messages(messages, first)
         else:
             self._store.put_many([first])
+            self._note([first])
         return record
 
     def put_messages(self, messages: dict[int, list[AnyMessage]], *first: PutOp) -> None:
         """Write these by number, each with its tools' results. They get their vectors later."""
         keys = self._keys(messages)
-        values = (message_value(*exchanges(part)[0]) for part in messages.values())
-        puts = (
-            PutOp(self.index.namespace, *pair, index=False)
-            for pair in zip(keys, values, strict=True)
-        )
-        with self.index.changing(keys):
-            self._store.put_many([*first, *puts])
+        values = (stored_value(to_json(*exchanges(part)[0])) for part in messages.values())
+        pairs = zip(keys, values, strict=True)
+        puts = [*first, *(PutOp(self.index.namespace, *pair, index=False) for pair in pairs)]
+        self.index.write(puts)
+        self._note(puts)
 
-    def embed(self, last: int | None = None) -> None:
-        """Make the messages findable by meaning. It is slow, so writing leaves it until now.
+    def embed(self, numbers: Iterable[int]) -> None:
+        """Make these messages findable by meaning. It is slow, so writing leaves it until now.
 
         If it fails or never runs, the assistant's next search embeds them, and reports any failure.
         """
         try:
-            if record := self.find():
-                self.index.embed(self._keys(_numbers(record, last)))
+            self.index.embed(self._keys(numbers))
         except RemembrancerError as error:
             log_failure(log, "A chat's messages were not embedded", error)
-
-    def embed_latest(self) -> None:
-        self.embed(last=_LONGEST_TURN)
 
     def count_messages(self) -> int:
         """Go by the store, for a chat whose record does not say."""
@@ -177,21 +177,21 @@ class Chat:
             count = number_of(found[-1]) + 1
         return count
 
-    def delete(self) -> None:
-        with self.index.lock():
-            record = self.record()
-            length = record.length if record.v > 1 else max(record.length, self.count_messages())
-            self.index.delete(self._keys(range(length)))
-            self._store.delete(self._threads, self.id)  # last, since it leads to the rest
+    def _unrecorded(self, state: Sequence[AnyMessage], hosted: bool) -> Sequence[AnyMessage]:
+        record = self.find()
+        latest = self._latest(record, _LOOKED_BACK) if record else []
+        known = {item.value.get("id") for item in latest}
+        after = [at + 1 for at, message in enumerate(state) if message.id in known]
+        if not after and hosted:  # a new thread, or one whose history the host has replaced
+            after = [turn_start(state) if record else 0]
+        return state[after[-1] :] if after else []
 
-    def _append(
-        self, record: ThreadRecord, last: list[Item], messages: Sequence[AnyMessage]
-    ) -> ThreadRecord:
+    def _append(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
         new = {
             n: [m, *results] for n, (m, results) in enumerate(exchanges(messages), record.length)
         }
         length = record.length + len(new)
-        if last and messages and isinstance(messages[0], ToolMessage):
+        if messages and isinstance(messages[0], ToolMessage) and (last := self._latest(record, 1)):
             before = messages_from(last[0])
             late = [m for m in messages if isinstance(m, ToolMessage)]
             if (answered := with_results(before, late)) != before:
@@ -199,14 +199,25 @@ class Chat:
         return self.put(replace(record, length=length), new)
 
     def _latest(self, record: ThreadRecord, count: int | None) -> list[Item]:
-        return self._items(_numbers(record, count))
+        return self._items(record.numbers(count))
 
     def _items(self, numbers: Iterable[int]) -> list[Item]:
-        return self._store.get_many(self.index.namespace, self._keys(numbers))
+        return self._get(self.index.namespace, self._keys(numbers))
 
     def _keys(self, numbers: Iterable[int]) -> list[str]:
-        return [f"{self.id}:{number}" for number in numbers]
+        return [message_key(self.id, number) for number in numbers]
 
+    def _get(self, namespace: Namespace, keys: list[str]) -> list[Item]:
+        at_hand = {} if self._at_hand is None else self._at_hand
+        unread = [key for key in keys if (namespace, key) not in at_hand]
+        found = {item.key: item for item in self._store.get_many(namespace, unread)}
+        for key in unread:
+            at_hand.setdefault((namespace, key), found.get(key))
+        return [item for key in dict.fromkeys(keys) if (item := at_hand[namespace, key])]
 
-def _numbers(record: ThreadRecord, last: int | None) -> range:
-    return range(max(0, record.length - last) if last else 0, record.length)
+    def _note(self, puts: Iterable[PutOp]) -> None:
+        times = dict.fromkeys(("created_at", "updated_at"), clock.now())
+        for put in puts:
+            if self._at_hand is not None and put.value:
+                item = Item(namespace=put.namespace, key=put.key, value=dict(put.value), **times)
+                self._at_hand[put.namespace, put.key] = item

@@ -1,24 +1,27 @@
 """The records of a chat in the store: one for the chat, and one for each message."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item
 
 from memory_tools.base import clock
 from memory_tools.base.errors import StorageError
 from memory_tools.base.limits import storable
-from memory_tools.chats.messages import Message, from_json, to_json
-from memory_tools.search.cache import Row
+from memory_tools.chats.messages import Message, from_json
+from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods_of_talk
-from memory_tools.search.fusion import CHATS, Position
+from memory_tools.search.fusion import CHATS
 from memory_tools.search.index import Kind
+from memory_tools.search.snapshot import Row
 from memory_tools.storage.store import FORMAT, readable
 
 _TITLE_LENGTH = 48
+_LONGEST_TURN = 20
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
@@ -56,6 +59,14 @@ class ThreadRecord(Thread):
         """All that follows that message is too, since it is likely to be about the same thing."""
         return bool(self.off_record_since and at >= datetime.fromisoformat(self.off_record_since))
 
+    def numbers(self, last: int | None = None) -> range:
+        """Those of its messages, or of the `last` so many."""
+        return range(max(0, self.length - last) if last else 0, self.length)
+
+    def latest_turn(self) -> range:
+        """Numbers that cover it, and may go further back."""
+        return self.numbers(_LONGEST_TURN)
+
     @property
     def needs_upgrade(self) -> bool:
         return self.v < FORMAT or self.old_checkpoint is not None
@@ -70,7 +81,7 @@ def title_from(message: str) -> str:
 
 def thread_value(record: ThreadRecord) -> dict[str, Any]:
     times = {"created_at": record.created_at, "updated_at": record.updated_at}
-    value = asdict(record) | {name: time.isoformat() for name, time in times.items()}
+    value = vars(record) | {name: time.isoformat() for name, time in times.items()}
     return {name: part for name, part in value.items() if part and name != "id"}
 
 
@@ -89,11 +100,17 @@ def thread_from(item: Item) -> ThreadRecord:
         return ThreadRecord(item.key, "Damaged chat", at, at, v=1)
 
 
-def message_value(message: AnyMessage, results: list[ToolMessage]) -> dict[str, Any]:
-    value = {"v": FORMAT, **to_json(message, results)}
-    for call in value.get("tool_calls", []):  # as text, which no store reorders or refuses
-        call["args"] = storable(json.dumps(call["args"], ensure_ascii=False, default=str))
-    return value
+def message_key(thread: str, number: int) -> str:
+    return f"{thread}:{number}"
+
+
+def stored_value(message: Mapping[str, Any]) -> dict[str, Any]:
+    """For a message as JSON. Tools' arguments go as text, which no store reorders or refuses."""
+    calls = [
+        call | {"args": storable(json.dumps(call["args"], ensure_ascii=False, default=str))}
+        for call in message.get("tool_calls", [])
+    ]
+    return {"v": FORMAT, **message} | ({"tool_calls": calls} if calls else {})
 
 
 def messages_from(item: Item) -> list[AnyMessage]:
@@ -133,4 +150,4 @@ def _embedded(item: Item, name: str | None, _: object) -> dict[str, Any]:
     return item.value | {"embedder": name}
 
 
-MESSAGES = Kind("messages", "text", CHATS, periods_of_talk, _row, _embedded)
+MESSAGES = Kind("messages", "text", CHATS, periods_of_talk, _row, _embedded, can_wait=True)

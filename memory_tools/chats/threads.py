@@ -7,27 +7,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
-from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item, SearchItem
 
 from memory_tools.base import clock, progress
+from memory_tools.base.chores import urgent
 from memory_tools.base.errors import BusyError, InputError, NotFoundError, StorageError, log_failure
 from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.chats import upgrade
+from memory_tools.chats.bulk import delete_chats
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import Message, new_message, readable_messages
 from memory_tools.chats.record import (
     MESSAGES,
     Thread,
     ThreadRecord,
-    messages_from,
     number_of,
     thread_from,
     thread_of,
     title_from,
 )
 from memory_tools.context import Context, namespace
-from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
+from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
 from memory_tools.storage import cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.store import Store
@@ -66,9 +66,14 @@ class Threads:
     ) -> list[Message]:
         """The messages that best match `query`, best first, of those that `keep` allows."""
         query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
-        everything = self.index.searchable()
-        nearest = self.nearest(query) if everything.rows else []
-        return self.index.rank(everything, query, nearest, limit, keep)
+        with urgent():
+            everything = self.index.searchable()
+            nearest = self.nearest(query) if everything.rows else []
+            return self.index.get_many(self.index.rank(everything, query, nearest, limit, keep))
+
+    def backlog(self) -> Backlog:
+        """How many messages can be found only by keyword so far. Asking resumes their embedding."""
+        return self.index.backlog()
 
     def nearest(self, text: str) -> list[SearchItem]:
         """The records of the messages that are closest by meaning alone."""
@@ -88,7 +93,7 @@ class Threads:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         chat = self.chat(None)
         record = chat.create(ThreadRecord(chat.id, title_from(made[0].text), at, at), made)
-        chat.embed()
+        chat.embed(record.numbers())
         return _public(record)
 
     def rename(self, thread: str, title: str) -> Thread:
@@ -101,7 +106,7 @@ class Threads:
         chat = self.chat(thread)
         chat.record()
         with chat.lock():
-            erased = self.remove(chat)
+            erased = self._remove_one(chat)
         cleaning.clean(self._store, self.checkpoints, erased)
 
     def idle(self, idle_for: timedelta) -> list[Thread]:
@@ -120,7 +125,7 @@ class Threads:
             chat = self.chat(listed.id)
             with suppress(BusyError, NotFoundError), chat.lock(wait=0):
                 if chat.record().updated_at == listed.updated_at:
-                    erased += self.remove(chat)
+                    erased += self._remove_one(chat)
                     pruned.append(listed)
         if pruned:
             cleaning.clean(self._store, self.checkpoints, erased)
@@ -136,8 +141,8 @@ class Threads:
         records = map(thread_from, self._store.items(namespace(self._owner, "threads")))
         return sorted(records, key=lambda record: record.updated_at, reverse=True)
 
-    def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:
-        """Every chat with its messages, from one read of them all."""
+    def each(self) -> Iterator[tuple[ThreadRecord, list[Item]]]:
+        """Every chat with the records of its messages, from one read of them all."""
         records = self.records()
         if self.upgrade(records):
             records = self.records()
@@ -145,28 +150,25 @@ class Threads:
         for item in self._store.items(self.index.namespace):
             by_thread[thread_of(item)].append(item)
         for record in records:
-            items = sorted(by_thread[record.id], key=number_of)
-            yield record, [message for item in items for message in messages_from(item)]
+            yield record, sorted(by_thread[record.id], key=number_of)
 
     @contextmanager
     def locked(self, id: str, wait: float = 0.5) -> Iterator[Chat]:
         """A chat that exists, in the current format, with no other turn running in it."""
         chat = self.chat(id)
-        self.upgrade([chat.record()], must=True)
         with chat.lock(wait):
+            if chat.record().needs_upgrade:
+                upgrade.upgrade(chat, self._old_checkpoints(), must=True)
             yield chat
 
     def upgrade(self, records: Sequence[ThreadRecord], *, must: bool = False) -> bool:
         """Bring these chats to the current format, and say whether any needed it."""
         due = [record for record in records if record.needs_upgrade]
-        if due and must and not self.checkpoints:
-            raise StorageError("Some chats are in an old format. Run `remembrancer setup` once.")
-        for number, record in enumerate(due if self.checkpoints else [], 1):
-            assert self.checkpoints
+        for number, record in enumerate(due if must or self.checkpoints else [], 1):
             chat = self.chat(record.id)
             try:
                 with suppress(NotFoundError), chat.lock(wait=5):
-                    upgrade.upgrade(chat, self.checkpoints, must=must)
+                    upgrade.upgrade(chat, self._old_checkpoints(), must=must)
             except StorageError as error:
                 if must:
                     raise
@@ -194,14 +196,24 @@ class Threads:
         if dropped and self.checkpoints:
             self.checkpoints.scrub()
 
-    def remove(self, chat: Chat) -> list[str]:
-        """Delete its records, and return their texts, to look for in the files."""
+    def remove(self, records: Sequence[ThreadRecord]) -> None:
+        """Delete these chats, off which the caller keeps any turn."""
+        for record in records:
+            if self.checkpoints:
+                self.checkpoints.delete(self.chat(record.id).checkpoint)
+                upgrade.delete_old_copy(record, self.checkpoints)
+        delete_chats(self._store, self._owner, [record.id for record in records])
+
+    def _remove_one(self, chat: Chat) -> list[str]:
+        """It returns the chat's texts, to look for in the files."""
         record, texts = chat.record(), chat.texts()
-        if self.checkpoints:
-            self.checkpoints.delete(chat.checkpoint)
-            upgrade.delete_old_copy(record, self.checkpoints)
-        chat.delete()
+        self.remove([record])
         return [record.title, *texts]
+
+    def _old_checkpoints(self) -> Checkpoints:
+        if not self.checkpoints:
+            raise StorageError("Some chats are in an old format. Run `remembrancer setup` once.")
+        return self.checkpoints
 
 
 def _public(record: ThreadRecord) -> Thread:

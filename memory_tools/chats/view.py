@@ -52,12 +52,15 @@ class View:
         if not (periods or only_last):
             return []
         days: dict[str, date] = {}
-        messages = self._threads.index.cache.snapshot().entries
-        for message in sorted(messages, key=lambda message: message.at, reverse=True):
-            day = clock.local_day(message.at)
-            within = not periods or any(first <= day <= last for first, last in periods)
-            if within and message.thread != self._here and self._shows(message):
-                days.setdefault(message.thread, day)
+        rows = self._threads.index.cache.snapshot().rows.values()
+        within = [
+            row
+            for row in rows
+            if not periods or any(first <= row.position.day <= last for first, last in periods)
+        ]
+        for row in sorted(within, key=lambda row: row.entry.at, reverse=True):
+            if row.entry.thread != self._here and self._shows(row.entry):
+                days.setdefault(row.entry.thread, row.position.day)
                 if not periods:
                     break
         records = filter(None, map(self._record, days))

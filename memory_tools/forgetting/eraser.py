@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
+from memory_tools.base.chores import urgent
 from memory_tools.base.errors import BusyError, NotFoundError, StorageError, UncleanError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
@@ -48,10 +49,11 @@ class Eraser:
     ) -> ForgetPlan:
         memories = tuple(map(self.memories.get, dict.fromkeys(ids)))
         about = tuple(checked(text, "description", MAX_FACT).strip() for text in descriptions)
-        return self._planner().planned(Request(memories, about, message)).plan
+        with urgent():
+            return self._planner().planned(Request(memories, about, message)).plan
 
     def forget(self, plan: ForgetPlan, asked_in: str | None = None) -> Receipt:
-        with self._lock():
+        with self._lock(), urgent():
             if unfinished := self._readable_erasure():
                 with suppress(UncleanError):  # its message would pass for this erasure's
                     self._carry_out(unfinished)
@@ -189,11 +191,11 @@ class Eraser:
             if not self.memories.index.cache.snapshot().rows:  # leave no trace of the user
                 self.memories.index.cache.delete_journal()
                 fingerprints.clear()
-        for record in self.threads.records():
+        records, deleted = self.threads.records(), set(erasure.threads)
+        self.threads.remove([record for record in records if record.id in deleted])
+        for record in records:
             with suppress(NotFoundError):  # it was deleted meanwhile
-                if record.id in erasure.threads:
-                    self.threads.remove(self.threads.chat(record.id))
-                else:
+                if record.id not in deleted:
                     self._clean(record, erasure)
         try:
             cleaning.clean(self._store, self.threads.checkpoints, erased)

@@ -6,6 +6,7 @@ Ranking can afford a rough stemmer. Erasure cannot, so this works out the fact's
 import math
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import takewhile
 
 from memory_tools.base.words import script_of, stem_in, without_accents
@@ -62,6 +63,16 @@ class Inflection:
         shared = len(list(takewhile(bool, map(str.__eq__, word, other))))
         close = shared >= 6 and max(len(word), len(other)) - shared <= 3
         return close or other.startswith(tuple(roots))
+
+
+def initial(word: str) -> str:
+    """What all forms of a word have in common: its first letter, unless prefixes can come first."""
+    return _initial(word[0])
+
+
+@cache
+def _initial(letter: str) -> str:
+    return "" if script_of(letter) == "ARABIC" else _plain(letter)[:1]
 
 
 def _plain(word: str) -> str:

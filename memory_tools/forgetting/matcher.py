@@ -6,7 +6,8 @@ meaning, and says nothing of the user.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from memory_tools.base.words import is_stop_word, stem
 from memory_tools.forgetting.inflection import Inflection
@@ -43,8 +44,7 @@ def is_doubtful(evidence: float, similarity: float) -> bool:
 
 
 class Matcher:
-    def __init__(self, fact: str, other_facts: Iterable[Sequence[str]] = ()) -> None:
-        """`other_facts` are the terms of the user's other memories."""
+    def __init__(self, fact: str) -> None:
         self.fact = fact
         written = terms(fact)
         self._inflection = Inflection(written)
@@ -58,6 +58,10 @@ class Matcher:
             for word in written
             if word in self.names or not is_stop_word(word)
         }
+        self.tell_from([])
+
+    def tell_from(self, other_facts: Iterable[Sequence[str]]) -> None:
+        """Weigh its words against the user's other memories, given as their terms."""
         self._rivals = [(hits, words) for words in other_facts if (hits := self.hits(words))]
         self._rivals_words: dict[frozenset[str], set[str]] = {}
         # A word that many memories have, such as the user's own name, says little about this one.
@@ -65,11 +69,13 @@ class Matcher:
         self._weights = {w: self._rarity(w) / math.sqrt(1 + shared[w] / 2) for w in self._roots}
 
     @property
+    def words(self) -> Collection[str]:
+        """Those that count."""
+        return self._roots.keys()
+
+    @property
     def rare_words(self) -> set[str]:
         return {word for word, weight in self._weights.items() if weight >= _RARE}
-
-    def touches(self, words: Sequence[str]) -> bool:
-        return not self._roots or bool(self.hits(words))
 
     def evidence(self, sentence: Sentence) -> float | None:
         """All the signs but meaning, which is slow to get. None if they share no word."""
@@ -125,12 +131,13 @@ class Matcher:
         if hits == self._roots.keys():
             return False
         if hits not in self._rivals_words:
+            rarity = cache(self._rarity)
             rests = (
                 [w for w in theirs if not (is_stop_word(w) or self._matches[w])]
                 for shared, theirs in self._rivals
                 if hits <= shared
             )
-            self._rivals_words[hits] = {stem(max(r, key=self._rarity)) for r in rests if r}
+            self._rivals_words[hits] = {stem(max(r, key=rarity)) for r in rests if r}
         return not self._rivals_words[hits].isdisjoint(map(stem, words))
 
     def _forms_of(self, other: str) -> frozenset[str]:

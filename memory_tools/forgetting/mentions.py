@@ -1,14 +1,13 @@
 """Finds the mentions of one target in chats: by where it came from, by its words, by meaning."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 
-from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import ToolCall, ToolMessage
 
 from memory_tools.chats.messages import calls_of, exchanges, outcome_of
-from memory_tools.chats.record import ThreadRecord
+from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import (
     IN_REPLY,
     UNKNOWN_SIMILARITY,
@@ -16,11 +15,10 @@ from memory_tools.forgetting.matcher import (
     gives_away,
     is_doubtful,
 )
-from memory_tools.forgetting.passages import Passage, own_title, passages_of
+from memory_tools.forgetting.passages import Passage
 from memory_tools.forgetting.plan import Reason
-from memory_tools.forgetting.sentences import Sentence, terms
 from memory_tools.forgetting.targets import Similarities, Target
-from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.memories.memory import Memory, fingerprint
 
 _MOST_COMPARED = 300
 _MOST_DOUBTFUL = 40
@@ -37,57 +35,27 @@ class Finding:
     fact: str
 
 
-class History:
-    """A user's memories and chats, each taken apart once however many targets there are."""
-
-    def __init__(
-        self, known: Iterable[Memory], chats: Iterable[tuple[ThreadRecord, list[AnyMessage]]]
-    ) -> None:
-        self.wordings = [(m, w.fact, terms(w.fact)) for m in known for w in wordings(m)]
-        self.sentence = cache(Sentence.of)
-        self.terms = cache(terms)
-        self.messages: dict[str, AnyMessage] = {}
-        self.titles: list[Passage] = []
-        self.thread_of: dict[str, ThreadRecord] = {}
-        """By the place of a passage."""
-        self.answers: dict[str, str | None] = {}
-        """For each message, the id of the user's message that began its turn."""
-        self.with_calls: list[list[AnyMessage]] = []
-        self._passages: dict[str, list[Passage]] = {}
-        for thread, messages in chats:
-            self.messages |= {str(message.id): message for message in messages}
-            self.titles += filter(None, [own_title(thread, messages)])
-            calls = [str(call["id"]) for message in messages for call in calls_of(message)]
-            places = [thread.id, *(str(message.id) for message in messages), *calls]
-            self.thread_of |= dict.fromkeys(places, thread)
-            asked = None
-            for message in messages:
-                asked = message.id if isinstance(message, HumanMessage) else asked
-                self.answers[str(message.id)] = asked
-            self.with_calls += [messages] if calls else []
-
-    def passages(self, message: str) -> list[Passage]:
-        if message not in self._passages:
-            found = self.messages.get(message)
-            self._passages[message] = passages_of(found) if found else []
-        return self._passages[message]
-
-
 class MentionFinder:
     def __init__(self, target: Target, history: History, similarities: Similarities) -> None:
         self._target, self._history, self._similarities = target, history, similarities
-        others = [words for _, fact, words in history.wordings if fact not in target.facts]
-        self._matchers = [Matcher(fact, others if target.memory else ()) for fact in target.facts]
+        self._matchers = list(map(Matcher, target.facts))
+        self._fingerprints = set(map(fingerprint, target.facts))
+        self._sharing = {m: history.wordings_touching(m) for m in self._matchers}
+        for matcher, sharing in self._sharing.items() if target.memory else ():
+            matcher.tell_from(history.terms(f) for _, f in sharing if f not in target.facts)
 
     def related(self) -> list[Memory]:
-        rare = [(matcher, matcher.rare_words) for matcher in self._matchers]
         return [
-            m for m, _, said in self._history.wordings if any(x.hits(said) & r for x, r in rare)
+            memory
+            for matcher, sharing in self._sharing.items()
+            if (rare := matcher.rare_words)
+            for memory, fact in sharing
+            if matcher.hits(self._history.terms(fact)) & rare
         ]
 
     def findings(self, nearest: Iterable[str]) -> list[Finding]:
         """`nearest` are the ids of the messages that are closest in meaning."""
-        sources = self._target.sources.union(*map(self._sources, self._history.with_calls)) - {None}
+        sources = (self._target.sources | self._sources()) - {None}
         by_place = defaultdict(list)
         for passage in self._passages(sources):
             by_place[passage.place].append(passage)
@@ -101,13 +69,11 @@ class MentionFinder:
     def _passages(self, sources: set[str | None]) -> Iterable[Passage]:
         """A quick look lets us pass over most messages without taking them apart."""
         yield from self._history.titles
-        for id, message in self._history.messages.items():
-            words = self._history.terms(str(message.text))
-            if (
-                sources & {id, getattr(message, "tool_call_id", id)}
-                or calls_of(message)
-                or any(matcher.touches(words) for matcher in self._matchers)
-            ):
+        wanted = sources.union(
+            self._history.with_calls, *map(self._history.messages_touching, self._matchers)
+        )
+        for id in self._history.said:
+            if id in wanted:
                 yield from self._history.passages(id)
 
     def _judged(self, passages: list[Passage], sources: set[str | None]) -> dict[Passage, Finding]:
@@ -115,7 +81,7 @@ class MentionFinder:
         replies = {
             p
             for p in passages
-            if p.role == "assistant" and self._history.answers[p.place] in sources
+            if p.role == "assistant" and self._history.said[p.place].asked in sources
         }
         for matcher in self._matchers:
             signs = {p: matcher.evidence(self._history.sentence(p.text, p.role)) for p in passages}
@@ -159,19 +125,18 @@ class MentionFinder:
             if near[passage] >= _NEAR and near[passage] != UNKNOWN_SIMILARITY
         ]
 
-    def _sources(self, messages: Sequence[AnyMessage]) -> set[str | None]:
+    def _sources(self) -> set[str | None]:
         """The tool calls that saved it or asked to forget it, and the messages behind them."""
         places: set[str | None] = set()
-        asked: str | None = None
-        searches: set[str | None] = set()
-        for message, results in exchanges(messages):
-            if isinstance(message, HumanMessage):
-                asked, searches = message.id, set()
+        searches = defaultdict[str | None, set[str | None]](set)
+        for id in self._history.with_calls:
+            asked = self._history.said[id].asked
+            ((message, results),) = exchanges(self._history.parts(id))
             for call in calls_of(message):
                 if self._concerns(call, results):
-                    places |= {asked, call["id"], *searches}
+                    places |= {asked, call["id"], *searches[asked]}
                 elif call["name"] in ("forget_memory", "recall_memories"):
-                    searches.add(call["id"])  # it led to the call that came next
+                    searches[asked].add(call["id"])  # it led to the call that came next
         return places
 
     def _concerns(self, call: ToolCall, results: list[ToolMessage]) -> bool:
@@ -179,4 +144,4 @@ class MentionFinder:
         fact, memory = str(call["args"].get("fact", "")), self._target.memory
         ids = (done.get("saved"), done.get("known"), fact.strip("[] "))
         by_id = memory and self._target.is_whole and memory.id in ids
-        return bool(by_id) or fingerprint(fact) in map(fingerprint, self._target.facts)
+        return bool(by_id) or fingerprint(fact) in self._fingerprints

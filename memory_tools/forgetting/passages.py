@@ -53,9 +53,13 @@ def passages_of(message: AnyMessage) -> list[Passage]:
     return found
 
 
-def own_title(thread: ThreadRecord, messages: Sequence[AnyMessage]) -> Passage | None:
+def sentences_of(text: str) -> list[str]:
+    return [part for part in _BETWEEN_SENTENCES.split(text)[::2] if part.strip()]
+
+
+def own_title(thread: ThreadRecord, first_message: str | None) -> Passage | None:
     """The title, unless it is just the start of the first message and so follows that."""
-    if messages and thread.title == title_from(messages[0].text):
+    if first_message is not None and thread.title == title_from(first_message):
         return None
     return Passage(thread.title, "title", thread.id)
 
@@ -71,7 +75,7 @@ def cut(messages: Sequence[AnyMessage], ids: Collection[str]) -> list[AnyMessage
 
 def cut_title(thread: ThreadRecord, first: Sequence[AnyMessage], ids: Collection[str]) -> str:
     """What the title becomes when these passages go. `first` starts with the first message."""
-    if title := own_title(thread, first):
+    if title := own_title(thread, first[0].text if first else None):
         return MARKER if title.id in ids else title.text
     return title_from(cut(first[:1], ids)[0].text)
 

@@ -13,8 +13,9 @@ from memory_tools.base.errors import ModelError, NotFoundError, SettingsError
 from memory_tools.chats.messages import Message, utterances
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context
+from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import UNKNOWN_SIMILARITY
-from memory_tools.forgetting.mentions import Finding, History, MentionFinder
+from memory_tools.forgetting.mentions import Finding, MentionFinder
 from memory_tools.forgetting.passages import Passage, passages_of
 from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
 from memory_tools.forgetting.targets import Target, described, learned_from
@@ -35,8 +36,10 @@ class Planned:
     plan: ForgetPlan
     basis: object
     """The state of the memories and chats. While that is the same, so is the plan."""
-    sure: list[tuple[str, Finding]]
-    """What is to be cut, each with its thread's id. It includes what the plan does not show."""
+    sure: list[Finding]
+    """What is to be cut. It includes what the plan does not show."""
+    threads: dict[str, list[str]]
+    """For each passage that was found, the ids of the threads that have it."""
 
 
 # A plan is shown, shown again after each click, and then carried out. It is made only once.
@@ -79,8 +82,11 @@ class Planner:
             found=mentions + _as_mentions((f for f in findings if f.target.doubtful), history),
             request=request,
         )
-        sure = [(history.thread_of[f.passage.place].id, f) for f in findings if f.reason != "near"]
-        planned = Planned(plan, basis, sure)
+        threads = {
+            f.passage.id: [thread.id for thread in history.threads_of[f.passage.place]]
+            for f in findings
+        }
+        planned = Planned(plan, basis, [f for f in findings if f.reason != "near"], threads)
         with _guard:
             _latest[self._owner] = planned
         return planned
@@ -91,13 +97,15 @@ class Planner:
         request = asked if asked.descriptions or asked.message else Request(plan.memories)
         going, seen = plan.ids, {mention.id for mention in (*plan.found, *plan.mentions)}
         cuts: defaultdict[str, dict[str, Passage | Mention]] = defaultdict(dict)
-        for thread, found in self.planned(request).sure:
+        planned = self.planned(request)
+        for found in planned.sure:
             memory = found.target.memory
             if found.passage.id not in seen and (memory is None or memory.id in going):
-                cuts[thread][found.passage.id] = found.passage
-        for mention in plan.mentions:
-            if mention.ticked:
-                cuts[mention.thread][mention.id] = mention
+                for thread in planned.threads[found.passage.id]:
+                    cuts[thread][found.passage.id] = found.passage
+        for mention in (mention for mention in plan.mentions if mention.ticked):
+            for thread in planned.threads.get(mention.id, [mention.thread]):
+                cuts[thread][mention.id] = mention
         return cuts
 
     def drop_cached(self) -> None:
@@ -161,7 +169,7 @@ def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention
             continue
         found = [finding for finding in found if finding.reason != "near"] or found
         memories = tuple(dict.fromkeys(f.target.memory.id for f in found if f.target.memory))
-        thread, first = history.thread_of[passage.place], found[0]
+        thread, first = history.threads_of[passage.place][0], found[0]
         mentions.append(
             Mention(
                 passage.id,
@@ -175,5 +183,5 @@ def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention
                 fact=first.fact,
             )
         )
-    order = {thread.id: number for number, thread in enumerate(history.thread_of.values())}
+    order = {place: number for number, place in enumerate(history.threads_of)}
     return tuple(sorted(mentions, key=lambda mention: order[mention.thread]))

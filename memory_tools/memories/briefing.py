@@ -19,6 +19,7 @@ from memory_tools.memories.topics import vital
 _MOST_LISTED = 200  # more lines than this never fit
 _MOST_RANKED = 100
 _VITAL_SHARE = 0.75
+_SHORTEST_LINE = prompts.tokens(prompts.line("", "2000-01-01", "")) - 1
 
 Entry = tuple[str, int, str]
 """A memory's id, the number of its wording, and the notes beside it."""
@@ -47,25 +48,30 @@ class Worded:
 
 def choose(
     memories: Memories, message: AnyMessage, earlier: Sequence[str], budget: int
-) -> Briefing:
+) -> tuple[Briefing, list[Memory]]:
     """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
 
     `earlier` are the ids of those that the reply before `message` was given, best first.
     """
-    everything = [m for m in memories.index.cache.snapshot().entries if not m.expired]
-    standing, relevant = _fitting(everything[:_MOST_LISTED], budget), []
+    snapshot = memories.index.cache.snapshot()
+    everything = [memory for memory in snapshot.entries if not memory.expired]
+    standing, relevant = _fitting(everything if len(everything) <= _MOST_LISTED else [], budget), []
     if len(standing) < len(everything):
-        everything = memories.filed()
+        snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
+        everything = [memory for memory in snapshot.entries if not memory.expired]
         pinned = [memory for memory in everything if memory.pinned]
         standing = _fitting(
             pinned + _fitting(vital(everything), int(budget * _VITAL_SHARE)), budget
         )
-        by_id = {memory.id: memory for memory in everything}
-        carried = [by_id[id] for id in earlier if id in by_id and by_id[id] not in standing]
-        chosen = _fitting(standing + (_best(memories, message, carried) or everything), budget)
+        given = {memory.id for memory in standing}
+        before = (snapshot.rows[id].entry for id in earlier if id in snapshot.rows)
+        carried = [memory for memory in before if not (memory.expired or memory.id in given)]
+        query = message.text.strip()
+        best = memories.best_of(snapshot, query, _MOST_RANKED) if query else []
+        chosen = _fitting(standing + (_mixed(best, carried) or everything), budget)
         relevant = chosen[len(standing) :]
     today = prompts.TODAY.format(today=clock.today())
-    return Briefing(
+    briefing = Briefing(
         asked=message.id,
         today=today,
         # Oldest first, so that a new memory leaves the start of the prompt as it was.
@@ -73,12 +79,13 @@ def choose(
         relevant=_entries(relevant),
         total=len(everything),
     )
+    return briefing, standing + relevant
 
 
-def worded(memories: Memories, briefing: Briefing) -> Worded:
+def worded(memories: Memories, briefing: Briefing, chosen: list[Memory] | None = None) -> Worded:
     """The chosen memories as they read when they were chosen, less any forgotten since."""
     entries = [*briefing["standing"], *briefing["relevant"]]
-    stored = {m.id: wordings(m) for m in memories.get_many(id for id, _, _ in entries)}
+    stored = {m.id: wordings(m) for m in chosen or memories.get_many(id for id, _, _ in entries)}
     facts = {id: stored[id][: number + 1][-1].fact for id, number, _ in entries if id in stored}
 
     def lines(entries: list[Entry]) -> list[str]:
@@ -98,9 +105,8 @@ def worded(memories: Memories, briefing: Briefing) -> Worded:
     return Worded("\n".join([*system, *lines(briefing["standing"])]), for_message, facts)
 
 
-def _best(memories: Memories, message: AnyMessage, carried: list[Memory]) -> list[Memory]:
+def _mixed(latest: list[Memory], carried: list[Memory]) -> list[Memory]:
     """Two for this message, then one from the turn before, which "another one" is about."""
-    latest = memories.recall(message.text, _MOST_RANKED) if message.text.strip() else []
     ranked = [(at / 2, m) for at, m in enumerate(latest)] + list(enumerate(carried))
     return [memory for _, memory in sorted(ranked, key=lambda pair: pair[0])]
 
@@ -112,7 +118,7 @@ def _entries(memories: list[Memory]) -> list[Entry]:
 def _fitting(memories: list[Memory], budget: int) -> list[Memory]:
     chosen: dict[str, Memory] = {}
     for memory in memories:
-        if memory.id in chosen or prompts.tokens(memory.fact) > budget:
+        if memory.id in chosen or prompts.tokens(memory.fact) + _SHORTEST_LINE > budget:
             continue
         if (cost := prompts.tokens(memory.for_model())) <= budget:
             chosen[memory.id] = memory

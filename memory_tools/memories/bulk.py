@@ -59,7 +59,5 @@ def _add(store: Store, owner: Context, new: Sequence[tuple[Memory, Item | None]]
         value = to_value(memory, index.embedder, store.embeddings, record)
         puts.append(PutOp(index.namespace, memory.id, value, index=["fact"]))
     if added:
-        Fingerprints(store, owner).add(*added)
-        with index.changing([memory.id for memory in added], embedding=True):
-            store.put_many(puts)
+        index.write([*Fingerprints(store, owner).pointers(*added), *puts])
     return added

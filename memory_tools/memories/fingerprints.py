@@ -24,15 +24,16 @@ class Fingerprints:
         items = self._store.get_many(self._memories, (pointer.value["id"] for pointer in pointers))
         if len(pointers) < len(wanted):  # what other code wrote has no fingerprint: look at a few
             items += self._store.items(self._memories, _UNMARKED_LOOKED_AT)
-        found = {fingerprint(memory.fact): memory for memory in map(from_item, items) if memory}
-        return {fact: found[key] for fact, key in wanted.items() if key in found}
+        found = {fingerprint(str(i.value["fact"])): i for i in items if "fact" in i.value}
+        memories = {fact: from_item(found[key]) for fact, key in wanted.items() if key in found}
+        return {fact: memory for fact, memory in memories.items() if memory}
 
-    def add(self, *memories: Memory) -> None:
-        """Call it before the write: one that leads nowhere is harmless, a missing one a repeat."""
-        self._store.put_many(
+    def pointers(self, *memories: Memory) -> list[PutOp]:
+        """Write them first: one that leads nowhere is harmless, and a missing one a repeat."""
+        return [
             PutOp(self._namespace, fingerprint(m.fact), {"v": FORMAT, "id": m.id}, index=False)
             for m in memories
-        )
+        ]
 
     def remove(self, memories: Sequence[Memory]) -> None:
         ids = {memory.id for memory in memories}

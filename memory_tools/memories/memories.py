@@ -20,6 +20,7 @@ from memory_tools.memories.memory import (
     acceptable,
     as_it_was,
     expiry,
+    filing_in,
     from_item,
     reworded,
     to_value,
@@ -27,6 +28,7 @@ from memory_tools.memories.memory import (
 )
 from memory_tools.memories.preferences import Preferences
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
+from memory_tools.search.snapshot import Snapshot
 from memory_tools.storage.store import Store
 
 _BY_HAND = Source("user")
@@ -58,7 +60,20 @@ class Memories:
 
         `replaces` gives the memory with that id a new wording and keeps the old one as history.
         """
-        fact, at, expires = acceptable(fact, allow_secret), clock.given_or_now(at), expiry(expires)
+        fact = acceptable(fact, allow_secret)
+        return self.saving(fact, source, at, replaces, pinned, expires)[0]
+
+    def saving(
+        self,
+        fact: str,
+        source: Source,
+        at: datetime | None,
+        replaces: str | None,
+        pinned: bool | None,
+        expires: date | str | None,
+    ) -> tuple[Memory, bool]:
+        """Save an `acceptable` fact, and say whether that changed anything."""
+        at, expires = clock.given_or_now(at), expiry(expires)
         with self.index.lock():
             known = self._fingerprints.find(fact).get(fact)
             if replaces is not None:
@@ -75,30 +90,36 @@ class Memories:
                 memory = self.put(memory)
             if known and known.id != memory.id:
                 self._delete([known])
-            return memory
+            return memory, memory != known
 
     def put(self, memory: Memory) -> Memory:
         """Write a memory as it is, inside `index.lock()`. The store embeds the field `fact`."""
         with self._store.embedding_ahead([memory.fact]):  # once, for the topic and the vector
             found = self._store.get(self._namespace, memory.id)
             value = to_value(memory, self.index.embedder, self._store.embeddings, found)
-            self._fingerprints.add(memory)
-            with self.index.changing([memory.id], embedding=True):
-                self._store.put(self._namespace, memory.id, value, index=["fact"])
-        return self.get(memory.id)
+            announcement = self.index.announcement([memory.id], embedding=True)
+            self._store.put_many([announcement, *self._fingerprints.pointers(memory)])
+            self._store.put(self._namespace, memory.id, value, index=["fact"])
+        return replace(memory, filed=filing_in(value))
 
     def recall(self, query: str, limit: int = 5, *, include_expired: bool = False) -> list[Memory]:
-        """The memories that best match `query`, best first.
+        """The memories that best match `query`, best first."""
+        query = checked(query, "query", MAX_MESSAGE)
+        best = self.best_of(self.index.searchable(), query, limit, include_expired)
+        # Read again, so that even a delete that went around the cache is respected.
+        return self.get_many(memory.id for memory in best)
 
-        The store finds the nearest in meaning. Ranking adds the names and dates that vectors blur.
-        """
-        query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
-        everything, nearest = self.index.searchable(), []
+    def best_of(
+        self, everything: Snapshot[Memory], query: str, limit: int, include_expired: bool = False
+    ) -> list[Memory]:
+        """The store finds the nearest in meaning. Ranking adds names and dates, which it blurs."""
+        query, nearest = query[:QUERY_CHARACTERS], []
         if everything.rows and not self.by_keyword_only:
             nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
-        return self.index.rank(
+        rows = self.index.rank(
             everything, query, nearest, limit, keep=lambda m: include_expired or not m.expired
         )
+        return [row.entry for row in rows.values()]
 
     def delete(self, ids: Iterable[str]) -> None:
         """Delete these records with their history. `User.forget` also cuts them out of chats."""

@@ -17,10 +17,11 @@ from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
 from memory_tools.models.embedder import Embedder
-from memory_tools.search.cache import Row
+from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods
-from memory_tools.search.fusion import FACTS, Position
+from memory_tools.search.fusion import FACTS
 from memory_tools.search.index import Kind
+from memory_tools.search.snapshot import Row
 from memory_tools.storage.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
@@ -190,8 +191,16 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
         history=tuple(map(_wording, record["history"])),
         pinned=record["pinned"],
         expires=now.expires,
-        filed=Filing(record["topic"], record["fit"]) if record.get("topic") in TOPICS else None,
+        filed=_filing(record),
     )
+
+
+def filing_in(value: dict[str, Any]) -> Filing | None:
+    return _filing(_our_fields(value))
+
+
+def _filing(record: dict[str, Any]) -> Filing | None:
+    return Filing(record["topic"], record["fit"]) if record.get("topic") in TOPICS else None
 
 
 def from_item(item: Item) -> Memory | None:

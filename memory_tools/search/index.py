@@ -1,8 +1,8 @@
-"""Ranks one user's records of one kind, and keeps their vectors comparable."""
+"""Writes and searches one user's records of one kind, and keeps their vectors comparable."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -16,21 +16,20 @@ from memory_tools.base.errors import InputError, SettingsError
 from memory_tools.base.limits import batches
 from memory_tools.context import Context, namespace
 from memory_tools.models.embedder import Embedder
-from memory_tools.search.cache import Cache, Row, Snapshot, T
+from memory_tools.search.cache import Cache
 from memory_tools.search.dates import Period
 from memory_tools.search.fusion import Weights, fuse
+from memory_tools.search.keywords import Keywords
+from memory_tools.search.snapshot import Row, Snapshot, T
 from memory_tools.storage.store import Store
-
-log = logging.getLogger(__name__)
 
 NEAREST = 200
 """How many of the nearest in meaning to ask the store for."""
 QUERY_CHARACTERS = 2_000
 _UNKNOWN_EMBEDDER = "the store's own"
 _EMBEDDED_AT_ONCE = 64
+_EMBEDDED_IN_A_STEP, _EMBEDDED_BEFORE_A_SEARCH = 32, 200
 _FEW_KEYS = 4
-_EVERY_WORD = 2.0
-"""A bonus for a text with all of the query's words. A lone name has next to no meaning."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,18 @@ class Kind(Generic[T]):
     """None for a record that cannot be searched."""
     embedded: Callable[[Item, str | None, Embedder | None], dict[str, Any]]
     """A record's value, changed to say which model made its vector."""
+    can_wait: bool = False
+    """Whether many records with no vector are searched by keyword while they get one."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """How far the embedding in the background has come."""
+
+    waiting: int
+    total: int
+    failure: str | None = None
+    """Why it has stopped, if it has. It is tried again after a minute."""
 
 
 class Index(Generic[T]):
@@ -67,21 +78,27 @@ class Index(Generic[T]):
         busy = "Another process is changing your data. Try again in a moment."
         return self._store.lock(self.namespace, wait=60, busy=busy)
 
-    @contextmanager
-    def changing(self, keys: Sequence[str], *, embedding: bool = False) -> Iterator[None]:
-        """Goes around each write, inside `lock()`, so that every process's cache sees it."""
-        self.cache.announce(keys, self.embedder if embedding and self._store.embedder else None)
-        yield
-        if len(keys) > _FEW_KEYS:
-            self.cache.announce([])  # or every search would read all these again
+    def announcement(self, keys: Sequence[str], *, embedding: bool) -> PutOp:
+        """What to write before these change, inside `lock()`, for every process's cache to see."""
+        return self.cache.announcement(
+            keys, self.embedder if embedding and self._store.embedder else None
+        )
+
+    def write(self, puts: Sequence[PutOp]) -> None:
+        """Announce these and write them in order, inside `lock()`."""
+        keys = [put.key for put in puts if put.namespace == self.namespace]
+        announcement = self.announcement(keys, embedding=any(put.index for put in puts))
+        self._store.put_many([announcement, *puts])
+        if len(keys) > _FEW_KEYS:  # or every search would read all these again
+            self._store.put_many([self.cache.announcement([])])
 
     def get_many(self, keys: Iterable[str]) -> list[T]:
         rows = self.cache.rows(self._store.get_many(self.namespace, keys))
         return [row.entry for row in rows.values()]
 
-    def searchable(self) -> Snapshot[T]:
-        """Everything, once each record has a vector that a query can be compared with."""
-        snapshot = self.cache.snapshot()
+    def searchable(self, snapshot: Snapshot[T] | None = None) -> Snapshot[T]:
+        """Everything, once each record that has a vector has one to compare a query with."""
+        snapshot = snapshot or self.cache.snapshot()
         if not (self._store.embedder and snapshot.rows) or snapshot.embedders == {self.embedder}:
             return snapshot
         rivals = self.cache.embedders_used_since(self._store.opened_at) - {self.embedder}
@@ -91,8 +108,11 @@ class Index(Generic[T]):
                 f"and this one uses {self.embedder}. Give both the same REMEMBRANCER_EMBEDDINGS "
                 "and restart them."
             )
-        self._embed_stale(snapshot)
-        return self.cache.snapshot()
+        stale, bare = self._stale_keys(snapshot), _without_vectors(snapshot)
+        if self._kind.can_wait and len(bare) > _EMBEDDED_BEFORE_A_SEARCH:
+            self.embed_in_background()
+            stale = [key for key in stale if key not in bare]
+        return self.cache.snapshot() if self._embed_now(stale) else snapshot
 
     def rank(
         self,
@@ -101,72 +121,98 @@ class Index(Generic[T]):
         nearest: Sequence[SearchItem],
         limit: int,
         keep: Callable[[T], bool],
-    ) -> list[T]:
+    ) -> dict[str, Row[T]]:
         """The best `limit` by meaning, keywords and dates together. No score is too low."""
         if not isinstance(limit, int) or limit < 1:
             raise InputError(f"The limit is {limit!r}. Pass a whole number, 1 or more.")
         if not snapshot.rows:
-            return []
-        similarities = np.full(len(snapshot.keys), np.nan)
+            return {}
+        columns = snapshot.columns
+        similarities = np.full(len(columns.keys), np.nan)
         for hit in nearest:
             if hit.namespace != self.namespace or hit.score is None:
                 continue
-            if hit.key in snapshot.numbers:
-                similarities[snapshot.numbers[hit.key]] = hit.score
+            if hit.key in columns.places:
+                similarities[columns.places[hit.key]] = hit.score
             elif self._kind.row_of(hit):
                 self.cache.drop()  # other code wrote it; the next read will have it
-        keywords, dates = snapshot.keywords.scores(query), self._kind.periods(query, clock.today())
-        scores = fuse(similarities, keywords, dates, snapshot.layout, self._kind.weights)
-        scores += _EVERY_WORD * snapshot.keywords.has_every_word(query)
-        order = (at for at in np.argsort(-scores, kind="stable") if keep(snapshot.entries[at]))
-        # Read from the store, so that even a delete that went around the journal is respected.
-        return self.get_many(snapshot.keys[at] for at in islice(order, limit))
+        keywords, dates = Keywords(columns, query), self._kind.periods(query, clock.today())
+        scores = fuse(similarities, keywords, dates, columns, self._kind.weights)
+        order = (columns.keys[at] for at in np.argsort(-scores, kind="stable"))
+        best = islice((key for key in order if keep(snapshot.rows[key].entry)), limit)
+        return {key: snapshot.rows[key] for key in best}
 
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
         self.cache.drop()
-        return self._embed_stale(self.cache.snapshot()) if self._store.embedder else 0
+        if not self._store.embedder:
+            return 0
+        return self._embed_now(self._stale_keys(self.cache.snapshot()))
 
-    def embed(self, keys: Sequence[str]) -> None:
-        """Give those of these records that lack one a vector from the current embedder."""
+    def backlog(self) -> Backlog:
+        """How many records wait for a vector. Asking sets the work going again."""
+        snapshot = self.cache.snapshot()
+        waiting = len(_without_vectors(snapshot)) if self._store.embedder else 0
+        if waiting:
+            self.embed_in_background()
+        return Backlog(waiting, len(snapshot.rows), self._store.chores.failure(self.namespace))
+
+    def embed_in_background(self) -> None:
+        """The newest first. Each record names its embedder, so stopping midway loses no work."""
+
+        def step() -> bool:
+            bare = _without_vectors(self.cache.snapshot())
+            newest = heapq.nlargest(_EMBEDDED_IN_A_STEP, bare, lambda key: bare[key].position)
+            if bare and not self.embed(newest):
+                self.cache.drop()  # other code has changed them
+            return len(bare) > len(newest)
+
+        if self._store.embedder:
+            self._store.chores.start(self.namespace, step)
+
+    def embed(self, keys: Sequence[str]) -> int:
+        """Give a vector to those of these that lack one from the current embedder. Count them."""
+        count = 0
         for some in batches(keys if self._store.has_index else [], _EMBEDDED_AT_ONCE):
             if texts := [item.value[self._kind.field] for item in self._stale(some)]:
                 with self._store.embedding_ahead(texts), self.lock():
                     # Read again under the lock, or we might bring back what was just forgotten.
                     if stale := self._stale(some):
                         self.put_embedded(stale)
+                        count += len(stale)
+        return count
 
     def put_embedded(self, items: Sequence[Item]) -> None:
         """Write these again with a new vector, inside `lock()`."""
-        name, model = self.embedder, self._store.embeddings
+        name, model, fields = self.embedder, self._store.embeddings, [self._kind.field]
         values = {item.key: self._kind.embedded(item, name, model) for item in items}
-        with self.changing(list(values), embedding=True):
-            self._store.put_many(
-                PutOp(self.namespace, key, value, [self._kind.field])
-                for key, value in values.items()
-            )
+        self.write([PutOp(self.namespace, key, value, fields) for key, value in values.items()])
 
     def delete(self, keys: Sequence[str]) -> None:
         """Delete these with their vectors, inside `lock()`."""
-        with self.changing(keys):
-            self._store.put_many(PutOp(self.namespace, key, None) for key in keys)
-        self.cache.drop()  # deleted text should not wait in memory for the next read
+        self.write([PutOp(self.namespace, key, None) for key in keys])
         if not self._store.items(self.namespace, limit=1):
             self.cache.delete_journal()  # leave no trace of a user who has erased everything
+        self.cache.refresh()
 
     def _stale(self, keys: Sequence[str]) -> list[Item]:
         items = self._store.get_many(self.namespace, keys)
         return [i for i in items if (row := self._kind.row_of(i)) and row.embedder != self.embedder]
 
-    def _embed_stale(self, snapshot: Snapshot[T]) -> int:
-        """Each record names its embedder, so stopping midway loses no work."""
+    def _stale_keys(self, snapshot: Snapshot[T]) -> list[str]:
         current = self.embedder
-        stale = [key for key, row in snapshot.rows.items() if row.embedder != current]
-        log.info("Embedding %d %s", len(stale), self._kind.name)
-        rounds = batches(stale, _EMBEDDED_AT_ONCE)
-        for number, keys in enumerate(rounds, 1):
-            self.embed(keys)
+        return [key for key, row in snapshot.rows.items() if row.embedder != current]
+
+    def _embed_now(self, keys: list[str]) -> int:
+        rounds = batches(keys, _EMBEDDED_AT_ONCE)
+        for number, some in enumerate(rounds, 1):
+            self.embed(some)
             if len(rounds) > 1:
-                task = f"Embedding {len(stale):,} {self._kind.name}"
+                task = f"Embedding {len(keys):,} {self._kind.name}"
                 progress.reporter()(task, number / len(rounds))
-        return len(stale)
+        return len(keys)
+
+
+def _without_vectors(snapshot: Snapshot[T]) -> dict[str, Row[T]]:
+    rows = snapshot.rows if None in snapshot.embedders else {}
+    return {key: row for key, row in rows.items() if row.embedder is None}

@@ -1,37 +1,31 @@
 """BM25 over stems: it finds the names and numbers that vectors blur."""
 
-import logging
-from collections.abc import Sequence
+import math
 
-import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_tools.base.words import stems
+from memory_tools.search.columns import Columns
 
 Scores = NDArray[np.float64]
 
-logging.getLogger("bm25s").setLevel(logging.NOTSET)  # it sets DEBUG, whatever the program asked for
+_K1, _B = 1.5, 0.75  # the usual values: how soon repeats stop counting, and how much length does
 
 
-class KeywordIndex:
-    def __init__(self, texts: Sequence[Sequence[str]]) -> None:
-        """Each text is given as its stems."""
-        self._size = len(texts)
-        self._bm25 = bm25s.BM25()
-        # bm25s cannot index a text with no words, so such a text gets one that no query has.
-        self._bm25.index([list(terms) or [" "] for terms in texts], show_progress=False)
+class Keywords:
+    """How well each text matches the words of one query."""
 
-    def scores(self, query: str) -> Scores:
-        terms = list(stems(query))
-        if not terms:
-            return np.zeros(self._size)
-        return np.asarray(self._bm25.get_scores(terms), dtype=np.float64)
-
-    def has_every_word(self, query: str) -> NDArray[np.bool_]:
-        terms = stems(query)
-        found = np.full(self._size, bool(terms))
-        for term in terms:
-            if found.any():
-                found &= self._bm25.get_scores([term]) > 0
-        return found
+    def __init__(self, columns: Columns, query: str) -> None:
+        size, wanted = len(columns.keys), stems(query)
+        self.scores: Scores = np.zeros(size)
+        self.rarity: dict[str, float] = {}
+        """For each stem of the query: its inverse document frequency."""
+        damping = _K1 * (1 - _B + _B * columns.lengths / (columns.lengths.mean() or 1))
+        matched = np.zeros(size, int)
+        for term in sorted(wanted):
+            places, counts = columns.having(term)
+            self.rarity[term] = math.log(1 + (size - len(places) + 0.5) / (len(places) + 0.5))
+            self.scores[places] += self.rarity[term] * counts / (counts + damping[places])
+            matched[places] += 1
+        self.has_every_word = matched == (len(wanted) or -1)

@@ -5,6 +5,7 @@ import hashlib
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,6 +15,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, Sear
 from langgraph.store.base.embed import EmbeddingsLambda
 
 from memory_tools.base import clock
+from memory_tools.base.chores import Chores
 from memory_tools.base.errors import BusyError, StorageError, storage_errors
 from memory_tools.base.limits import batches
 from memory_tools.context import Namespace
@@ -44,6 +46,10 @@ class Store(BaseStore):
         self.connections = ExitStack()
         """Held here, they stay open for as long as anything can use the store."""
         self._lock_folder = lock_folder
+
+    @cached_property
+    def chores(self) -> Chores:
+        return Chores()
 
     @property
     def has_index(self) -> bool:

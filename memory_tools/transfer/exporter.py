@@ -1,6 +1,7 @@
 """Gathers all that one user has, for the writer of a format."""
 
 from memory_tools.base.errors import InputError
+from memory_tools.chats.record import messages_from
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
 from memory_tools.transfer import Format, archive, markdown, tables
@@ -16,8 +17,13 @@ def export(memories: Memories, threads: Threads, format: Format) -> str:
     if format not in ("json", "markdown"):
         raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
     chats = [
-        Chat(thread, messages, thread.pending_forget, thread.off_record_since)
-        for thread, messages in threads.each()
+        Chat(
+            thread,
+            [m for i in items for m in messages_from(i)],
+            thread.pending_forget,
+            thread.off_record_since,
+        )
+        for thread, items in threads.each()
     ]
     chats.sort(key=lambda chat: (chat.thread.created_at, chat.thread.id))
     if format == "markdown":

@@ -97,4 +97,4 @@ class Importer:
                 pending_forget=chat.pending_forget,
                 off_record_since=since,
             )
-        ours.embed()
+        ours.embed(ours.record().numbers())

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from weakref import WeakSet
 
 from langchain_core.messages import AnyMessage
@@ -28,6 +29,8 @@ from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, decline
+from memory_tools.memories.memory import Memory
+from memory_tools.run import OurTurn
 from memory_tools.storage import cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.store import Store
@@ -114,18 +117,21 @@ class Conversation:
         return with_every_result(recent(messages, self._history_tokens))
 
     def _start(self, chat: Chat, messages: list[AnyMessage], lock: ExitStack) -> Turn:
+        ours, to_embed = OurTurn(chat, self.eraser), list[int]()
+
         def work(emit: Emit, stopping: threading.Event) -> Reply:
             with lock:
                 try:
                     storage = {"store": self._store, "checkpointer": self._checkpoints.saver}
                     agent = self._agent().copy(storage)
-                    run_agent(agent, messages, chat, self._owner, self._memories, emit, stopping)
+                    run_agent(agent, messages, ours, self._owner, emit, stopping)
                 finally:
                     turn = self._end(chat)
-            return self._reply(chat, turn)
+                to_embed.extend(chat.record().latest_turn())
+            return self._reply(chat, turn, ours.chosen)
 
         def afterwards() -> None:
-            chat.embed_latest()
+            chat.embed(to_embed)
             cleaning.catch_up(self._store, self._checkpoints)
 
         turn = Turn(chat.id, work, afterwards=afterwards)
@@ -134,6 +140,14 @@ class Conversation:
 
     def _end(self, chat: Chat) -> list[AnyMessage]:
         """Store what the last step wrote, however it ended, and return the whole turn."""
+        try:
+            return self._settle(chat)
+        except StorageError:  # we may have lost the lock, and hold what was since forgotten
+            with suppress(StorageError):
+                self._checkpoints.delete(chat.checkpoint)
+            raise
+
+    def _settle(self, chat: Chat) -> list[AnyMessage]:
         turn = chat.last_turn()
         if not is_final_answer(turn[-1]):
             chat.catch_up(self._checkpoints.read(chat.checkpoint))
@@ -149,16 +163,19 @@ class Conversation:
             self._checkpoints.compact(chat.checkpoint, kept)
         else:  # a question may wait for weeks, and needs no checkpoint to be answered
             self._checkpoints.delete(chat.checkpoint)
-        chat.update(stale_checkpoint=False)
+        chat.put(replace(chat.record(), stale_checkpoint=False))
         return turn
 
-    def _reply(self, chat: Chat, turn: list[AnyMessage]) -> Reply:
+    def _reply(self, chat: Chat, turn: list[AnyMessage], chosen: list[Memory]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]
+        found = {memory.id: memory for memory in chosen if memory.id not in last.saved}
+        unread = (id for id in (*last.saved, *last.used) if id not in found)
+        found |= {memory.id: memory for memory in self._memories.get_many(unread)}
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=chat.id,
-            saved=self._memories.get_many(last.saved),
-            used=self._memories.get_many(last.used),
+            saved=[found[id] for id in last.saved if id in found],
+            used=[found[id] for id in last.used if id in found],
             pending_forget=None if last.finished else self.question(chat.id).plan(),
             chats=list(last.chats),
             refused=list(last.refused),

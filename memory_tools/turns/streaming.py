@@ -11,12 +11,11 @@ from langchain_core.runnables import RunnableConfig
 
 from memory_tools.agent import Agent
 from memory_tools.base.errors import ModelError, SettingsError
-from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import outcome_of
 from memory_tools.context import Context
 from memory_tools.memories.memories import Memories
 from memory_tools.models.calls import NEW_ATTEMPT
-from memory_tools.run import OUR_THREAD
+from memory_tools.run import OUR_THREAD, OUR_TURN, OurTurn
 from memory_tools.turns.events import MemorySaved, TextAdded, TextReset
 from memory_tools.turns.turn import Emit
 
@@ -24,15 +23,15 @@ from memory_tools.turns.turn import Emit
 def run_agent(
     agent: Agent,
     messages: list[AnyMessage],
-    chat: Chat,
+    turn: OurTurn,
     owner: Context,
-    memories: Memories,
     emit: Emit,
     stopping: threading.Event,
 ) -> None:
     """Add `messages` to those in the chat's checkpoint, and answer the last."""
+    chat, memories = turn.chat, turn.eraser.memories
     config: RunnableConfig = {
-        "configurable": {"thread_id": chat.checkpoint, OUR_THREAD: chat.id},
+        "configurable": {"thread_id": chat.checkpoint, OUR_THREAD: chat.id, OUR_TURN: turn},
         "callbacks": [_StopWhenAsked(stopping)],
     }
     stream: Any = agent.stream(

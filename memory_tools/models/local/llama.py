@@ -15,6 +15,7 @@ from typing import Any, get_args
 import xllamacpp
 
 from memory_tools.base import progress
+from memory_tools.base.chores import urgent
 from memory_tools.base.errors import ModelError
 from memory_tools.models import questions
 
@@ -59,7 +60,7 @@ class Llama:
 
     def answer(self, question: str, examples: str, asked: str, grammar: str) -> str:
         """How the text goes on after `examples` and `asked`."""
-        with self._lock:
+        with urgent(), self._lock:
             if self._ready.get(question) != examples:
                 self._read_examples(question, examples)
                 self._ready[question] = examples
@@ -86,7 +87,7 @@ class Llama:
 
         def write() -> None:
             try:
-                with self._lock:
+                with urgent(), self._lock:
                     self._server.handle_chat_completions(request, receive)
             finally:
                 chunks.put(None)
