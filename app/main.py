@@ -34,6 +34,8 @@ try:
     user = session.user()
     if session.page() != "temporary":
         st.session_state.pop("temporary", None)
+    if session.page() != "transfer":
+        st.session_state.pop("preview", None)  # it holds a whole file
     with st.sidebar:
         sidebar.show(user)
     with st.container():

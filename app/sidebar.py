@@ -24,6 +24,7 @@ from safe_text import literal, show_error, show_note, without_markup
 
 _THREADS_AT_ONCE = 25
 _MOST_USERS = 1_000
+_A_TURNS_MESSAGES = 20
 
 
 def show(user: User) -> None:
@@ -97,6 +98,8 @@ def _threads(user: User) -> None:
     query = st.text_input(
         hint, key=key, type="search", placeholder=hint, label_visibility="collapsed"
     )
+    if user.threads.backlog().waiting > _A_TURNS_MESSAGES:
+        _embedding(user)
     if query.strip():
         _found(user, query, threads)
         return
@@ -107,6 +110,16 @@ def _threads(user: User) -> None:
     if len(threads) > shown and st.button("Show older chats", type="tertiary"):
         st.session_state["threads_shown"] = shown + _THREADS_AT_ONCE
         st.rerun()
+
+
+@st.fragment(run_every=5)
+def _embedding(user: User) -> None:
+    backlog = user.threads.backlog()
+    if backlog.failure:
+        show_note(f"Some chats can be found only by keyword for now. {backlog.failure}.")
+    elif backlog.waiting:
+        share = 1 - backlog.waiting / backlog.total
+        st.progress(share, f"Keywords work. Preparing search by meaning: {int(100 * share)}%")
 
 
 def _found(user: User, query: str, threads: list[Thread]) -> None:

@@ -1,20 +1,58 @@
-"""What the benchmarks share: a scratch assistant, timing, and Markdown tables."""
+"""What the benchmarks share: a scratch assistant, invented facts, timing, and Markdown tables."""
 
 import io
 import json
 import os
+import random
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from locomo import Item
 from memory_tools import Assistant, User
 from memory_tools.base.progress import reporting_to
 from memory_tools.testing import ScriptedModel
 
 DATA = Path(__file__).parent / "data"
+PEOPLE = ["Olga", "Marc", "Priya", "Tom", "Aiko", "Luis", "Nadia", "Sven", "Chidi", "Mei"]
+DEEDS = [
+    "bought",
+    "repaired",
+    "painted",
+    "borrowed",
+    "sold",
+    "photographed",
+    "lost",
+    "found",
+    "ordered",
+    "cleaned",
+]
+THINGS = [
+    "bicycle",
+    "piano",
+    "kettle",
+    "tent",
+    "camera",
+    "sofa",
+    "ladder",
+    "canoe",
+    "violin",
+    "laptop",
+]
+PLACES = ["Kazan", "Lyon", "Porto", "Oslo", "Lima", "Kyoto", "Accra", "Perth", "Quito", "Tartu"]
+
+
+def facts(start: int, stop: int) -> list[Item]:
+    items = []
+    for number in range(start, stop):
+        who, did, what, where = map(random.Random(number).choice, (PEOPLE, DEEDS, THINGS, PLACES))
+        at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=number // 50)
+        items.append(Item(f"{who} {did} a {what} in {where} for {number} euros", at, frozenset()))
+    return items
 
 
 @contextmanager

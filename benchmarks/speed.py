@@ -1,16 +1,12 @@
 """How long a recall takes, beside the peers; and our time and memory in use.
 
-uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [long] [import] [app]
+uv run --group benchmarks benchmarks/speed.py [peers] [crowd] [turn] [long] [app]
 """
 
 import os
-import random
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -20,51 +16,15 @@ import numpy as np
 import psutil
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from common import remember, scratch, seconds, table
+from common import PEOPLE, THINGS, facts, remember, scratch, seconds, table
 from contenders import contenders, embedder
-from locomo import Item
 from memory_tools import Assistant
 from memory_tools.search.cache import snapshots
 from memory_tools.testing import ScriptedModel, call
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
-PEOPLE = ["Olga", "Marc", "Priya", "Tom", "Aiko", "Luis", "Nadia", "Sven", "Chidi", "Mei"]
-DEEDS = [
-    "bought",
-    "repaired",
-    "painted",
-    "borrowed",
-    "sold",
-    "photographed",
-    "lost",
-    "found",
-    "ordered",
-    "cleaned",
-]
-THINGS = [
-    "bicycle",
-    "piano",
-    "kettle",
-    "tent",
-    "camera",
-    "sofa",
-    "ladder",
-    "canoe",
-    "violin",
-    "laptop",
-]
-PLACES = ["Kazan", "Lyon", "Porto", "Oslo", "Lima", "Kyoto", "Accra", "Perth", "Quito", "Tartu"]
 QUESTIONS = [f"What did {who} do with the {what}?" for who in PEOPLE[:5] for what in THINGS[:5]]
-
-
-def facts(start: int, stop: int) -> list[Item]:
-    items = []
-    for number in range(start, stop):
-        who, did, what, where = map(random.Random(number).choice, (PEOPLE, DEEDS, THINGS, PLACES))
-        at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=number // 50)
-        items.append(Item(f"{who} {did} a {what} in {where} for {number} euros", at, frozenset()))
-    return items
 
 
 def texts(count: int) -> list[str]:
@@ -181,16 +141,6 @@ def long_chat() -> None:
     table(["Turn", "CPU time, with its embedding", "Bytes written"], costs)
 
 
-def importing() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        file, home = Path(folder) / "facts.csv", {"REMEMBRANCER_HOME": folder}
-        file.write_text("fact,date\n" + "".join(f"{f.text},{f.at}\n" for f in facts(0, 10_000)))
-        command = [Path(sys.executable).with_name("remembrancer"), "import", file, "--yes"]
-        settings = os.environ | home | {"REMEMBRANCER_STORE": "sqlite"}
-        run = partial(subprocess.run, command, env=settings, check=True, capture_output=True)
-        table(["Importing 10,000 facts", "Again"], [[f"{seconds(run):.0f} s" for _ in range(2)]])
-
-
 def app() -> None:
     from browser import click, open_page, running_app, say, settle
     from openai_server import OpenAIServer
@@ -222,7 +172,6 @@ if __name__ == "__main__":
         "crowd": crowd,
         "turn": turn,
         "long": long_chat,
-        "import": importing,
         "app": app,
     }
     for name in sys.argv[1:] or parts:

@@ -33,6 +33,7 @@ from .memories.topics import TOPICS as TOPICS
 from .middleware import MemoryMiddleware as MemoryMiddleware
 from .models.chat import download_embedded_model as download_embedded_model
 from .models.hosted import checked_key as checked_key
+from .noticing.proposals import Proposal as Proposal
 from .recalling import look_up as look_up
 from .recalling import quotable as quotable
 from .settings import EMBEDDED_MODEL_NOTICE as EMBEDDED_MODEL_NOTICE
@@ -44,8 +45,10 @@ from .tools import forget_memory as forget_memory
 from .tools import recall_memories as recall_memories
 from .tools import save_memory as save_memory
 from .transfer import Format as Format
+from .transfer.contents import Contents as Contents
 from .transfer.dates import DateOrderError as DateOrderError
-from .transfer.reading import bytes_of as bytes_of
+from .transfer.past import PastImport as PastImport
+from .transfer.reading import read_import as read_import
 from .transfer.report import ImportReport as ImportReport
 from .turns.events import Event as Event
 from .turns.events import MemorySaved as MemorySaved

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, aclosing
 from contextvars import copy_context
 from functools import partial
@@ -28,22 +28,28 @@ from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.chat import open_chat_model
+from memory_tools.noticing.proposals import Proposal, proposals
 from memory_tools.settings import Settings, load_settings
 from memory_tools.storage import backends, cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.memory import SharedInMemoryStore
 from memory_tools.storage.store import EVERYTHING, Store
 from memory_tools.transfer import Format
+from memory_tools.transfer.contents import Contents
 from memory_tools.transfer.exporter import export
 from memory_tools.transfer.importer import Importer
-from memory_tools.transfer.reading import File, read
-from memory_tools.transfer.report import ImportReport
+from memory_tools.transfer.past import PastImport, Undone
+from memory_tools.transfer.reading import File, read_import
+from memory_tools.transfer.report import Choice, ImportReport
 from memory_tools.turns.async_callers import events_of, fit_for_a_turn
 from memory_tools.turns.conversation import Conversation
 from memory_tools.turns.events import Event, Reply, TurnFinished
 from memory_tools.turns.turn import Turn
 
 log = logging.getLogger(__name__)
+
+Importable = File | Contents
+"""A file, or what `read_import` made of one."""
 
 
 class Assistant:
@@ -160,13 +166,15 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _model(self) -> BaseChatModel:
+        return self._given_model or open_chat_model(self._settings)
+
     def _agent(self, remembers: bool) -> Agent:
         with self._building:
             if remembers not in self._agents:
-                model = self._given_model or open_chat_model(self._settings)
                 memory = MemoryMiddleware if remembers else None
                 self._agents[remembers] = build_agent(
-                    model, self._settings, memory=memory, **self._for_the_agent
+                    self._model(), self._settings, memory=memory, **self._for_the_agent
                 )
             return self._agents[remembers]
 
@@ -188,7 +196,7 @@ class User:
             store, checkpoints, owner, agent, tokens // 2, assistant._running
         )
         self._eraser = self._turns.eraser
-        self._importer = Importer(store, owner, self._eraser)
+        self._importer = Importer(store, owner, self._eraser, assistant._settings.thread_ttl)
         self._assistant, self._owner = assistant, owner
         self.id = owner.user_id
         self.memories = self._eraser.memories
@@ -259,13 +267,42 @@ class User:
         """Wait for an erasure that is running, or finish one that a crash interrupted."""
         self._eraser.finish()
 
-    def preview_import(self, file: File, *, day_first: bool | None = None) -> ImportReport:
+    def preview_import(self, file: Importable, *, day_first: bool | None = None) -> ImportReport:
         """What importing this file would do. Nothing is changed."""
-        return self._importer.preview(read(file, day_first))
+        return self._importer.preview(_contents(file, day_first))
 
-    def import_file(self, file: File, *, day_first: bool | None = None) -> ImportReport:
-        """Add what the file holds and this user lacks. `day_first` says how to read 03/04/2025."""
-        return self._importer.run(read(file, day_first))
+    def import_file(
+        self, file: Importable, *, day_first: bool | None = None, without: Iterable[Choice] = ()
+    ) -> ImportReport:
+        """Add what the file holds and this user lacks, `without` these choices of its preview.
+
+        `day_first` says how to read 03/04/2025.
+        """
+        return self._importer.run(_contents(file, day_first), set(without))
+
+    def imports(self) -> list[PastImport]:
+        """Those that can be undone, the newest first."""
+        return self._importer.past.all()
+
+    def undo_import(self, id: str | None = None) -> Undone:
+        """Take back an import, by default the newest. What has changed since stays."""
+        return self._importer.past.undo(id)
+
+    def imported_chats(self) -> list[str]:
+        """The ids of the chats that those imports brought, the most recently used first."""
+        imported = {id for past in self.imports() for id in past.chats}
+        return (
+            [thread.id for thread in self.threads.all() if thread.id in imported]
+            if imported
+            else []
+        )
+
+    def propose_facts(
+        self, threads: Iterable[str], *, stop: threading.Event | None = None
+    ) -> Iterator[Proposal]:
+        """The facts that the chat model finds in these chats, as it finds them. None is saved."""
+        ids, model = [threads] if isinstance(threads, str) else threads, self._assistant._model()
+        return proposals(model, self.memories, self.threads, list(ids), stop or threading.Event())
 
     def export(self, format: Format = "json") -> str:
         """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
@@ -281,6 +318,10 @@ class User:
         store = Store(SharedInMemoryStore())
         checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
         return User(self._assistant, self._owner, store, checkpoints, remembers=False)
+
+
+def _contents(file: Importable, day_first: bool | None) -> Contents:
+    return file if isinstance(file, Contents) else read_import(file, day_first)
 
 
 def _apart(start: Callable[..., Turn], *arguments: Any) -> Turn:

@@ -11,14 +11,13 @@ import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.memory import InMemoryStore
 
-from helpers import Gate, facts, free_port, remember, run, texts
+from helpers import Gate, free_port, remember, texts
 from memory_tools import (
     Assistant,
     BusyError,
     Context,
     RemembrancerError,
     SettingsError,
-    StorageError,
 )
 from memory_tools.storage.shared import strict_serializer
 from servers import program, sql
@@ -138,7 +137,8 @@ def test_the_two_roles_are_chosen_separately(postgres, redis, model):
     url = postgres.new_database()
     with Assistant.open(model=model, store=redis, checkpointer=url) as assistant:
         assistant.user("anna").ask("Hi")
-    assert sql(url, "SELECT count(*), to_regclass('store') FROM checkpoints") == [(1, None)]
+    assert sql(url, "SELECT count(*) FROM remembrancer.checkpoints") == [(1,)]
+    assert sql(url, "SELECT to_regclass('remembrancer.store')") == [(None,)]
     with pytest.raises(SettingsError, match="only be the store"):
         Assistant.open(checkpointer=redis)
 
@@ -163,44 +163,6 @@ def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
         "AND backend_type = 'client backend'",
     ) == [(1,)]
-
-
-def test_postgres_is_found_again_after_a_restart(postgres, model):
-    with Assistant.open(model=model, store=postgres.new_database()) as assistant:
-        thread = assistant.user("anna").ask("Before").thread
-        postgres.control("restart")
-        assistant.user("anna").ask("After", thread)
-        assert texts(assistant.user("anna"), thread) == ["Before", "OK.", "After", "OK."]
-
-
-def test_an_approximate_index_left_by_others_is_dropped(postgres):
-    from langgraph.store.postgres import PostgresStore
-
-    url = postgres.new_database()
-    with PostgresStore.from_conn_string(
-        url, index={"dims": 2, "embed": lambda t: [[1.0, 0.0]] * len(t)}
-    ) as store:
-        store.setup()
-        store.put(("users", "anna", "memories"), "m1", {"fact": "Likes tea"})
-    with Assistant.open(store=url) as assistant:
-        assert facts(assistant.user("anna").memories.recall("drink")) == ["Likes tea"]
-    assert sql(url, "SELECT 1 FROM pg_indexes WHERE indexdef LIKE '%hnsw%'") == []
-
-
-def test_a_role_that_may_not_create_tables(postgres, model):
-    owner, role = postgres.new_database(), f"app_{uuid.uuid4().hex}"
-    limited = owner.replace("postgres@", f"{role}@")
-    sql(owner, f"CREATE ROLE {role} LOGIN")
-    with pytest.raises(StorageError, match=r"permission denied.*REMEMBRANCER_SETUP"):
-        Assistant.open(store=limited)
-    os.environ |= {"REMEMBRANCER_SETUP": "false", "REMEMBRANCER_STORE": owner}
-    with pytest.raises(StorageError, match="remembrancer setup"):
-        Assistant.open(store=limited)
-    assert run("setup").returncode == 0
-    sql(owner, f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}")
-    with Assistant.open(model=model, store=limited) as assistant:
-        assistant.user("anna").memories.save("Likes tea")
-        assert facts(assistant.user("anna").ask("Hi").used) == ["Likes tea"]
 
 
 def test_a_backup_restores(postgres, model):

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
-from memory_tools.chats.chat import Chat
+from memory_tools.storage.store import Store
 
 
 def exported(user, format="json"):
@@ -66,14 +66,15 @@ def test_restoring_does_not_refill_a_sentence_that_was_cut(anna):
     assert anna.import_file(backup).chats_known == 1 and texts(anna, thread)[0] == "[forgotten]"
 
 
-@pytest.mark.parametrize("step", ["append", "put_messages"])
-def test_a_chat_that_was_half_restored_is_finished(anna, bob, monkeypatch, step):
-    def fail(*_, **__):
+@pytest.mark.parametrize("written", [1, 2, 3])
+def test_a_chat_that_was_half_restored_is_finished(anna, bob, monkeypatch, written):
+    def fail(store, puts):
+        store.batch(list(puts)[:written])
         raise StorageError("The disk is full.")
 
     anna.threads.add([("user", "A soup recipe?"), ("assistant", "Borscht.")])
     with monkeypatch.context() as broken, pytest.raises(StorageError):
-        broken.setattr(Chat, step, fail)
+        broken.setattr(Store, "put_many", fail)
         bob.import_file(exported(anna))
     assert bob.import_file(exported(anna)).chats_added == 1
     assert everything(bob) == everything(anna) and len(bob.threads.search("soup")) == 2

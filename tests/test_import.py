@@ -141,3 +141,10 @@ def test_the_command_previews_asks_and_counts(anna):
     done = run("import", "me.txt", input="y\n")
     assert done.stdout == "2 memories added, 0 already known, 1 skipped.\n"
     assert "100%" in done.stderr and len(anna.memories.all()) == 2
+
+
+def test_a_changed_pin_in_a_second_upload_is_named(quick):
+    quick.import_file(file("fact,pinned\nRows,yes\nSings,"))
+    assert not quick.preview_import(file("Rows")).warnings
+    (warning,) = quick.preview_import(file("fact,pinned\nRows,\nSings,")).warnings
+    assert "“Rows”" in warning and "Sings" not in warning

@@ -7,15 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_tools import InputError
+from memory_tools import InputError, read_import
 from memory_tools.base import clock
-from memory_tools.transfer.reading import read
 
 
 def parse(text, name="", day_first=None):
     file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
     file.name = name
-    return read(file, day_first)
+    return read_import(file, day_first)
 
 
 def found(text, name="", day_first=None):
@@ -269,3 +268,58 @@ def test_any_text_gives_usable_facts_or_our_own_error(pieces, name):
         assert str(error).endswith(".")
     else:
         assert all(e.memory.fact and e.memory.fact == e.memory.fact.strip() for e in entries)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Based on our conversations, I have the following:",
+        "These are the things that I have noted down so far:\n",
+        "Вот что я о вас помню:",
+        "Voici ce que je sais de vous :",
+        "根据我们的对话，我记得以下内容：",
+    ],
+)
+@pytest.mark.parametrize("bullet", ["- ", ""])
+def test_an_introduction_in_any_language_is_skipped(opening, bullet):
+    text = f"{opening}\n{bullet}Vegan\n{bullet}Keeps bees\n{bullet}Rows on Sundays"
+    assert found(text) == ["Vegan", "Keeps bees", "Rows on Sundays"]
+    assert parse(text).skipped[0].text == opening.strip()
+
+
+@pytest.mark.parametrize(
+    "lead", ["Allergic to:", "My daughter is allergic to:", "Ma fille ne mange pas :"]
+)
+@pytest.mark.parametrize("items", ["\n- nuts\n- Wasps", "\n\n- nuts\n- Wasps", "\n  nuts\n  Wasps"])
+def test_no_heading_reaches_past_its_items(lead, items):
+    kept = lead.rstrip(" :")
+    expected = [f"{kept}: nuts", f"{kept}: Wasps", "Loves cats"]
+    assert found(f"{lead}{items}\n\n- Loves cats") == expected
+
+
+def test_a_list_with_a_blank_before_each_item_keeps_its_heading():
+    assert found("Dislikes:\n\n- Black tea\n\n- Rain") == ["Dislikes: Black tea", "Dislikes: Rain"]
+
+
+def test_no_line_is_lost_unreported():
+    text = "---\ntitle: Mine\n---\n**Name: Anna**\n- Keeps bees\n## Work\n- Welds pipes"
+    assert found(text) == ["Name: Anna", "Keeps bees", "Welds pipes"]
+    assert "title: Mine" in parse(text).warnings[0] and "Work" in parse(text).warnings[1]
+
+
+@pytest.mark.parametrize("below", ["\n", "\n   ", "\n  - ", "\n\n"])
+def test_a_setting_under_each_item_is_no_fact(below):
+    text = f"1. Keeps bees{below}Confidence=high\n\n2. Rows{below}Confidence=low\n3. E=mc2"
+    assert found(text) == ["Keeps bees", "Rows", "E=mc2"]
+    assert "Confidence=high" in parse(text).warnings[0]
+
+
+def test_a_column_is_read_or_named():
+    assert found("Category,Fact\nAllergy,Peanuts", "a.csv") == ["Allergy: Peanuts"]
+    assert found("Name,Notes\nBob,Allergic to nuts", "a.csv") == ["Bob: Allergic to nuts"]
+    assert found('[{"name": "Bob", "notes": "Rows"}]') == ["Bob: Rows"]
+    contents = parse("Fact\tCategory\tid\nKeeps bees\tHobby\t7", "a.txt")
+    assert contents.entries[0].memory.fact == "Keeps bees"
+    assert contents.warnings == ["These columns are not read: “Category”."]
+    text = "Fact,Date learned,Until\nKeeps bees,2025-03-22,2031-01-02"
+    assert found(text) == [BEES] and str(parse(text).entries[0].memory.expires) == "2031-01-02"

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 Step = Callable[[], bool]
 """Does a little of the work, and says whether any is left."""
 
+_FIRST_PAUSE = 1  # a command that is about to end should not load a model
 _LONGEST_PAUSE, _REST_AFTER_FAILURE = 10, 60
 
 _urgent: set[object] = set()
@@ -45,7 +46,7 @@ class Chores:
         with self._guard:
             if name not in self._running and name not in self._failures:
                 self._running.add(name)
-                self._queue(name, step)
+                self._queue(name, step, _FIRST_PAUSE)
 
     def failure(self, name: Hashable) -> str | None:
         with self._guard:
@@ -56,11 +57,12 @@ class Chores:
         self._closed.set()
         self._worker.shutdown(cancel_futures=True)
 
-    def _queue(self, name: Hashable, step: Step) -> None:
+    def _queue(self, name: Hashable, step: Step, pause: float = 0) -> None:
         with suppress(RuntimeError):  # we have closed, or the program is ending
-            self._worker.submit(self._take, name, step)
+            self._worker.submit(self._take, name, step, pause)
 
-    def _take(self, name: Hashable, step: Step) -> None:
+    def _take(self, name: Hashable, step: Step, pause: float) -> None:
+        self._closed.wait(pause)
         until = time.monotonic() + _LONGEST_PAUSE
         while _urgent and time.monotonic() < until and not self._closed.wait(0.1):
             pass

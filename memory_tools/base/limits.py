@@ -16,6 +16,11 @@ MAX_NAME = 200
 MAX_IMPORTED_ROWS = 100_000
 MAX_LIST_CHARACTERS = 20_000_000
 MAX_IMPORTED_BYTES = 200_000_000
+"""For a file that is read whole, as all are but other assistants' chats."""
+MAX_IMPORTED_CHATS, MAX_IMPORTED_MESSAGES = 50_000, 500_000
+MAX_IMPORTED_WORDS_BYTES = 400_000_000
+MAX_CHAT_CHARACTERS = 30_000_000
+MAX_UNPACKED_BYTES, MAX_INNER_ZIP_BYTES = 4_000_000_000, 20_000_000_000
 
 # Databases refuse NUL, and a lone surrogate is what undecodable bytes turn into.
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")

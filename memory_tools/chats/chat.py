@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
@@ -88,6 +89,9 @@ class Chat:
     def numbered(self, numbers: Iterable[int]) -> dict[int, list[AnyMessage]]:
         return {number_of(item): messages_from(item) for item in self._items(numbers)}
 
+    def message_ids(self) -> set[str]:
+        return {item.value.get("id", "") for item in self._latest(self.record(), None)}
+
     def texts(self) -> list[str]:
         """What was said in it, as far as its records can be read."""
         values = [item.value for item in self._latest(self.record(), None)]
@@ -134,6 +138,13 @@ class Chat:
             if keys and not self._store.drop_vectors(self.index.namespace, keys):
                 self.index.put_embedded(self._items(new))  # the only other way to be rid of them
         self.index.cache.refresh()
+
+    def cut_back(self, length: int, updated_at: datetime) -> None:
+        """Delete all messages but the first so many."""
+        with self.index.lock():
+            record = replace(self.record(), updated_at=updated_at, pending_forget={})
+            self.index.delete(self._keys(range(length, record.length)))
+            self.put(replace(record, length=length, revision=record.revision + 1))
 
     def put(
         self, record: ThreadRecord, messages: dict[int, list[AnyMessage]] | None = None

@@ -150,4 +150,6 @@ def _embedded(item: Item, name: str | None, _: object) -> dict[str, Any]:
     return item.value | {"embedder": name}
 
 
-MESSAGES = Kind("messages", "text", CHATS, periods_of_talk, _row, _embedded, can_wait=True)
+MESSAGES = Kind(
+    "messages", "text", CHATS, periods_of_talk, _row, _embedded, can_wait=True, reranked=True
+)

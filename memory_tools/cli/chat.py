@@ -22,7 +22,7 @@ def ask(
 ) -> None:
     """Send one message and print the reply."""
     limits.checked(text, "message", limits.MAX_MESSAGE)
-    with _ready_to_chat(user, yes) as person:
+    with ready_to_chat(user, yes) as person:
         turn = person.start(text, thread)
         try:
             _follow(turn)
@@ -45,9 +45,11 @@ def chat(
     """Chat in the terminal."""
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() its line editing and history)
-    with _ready_to_chat(user, yes) as person:
+    with ready_to_chat(user, yes) as person:
         person = person.temporary() if temporary else person
         note(f"Chatting as {person.id}. /new starts a thread, /retry tries again, /quit leaves.")
+        if waiting := person.threads.backlog().waiting:
+            note(f"Meanwhile, {waiting:,} messages are being embedded.")
         if thread is not None:
             _settle_question(person, thread, yes)
         while (line := _next_line()) != "/quit":
@@ -75,7 +77,7 @@ def chat(
 
 
 @contextmanager
-def _ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
+def ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
     from memory_tools import EMBEDDED_MODEL_NOTICE, load_settings
 
     settings = load_settings()

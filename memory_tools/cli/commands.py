@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memory_tools.cli import chat, mcp, memories, threads, transfer, upkeep
+from memory_tools.cli import chat, exporting, importing, mcp, memories, threads, upkeep
 from memory_tools.cli.terminal import UserOption, start_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -14,8 +14,10 @@ app.command()(chat.chat)
 app.command()(chat.ask)
 app.add_typer(memories.app, name="memories")
 app.add_typer(threads.app, name="threads")
-app.command("import")(transfer.import_)
-app.command()(transfer.export)
+app.command("import")(importing.import_)
+app.command()(importing.undo_import)
+app.command()(importing.learn)
+app.command()(exporting.export)
 app.command()(mcp.mcp)
 app.command()(upkeep.doctor)
 app.command()(upkeep.setup)

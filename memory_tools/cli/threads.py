@@ -65,6 +65,8 @@ def search(
     with open_user(user) as person:
         note_if_keyword_only(person)
         found = person.threads.search(query, limit)
+        if waiting := person.threads.backlog().waiting:
+            note(f"{waiting:,} messages match by keyword only, until `remembrancer reindex`.")
     if json:
         show_json([asdict(message) for message in found])
         return

@@ -26,7 +26,7 @@ class Erasure:
     threads: tuple[str, ...] = ()
     """The threads to delete."""
     preferences: bool = False
-    """Whether they go too."""
+    """Whether they go too, with the records of imports."""
     wordings: dict[str, list[str]] = field(default_factory=dict)
     """For each memory that stays, the fingerprints of its wordings that go."""
     asked_in: str | None = None

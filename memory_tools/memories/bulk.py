@@ -42,10 +42,11 @@ def adopt(store: Store, owner: Context) -> list[Memory]:
 
 def unused_ids(store: Store, owner: Context, count: int = 1) -> list[str]:
     """Random, since a text changes while its id stays, and short, for models to copy."""
-    while True:
-        ids = list({secrets.token_hex(4) for _ in range(count)})
-        if len(ids) == count and not store.get_many(namespace(owner, "memories"), ids):
-            return ids
+    ids: set[str] = set()
+    while len(ids) < count:
+        new = {secrets.token_hex(4) for _ in range(count - len(ids))}
+        ids |= new - {item.key for item in store.get_many(namespace(owner, "memories"), new)}
+    return list(ids)
 
 
 def _add(store: Store, owner: Context, new: Sequence[tuple[Memory, Item | None]]) -> list[Memory]:

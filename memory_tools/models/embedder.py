@@ -1,19 +1,33 @@
 """The embedder that the settings name, loaded when the first text needs it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 from langchain.embeddings import init_embeddings
 from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
 
 from memory_tools.models import hosted
 from memory_tools.models.failures import explained
 from memory_tools.settings import Settings
 
 _CHARACTERS_READ = 4_000  # hosted embedders refuse long texts
+
+
+class Tokens(NamedTuple):
+    words: list[str]
+    """For each token, the word that it is part of."""
+    vectors: NDArray[np.float32]
+
+
+@runtime_checkable
+class TokenVectors(Protocol):
+    def token_vectors(self, texts: Iterable[str], budget: int) -> list[Tokens]:
+        """For the first text, and as many more as make up to `budget` tokens."""
 
 
 class Embedder(Embeddings):
@@ -44,6 +58,11 @@ class Embedder(Embeddings):
             return [self._ready[text] for text in texts]
         with explained("embedder", "EMBEDDINGS"):
             return self._model.embed_documents([text[:_CHARACTERS_READ] for text in texts])
+
+    @property
+    def by_token(self) -> TokenVectors | None:
+        """The model, if it can give a vector for each token. Only our own can."""
+        return self._model if isinstance(self._model, TokenVectors) else None
 
     @contextmanager
     def ahead(self, texts: Sequence[str], queries: Sequence[str]) -> Iterator[None]:

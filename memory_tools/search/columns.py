@@ -30,7 +30,7 @@ class Position(NamedTuple):
 class Columns:
     keys: list[str]
     table: Numbers
-    """A line for each text: its day, a hash of its group, its number, and how many terms it has."""
+    """For each text: its day, a hash of its group, its number, its length, and if it asks."""
     terms: NDArray[np.uint32]
     """Those of all the texts, one after another."""
 
@@ -39,10 +39,10 @@ class Columns:
         packed_piece = cache(_packed)  # most pieces of a text have been seen in another
         packed = [b"".join(map(packed_piece, text.split())) for text in texts]
         lines = [
-            (day.toordinal(), hash(group), number, len(terms) // 4)
-            for (day, group, number), terms in zip(positions, packed, strict=True)
+            (day.toordinal(), hash(group), number, len(terms) // 4, "?" in text or "？" in text)
+            for (day, group, number), terms, text in zip(positions, packed, texts, strict=True)
         ]
-        table = np.array(lines, np.int64).reshape(-1, 4)
+        table = np.array(lines, np.int64).reshape(-1, 5)
         return cls(keys, table, np.frombuffer(b"".join(packed), "<u4"))
 
     def __add__(self, other: "Columns") -> "Columns":
@@ -72,16 +72,28 @@ class Columns:
 
     @property
     def lengths(self) -> Numbers:
+        """In terms."""
         return self.table[:, 3]
 
+    @property
+    def asks(self) -> Numbers:
+        return self.table[:, 4]
+
     @cached_property
-    def neighbours(self) -> tuple[Numbers, Numbers]:
-        """The places of the messages that another follows in their chat, and of those others."""
-        numbers = self.table[:, 2]
+    def previous(self) -> Numbers:
+        """For each text, the place of the message before it in its chat, or -1."""
+        numbers, previous = self.table[:, 2], np.full(len(self.keys), -1)
         messages = np.flatnonzero(numbers >= 0)
         order = messages[np.argsort((self.groups << 32 | numbers)[messages])]
         same_chat = self.groups[order[:-1]] == self.groups[order[1:]]
-        return order[:-1][same_chat], order[1:][same_chat]
+        previous[order[1:][same_chat]] = order[:-1][same_chat]
+        return previous
+
+    @cached_property
+    def following(self) -> Numbers:
+        following, later = np.full(len(self.keys), -1), np.flatnonzero(self.previous >= 0)
+        following[self.previous[later]] = later
+        return following
 
     def having(self, word_stem: str) -> tuple[Numbers, Numbers]:
         """The places of the texts that have it, and how often each does."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory_tools.search.columns import Columns
+from memory_tools.search.columns import Columns, Numbers
 from memory_tools.search.dates import Period
 from memory_tools.search.keywords import Keywords, Scores
 
@@ -22,12 +22,29 @@ class Weights:
     previous: float = 0
     """A share of the score of the message before it: an answer rarely repeats its question."""
     following: float = 0
+    two_away: float = 0
+    """A share of the scores of what the same speaker said before and after."""
+    opening: float = 0
+    """A bonus for a chat's first message, which says what it is about."""
+    answer: float = 0
+    """A bonus for a message that follows a question."""
+    date: float = 1
     length: float = 0
     """Longer messages say more; "Thanks!" is near to everything."""
 
 
 FACTS = Weights(keywords=0.3, group=0.15)
-CHATS = Weights(keywords=0.4, group=0.3, previous=0.4, following=0.2, length=0.3)
+CHATS = Weights(
+    keywords=0.4,
+    group=0.3,
+    previous=0.3,
+    following=0.1,
+    two_away=0.3,
+    opening=2,
+    answer=1,
+    date=2,
+    length=0.3,
+)
 
 
 def fuse(
@@ -40,19 +57,21 @@ def fuse(
     """`similarities` is NaN for the texts that were not among the store's nearest."""
     scored = similarities[~np.isnan(similarities)]
     meaning = np.nan_to_num(similarities, nan=scored.min() if scored.size else 0)
-    own = (1 - weights.keywords) * standardised(meaning)
-    own += weights.keywords * standardised(keywords.scores)
+    own = (1 - weights.keywords) * _standardised(meaning)
+    own += weights.keywords * _standardised(keywords.scores)
 
     best_in_group = np.full(columns.groups.max() + 1, -np.inf)
     np.maximum.at(best_in_group, columns.groups, own)
     scores = own + weights.group * best_in_group[columns.groups]
-    scores += weights.length * standardised(np.log1p(columns.lengths))
-    earlier, later = columns.neighbours
-    scores[later] += weights.previous * own[earlier]
-    scores[earlier] += weights.following * own[later]
+    scores += weights.length * _standardised(np.log1p(columns.lengths))
+    previous, following = columns.previous, columns.following
+    before, after = _at(previous, own), _at(following, own)
+    scores += weights.previous * before + weights.following * after
+    scores += weights.two_away * (_at(previous, before) + _at(following, after))
+    scores += weights.opening * (previous < 0) + weights.answer * _at(previous, columns.asks)
 
     # The more texts there are, the further the best stands out, so this bonus grows with it.
-    bonus = max(2.0, own.max() / 2)
+    bonus = weights.date * max(2.0, own.max() / 2)
     dated = np.zeros(len(own))
     for first, last in periods:
         since, late = columns.days >= first.toordinal(), columns.days - last.toordinal()
@@ -62,6 +81,10 @@ def fuse(
     return np.asarray(scores + bonus * dated + _EVERY_WORD * keywords.has_every_word)
 
 
-def standardised(scores: Scores) -> Scores:
+def _at(places: Numbers, values: Scores | Numbers) -> Scores:
+    return np.where(places < 0, 0.0, values[places])
+
+
+def _standardised(scores: Scores) -> Scores:
     """How far each stands from the mean, so that signals on different scales can be added."""
     return np.asarray((scores - scores.mean()) / (scores.std() + 1e-9))

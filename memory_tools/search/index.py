@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -12,7 +12,7 @@ import numpy as np
 from langgraph.store.base import Item, PutOp, SearchItem
 
 from memory_tools.base import clock, progress
-from memory_tools.base.errors import InputError, SettingsError
+from memory_tools.base.errors import InputError, ModelError, SettingsError
 from memory_tools.base.limits import batches
 from memory_tools.context import Context, namespace
 from memory_tools.models.embedder import Embedder
@@ -20,6 +20,7 @@ from memory_tools.search.cache import Cache
 from memory_tools.search.dates import Period
 from memory_tools.search.fusion import Weights, fuse
 from memory_tools.search.keywords import Keywords
+from memory_tools.search.rerank import MOST_RERANKED, reranked
 from memory_tools.search.snapshot import Row, Snapshot, T
 from memory_tools.storage.store import Store
 
@@ -47,6 +48,7 @@ class Kind(Generic[T]):
     """A record's value, changed to say which model made its vector."""
     can_wait: bool = False
     """Whether many records with no vector are searched by keyword while they get one."""
+    reranked: bool = False
 
 
 @dataclass(frozen=True)
@@ -138,9 +140,14 @@ class Index(Generic[T]):
                 self.cache.drop()  # other code wrote it; the next read will have it
         keywords, dates = Keywords(columns, query), self._kind.periods(query, clock.today())
         scores = fuse(similarities, keywords, dates, columns, self._kind.weights)
-        order = (columns.keys[at] for at in np.argsort(-scores, kind="stable"))
-        best = islice((key for key in order if keep(snapshot.rows[key].entry)), limit)
-        return {key: snapshot.rows[key] for key in best}
+        order = np.argsort(-scores, kind="stable")
+        kept = (at for at in order if keep(snapshot.rows[columns.keys[at]].entry))
+        embedder = self._store.embedder if self._kind.reranked else None
+        if embedder and (model := embedder.by_token):
+            best = np.fromiter(islice(kept, max(limit, MOST_RERANKED)), int)
+            kept = (at for at in reranked(best, scores, snapshot, query, keywords, model))
+        keys = (columns.keys[at] for at in islice(kept, limit))
+        return {key: snapshot.rows[key] for key in keys}
 
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
@@ -156,6 +163,14 @@ class Index(Generic[T]):
         if waiting:
             self.embed_in_background()
         return Backlog(waiting, len(snapshot.rows), self._store.chores.failure(self.namespace))
+
+    def embed_soon(self, keys: Sequence[str]) -> None:
+        """Now if they are few, and otherwise in the background."""
+        if len(keys) > _EMBEDDED_BEFORE_A_SEARCH:
+            self.embed_in_background()
+        else:
+            with suppress(ModelError):  # the next search tries again, and reports it
+                self.embed(keys)
 
     def embed_in_background(self) -> None:
         """The newest first. Each record names its embedder, so stopping midway loses no work."""

@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
 
 from memory_tools.base import clock
-from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked, storable
 from memory_tools.memories.memory import SourceKind, expiry
 
 NAME, VERSION = "remembrancer", 1
+_DEEPEST = 100
 
 Name = Annotated[str, AfterValidator(lambda text: checked(text, "value", MAX_NAME))]
 # Other code may have stored a longer fact than we would accept, and it must come back too.
@@ -22,6 +23,17 @@ Fact = Annotated[str, AfterValidator(lambda text: checked(text, "fact", MAX_MESS
 Text = Annotated[str, AfterValidator(lambda text: text.replace("\0", "\ufffd").encode().decode())]
 Time = Annotated[AwareDatetime, AfterValidator(clock.given_or_now)]
 Expiry = Annotated[AwareDatetime | date | None, BeforeValidator(expiry)]
+
+
+def _arguments(value: Any, depth: int = 0) -> Any:
+    """A checkpoint could not hold them if they were any deeper, or their numbers any larger."""
+    if depth > _DEEPEST or (isinstance(value, int) and not -(2**63) <= value < 2**64):
+        raise ValueError("they are nested too deep, or hold too large a number")
+    if isinstance(value, dict):
+        return {storable(key): _arguments(part, depth + 1) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_arguments(part, depth + 1) for part in value]
+    return storable(value) if isinstance(value, str) else value
 
 
 class Source(BaseModel):
@@ -71,7 +83,7 @@ class Result(BaseModel):
 class Call(BaseModel):
     id: Text
     name: Text
-    args: dict[str, Any]
+    args: Annotated[dict[str, Any], AfterValidator(_arguments)]
     result: Result | None
 
 

@@ -1,13 +1,13 @@
 """What a file holds, in one shape whatever its format."""
 
+import json
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
-
-from langchain_core.messages import AnyMessage
+from typing import Any
 
 from memory_tools.base import clock
-from memory_tools.base.credentials import credential_in
 from memory_tools.base.errors import InputError
 from memory_tools.chats.record import Thread
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
@@ -25,17 +25,31 @@ class Entry:
     memory: Memory
     """Its id is empty, unless it comes from our own export."""
     dated: bool = True
+    states: tuple[str, ...] = ("pinned", "expires")
+    """Those of these two that its file has a place for."""
 
     def for_report(self) -> ImportedFact:
-        return ImportedFact(self.memory.fact, self.memory.updated_at if self.dated else None)
+        at = self.memory.updated_at if self.dated else None
+        return ImportedFact(self.memory.fact, at, self.where)
 
 
 @dataclass(frozen=True)
 class Chat:
     thread: Thread
-    messages: list[AnyMessage]
-    pending_forget: dict[str, str]
+    packed: bytes
+    """Its messages as JSON. As objects, years of them would not fit in memory."""
+    length: int
+    pending_forget: dict[str, str] = field(default_factory=dict)
     off_record_since: str | None = None
+
+    @classmethod
+    def of(cls, thread: Thread, messages: Sequence[dict[str, Any]], **more: Any) -> "Chat":
+        return cls(thread, json.dumps(messages, ensure_ascii=False).encode(), len(messages), **more)
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """In the shape that an export has."""
+        return list(json.loads(self.packed))
 
 
 @dataclass
@@ -47,6 +61,18 @@ class Contents:
     warnings: list[str] = field(default_factory=list)
     preferences: Choices = field(default_factory=Choices)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Contents"]) -> "Contents":
+        lists = ("entries", "chats", "skipped", "warnings")
+        every: dict[str, Any] = {
+            name: [item for part in parts for item in getattr(part, name)] for name in lists
+        }
+        return cls(" and ".join(part.format for part in parts), **every)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.entries or self.chats or self.skipped)
+
 
 def checked_rows(found: Rows, day_first: bool | None) -> Contents:
     """Each row as a memory, or as the reason why it cannot be one."""
@@ -54,15 +80,14 @@ def checked_rows(found: Rows, day_first: bool | None) -> Contents:
         day_first = day_comes_first(
             (row.where, day)
             for row in found.rows
-            for day in (row.created, row.updated, row.expires)
+            for day in (row.created, row.updated, row.expires or "")
         )
-    contents = Contents(found.format, skipped=list(found.skipped), warnings=found.warnings)
+    contents = Contents(found.format, skipped=list(found.skipped), warnings=found.all_warnings())
     for row in found.rows:
         try:
             contents.entries.append(_entry(row, day_first))
         except InputError as error:
-            contents.skipped.append(Skipped(row.where, str(error), row.fact))
-    contents.skipped = list(map(_fit_to_show, contents.skipped))
+            contents.skipped.append(Skipped.safely(row.where, str(error), row.fact))
     return contents
 
 
@@ -72,9 +97,10 @@ def _entry(row: Row, day_first: bool) -> Entry:
     fact = acceptable(as_seen(row.fact))
     created, updated = read_date(row.created, day_first), read_date(row.updated, day_first)
     at = updated or created or clock.now()
-    pinned, expires = row.pinned.lower() in _YES, _expiry(row.expires, day_first)
+    pinned, expires = (row.pinned or "").lower() in _YES, _expiry(row.expires or "", day_first)
     memory = Memory("", fact, created or at, at, Source("import"), pinned=pinned, expires=expires)
-    return Entry(row.where, memory, dated=bool(created or updated))
+    states = tuple(name for name in ("pinned", "expires") if getattr(row, name) is not None)
+    return Entry(row.where, memory, bool(created or updated), states)
 
 
 def _expiry(text: str, day_first: bool) -> date | None:
@@ -82,8 +108,3 @@ def _expiry(text: str, day_first: bool) -> date | None:
         return expiry(text)  # as our own CSV has it, where it may be a moment
     moment = read_date(text, day_first)
     return clock.local_day(moment) if moment else None
-
-
-def _fit_to_show(skipped: Skipped) -> Skipped:
-    text = skipped.text[:200].encode(errors="replace").decode()
-    return replace(skipped, text="" if credential_in(skipped.text[:2_000]) else text)

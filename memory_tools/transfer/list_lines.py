@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory_tools.base.limits import MAX_FACT
 from memory_tools.transfer.dates import NO_DATE, is_a_date
@@ -14,6 +14,10 @@ _HEADING = re.compile(r"#{1,6}\s+")
 _EMPHASISED = re.compile(r"(\*\*|\*|_)([^*_\s][^*_]*)\1")
 _BULLET = re.compile(r"(?:>\s+)?(?:(?:[-*+–—]\s|[•◦▪‣·]|\d{1,6}[.)]\s)\s*(?:\[[ xX]\]\s+)?)?")
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.{0,200}?)\*\*(?![\w*])")
+
+_TAG = re.compile(r"\[(stated|inferred|observed)\]\s*", re.I)  # how Claude came by a fact
+_LINK = re.compile(r"\[\[(?:[^\[\]|]{1,200}\|)?([^\[\]|]{1,200})\]\]")
+_SETTING = re.compile(r"\w[\w ]{1,30}=\S+")
 
 _SEPARATOR = r"(?:[.:,|]\s|\s{0,3}[-–—:|]{1,3}\s|\s{0,3}[–—])"
 _DATED = [
@@ -39,6 +43,10 @@ class Line:
     heading: bool = False
     emphasised: bool = False
     """All of it is bold or italic, so it may be a heading."""
+    metadata: bool = False
+    """It is about the list or the item above, as front matter and "Confidence=high" are."""
+    inferred: bool = False
+    after_a_blank: bool = False
 
     @property
     def marked(self) -> bool:
@@ -51,7 +59,10 @@ def lines_of(text: str) -> list[Line]:
     joined: list[Line] = []
     above: Line | None = None
     for line in _each_line(text):
-        if above and line.number == above.number + 1 and _continues(above, line, joined[-1]):
+        line.after_a_blank = bool(above and line.number > above.number + 1)
+        if above and _SETTING.fullmatch(line.text) and _is_below_an_item(line, joined[-1]):
+            joined.append(replace(line, metadata=True))
+        elif above and not line.after_a_blank and _continues(above, line, joined[-1]):
             joined[-1].text += f" {line.text}"
         else:
             joined.append(line)
@@ -60,7 +71,11 @@ def lines_of(text: str) -> list[Line]:
 
 
 def _each_line(text: str) -> Iterator[Line]:
-    raw = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
+    raw, front = text.split("\n"), _FRONT_MATTER.match(text)
+    for at in range(front[0].count("\n") if front else 0):
+        if raw[at].strip("- "):
+            yield Line(at + 1, 0, raw[at].strip(), metadata=True)
+        raw[at] = ""
     fenced = False
     for number, (line, below) in enumerate(zip(raw, [*raw[1:], ""], strict=True), 1):
         bare, indent = line.strip(), len(line) - len(line.lstrip())
@@ -74,8 +89,12 @@ def _each_line(text: str) -> Iterator[Line]:
             date, fact = _split_date(whole[2].strip())
             yield Line(number, indent, fact, date, fenced=fenced, emphasised=not date)
         elif item := _BULLET.sub("", bare, count=1):
-            date, fact = _split_date(_BOLD.sub(r"\1", item))
-            yield Line(number, indent, fact, date, bulleted=item != bare, fenced=fenced)
+            tag = _TAG.match(item)
+            words = item[tag.end() :] if tag else item
+            date, fact = _split_date(_LINK.sub(r"\1", _BOLD.sub(r"\1", words)))
+            guess = bool(tag and tag[1].lower() == "inferred")
+            if fact:
+                yield Line(number, indent, fact, date, words != bare, fenced, inferred=guess)
 
 
 def _split_date(item: str) -> tuple[str, str]:
@@ -86,9 +105,16 @@ def _split_date(item: str) -> tuple[str, str]:
     return "", item
 
 
+def _is_below_an_item(line: Line, above: Line) -> bool:
+    is_an_item_too = line.bulleted and line.indent < above.indent + (not above.metadata)
+    return not is_an_item_too and not above.text.endswith(":")
+
+
 def _continues(above: Line, line: Line, first: Line) -> bool:
     starts_anew = line.marked or line.heading or above.heading or above.text.endswith(":")
-    if starts_anew or len(first.text) > MAX_FACT:  # too long already, and joining on is slow
+    if (
+        starts_anew or line.metadata or first.metadata or len(first.text) > MAX_FACT
+    ):  # too long already, and joining on is slow
         return False
     if first.marked and line.indent > first.indent:
         return True

@@ -1,20 +1,23 @@
 """Reads a list in plain text or Markdown, as a person types it or an assistant writes it out."""
 
 import re
+from itertools import takewhile
 
+from memory_tools.base.words import all_words
 from memory_tools.transfer.list_lines import Line, lines_of
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, as_seen, fields_of
+from memory_tools.transfer.rows import Row, Rows, as_seen, fields_of, some_of
 
-# How an assistant introduces its list and signs off.
+# How an assistant greets and signs off.
 _REMARK = re.compile(
     r"^(?:sure|of course|certainly|okay)[!,.]|^(?:anything else|done)\W*$"
     r"|let me know|would you like|\b(?:stored|saved|other|more|further) (?:memories|entries)\b"
     r"|^(?:here|below|that|this|these|those|the above)(?:['’]s| is| are| covers)\b"
     r".{0,80}\b(?:all|everything|what|list|set|memories|entries)\b"
-    r"|\b(?:list|set|export) is (?:now )?complete|\b(?:remember|know)\b.{0,40}:$",
+    r"|\b(?:list|set|export) is (?:now )?complete",
     re.I,
 )
+_COLONS = (":", "：")
 # Headings that only sort facts, and headings without which an item may mean the opposite.
 _CATEGORY = re.compile(
     r"\b(?:identity|personal|details|info|information|about|background|profile|preferences|"
@@ -29,37 +32,41 @@ _TELLING = re.compile(
 
 
 def read(text: str) -> Rows:
-    found, lines = Rows("a list"), lines_of(as_seen(text))
-    remarks = _remarks([line for line in lines if not line.heading])
-    heading = ""
+    found, every = Rows("a list"), lines_of(as_seen(text))
+    lines = [line for line in every if not line.metadata]
+    if about := [line.text for line in every if line.metadata]:
+        found.warnings.append(f"These describe the list, and are not facts: {some_of(about)}.")
+    remarks, kept = _remarks([line for line in lines if not line.heading]), set()
+    labels: list[Line] = []
+    heading: Line | None = None
     leading: list[Line] = []  # such as "Allergic to:", above the things themselves
-    for line, below in zip(lines, [*lines[1:], None], strict=False):
+    for at, (line, below) in enumerate(zip(lines, [*lines[1:], None], strict=False)):
         where = f"Line {line.number}"
         while leading and not _is_under(line, leading[-1]):
             leading.pop()
-        if _is_a_heading(line, below, first=line is lines[0]):
-            heading, leading = line.text, []
-        elif line in remarks:
+        if line in remarks:
             reason = "It looks like a remark about the list. If it is a fact, start it with a dash."
-            found.skipped.append(Skipped(where, reason, line.text))
-        elif below and _is_under(below, line) and (line.text[-1] == ":" or _is_a_label(line)):
+            found.skipped.append(Skipped.safely(where, reason, line.text))
+        elif _is_a_heading(line, below, first=at == 0):
+            labels.append(heading := line)
+            leading = []
+        elif below and _is_under(below, line) and (_leads_on(line) or _is_a_label(line)):
+            labels.append(line)
             leading.append(line)
-        elif line.text[-1] == ":":
-            heading = line.text
+        elif _leads_on(line):
+            labels.append(heading := line)
         else:
-            labels = [above.text for above in leading if not _only_sorts(above.text)]
-            if not labels and _needs(heading, line):
-                labels = [heading]
-            fact = "".join(f"{label.rstrip(':')}: " for label in labels) + line.text
+            before = [above for above in leading if not _only_sorts(above.text)]
+            if heading and not before and _needs(heading.text, line):
+                before = [heading]
+            kept.update(before)
+            fact = "".join(f"{label.text.rstrip(':： ')}: " for label in before) + line.text
             date = next((part.date for part in reversed([*leading, line]) if part.date), "")
             found.rows.append(Row(where, fact, date))
-            if (
-                heading.endswith(":")
-                and not line.marked
-                and below
-                and below.number > line.number + 1
-            ):
-                heading = ""  # in plain text, a blank line ends the group
+            found.inferred += line.inferred
+            if below and _ends_a_group(line, below):
+                heading, leading = None, [above for above in leading if below.indent > above.indent]
+    found.headings = [label.text for label in labels if label not in kept]
     return found
 
 
@@ -69,9 +76,31 @@ def _remarks(lines: list[Line]) -> set[Line]:
     around = lines[: marked[0]] + lines[marked[-1] + 1 :] if marked else lines[:1] + lines[-1:]
     if any(line.fenced for line in lines):
         return set(around)
-    return {
+    found = {
         line for line in around if _REMARK.search(line.text) or (marked and line.text[-1] == "?")
     }
+    opening = next((at for at, line in enumerate(lines) if _leads_on(line)), None)
+    if opening is not None and lines[opening] in around and _introduces(*lines[opening:][:9]):
+        found.add(lines[opening])
+    return found
+
+
+def _introduces(line: Line, *below: Line) -> bool:
+    """In any language, a whole sentence introduces a list. A few words lead into its items."""
+    length = len(all_words(line.text))
+    items = [item.text for item in takewhile(lambda item: not _leads_on(item), below)]
+    scraps = sum(text[0].islower() or len(all_words(text)) == 1 for text in items)
+    is_a_sentence = length > 6 or "," in line.text or not items or 2 * scraps < len(items)
+    return length > 3 and is_a_sentence and not (length < 7 and _TELLING.search(line.text))
+
+
+def _leads_on(line: Line) -> bool:
+    return line.text.endswith(_COLONS)
+
+
+def _ends_a_group(line: Line, below: Line) -> bool:
+    """A blank line does, unless it is a list with one before each of its items."""
+    return below.after_a_blank and not (line.after_a_blank and line.bulleted and below.bulleted)
 
 
 def _is_under(line: Line, above: Line) -> bool:
@@ -86,7 +115,10 @@ def _is_a_label(line: Line) -> bool:
 def _is_a_heading(line: Line, below: Line | None, first: bool) -> bool:
     names_the_column = first and line.text.isalpha() and "fact" in fields_of({line.text: ""})
     over_items = below is not None and not below.emphasised and line.text[-1] != "."
-    return line.heading or names_the_column or (line.emphasised and over_items)
+    says_something = ": " in line.text  # as "**Name: Anna**" does
+    return (
+        line.heading or names_the_column or (line.emphasised and over_items and not says_something)
+    )
 
 
 def _needs(heading: str, line: Line) -> bool:

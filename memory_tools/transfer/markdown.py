@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory_tools.base import clock
 from memory_tools.chats.messages import readable_messages
 from memory_tools.memories.memory import Memory
-from memory_tools.transfer.contents import Chat
+from memory_tools.transfer.archive import Whole
 from memory_tools.transfer.rows import Row, Rows
 
 TITLE = "# What Remembrancer knows"
@@ -16,7 +16,7 @@ _PINNED, _UNTIL = "  - Pinned", "  - Until "
 _SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
 
 
-def write(memories: Sequence[Memory], chats: Sequence[Chat]) -> str:
+def write(memories: Sequence[Memory], chats: Sequence[Whole]) -> str:
     lines = [TITLE, "", "## Memories", ""]
     lines += [line for memory in memories for line in _memory(memory)] or ["None."]
     lines += ["", "## Chats"] if chats else []
@@ -48,9 +48,10 @@ def _memory(memory: Memory) -> Iterator[str]:
         yield f"  - Earlier, from {clock.local_day(old.at)}: {_escaped(old.fact)}"
 
 
-def _chat(chat: Chat) -> Iterator[str]:
-    yield from ("", f"### {_escaped(chat.thread.title)}")
-    for message in readable_messages(chat.thread.id, chat.messages):
+def _chat(chat: Whole) -> Iterator[str]:
+    record, messages = chat
+    yield from ("", f"### {_escaped(record.title)}")
+    for message in readable_messages(record.id, messages):
         if message.text.strip():
             yield ""
             yield f"**{_SPEAKERS[message.role]}**, {message.at.astimezone():%Y-%m-%d %H:%M}"

@@ -1,23 +1,63 @@
-"""Sorts a file's memories into the new, the newer, the known and the skipped."""
+"""Sorts what a file holds into the new, the newer, the known and the skipped."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, fingerprint
 from memory_tools.transfer.contents import Chat, Contents, Entry
-from memory_tools.transfer.report import ImportReport, Skipped
+from memory_tools.transfer.report import REVIVES, Choice, ImportedChat, ImportReport, Skipped
+from memory_tools.transfer.rows import some_of
+
+_LEFT_OUT = "You left it out."
+
+
+@dataclass(frozen=True)
+class NewMessages:
+    """Those of a chat that the user lacks."""
+
+    chat: Chat
+    count: int
+    ours: ThreadRecord | None = None
+    """The user's own copy, if they have one."""
+
+    @property
+    def numbers(self) -> range:
+        """Those that they will get."""
+        start = self.ours.length if self.ours else 0
+        return range(start, start + self.count)
+
+    def for_report(self) -> ImportedChat:
+        thread = self.chat.thread
+        return ImportedChat(thread.id, thread.title, thread.updated_at, self.count)
 
 
 @dataclass
 class ImportPlan:
     contents: Contents
-    chats: list[Chat]
-    """Those to restore."""
+    chats: list[NewMessages] = field(default_factory=list)
+    chats_known: int = 0
     new: list[Entry] = field(default_factory=list)
     newer: list[Entry] = field(default_factory=list)
     known: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     preferences: bool = False
     """Whether to take the file's, as we do if the user has set none."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Those to write."""
+        return self.new + self.newer
+
+    def leave_out(self, choices: Collection[Choice]) -> None:
+        facts = [entry for entry in self.entries if entry.for_report() in choices]
+        chats = [new.chat.thread for new in self.chats if new.for_report() in choices]
+        self.skipped += [Skipped(entry.where, _LEFT_OUT, entry.memory.fact) for entry in facts]
+        self.skipped += [Skipped("A chat", _LEFT_OUT, thread.title) for thread in chats]
+        self.new = [entry for entry in self.new if entry.for_report() not in choices]
+        self.newer = [entry for entry in self.newer if entry.for_report() not in choices]
+        self.chats = [new for new in self.chats if new.for_report() not in choices]
 
     def report(self) -> ImportReport:
         return ImportReport(
@@ -27,14 +67,15 @@ class ImportPlan:
             known=[entry.for_report() for entry in self.known],
             skipped=sorted(self.contents.skipped + self.skipped, key=_in_file_order),
             chats_added=len(self.chats),
-            chats_known=len(self.contents.chats) - len(self.chats),
-            warnings=self.contents.warnings,
+            chats_known=self.chats_known,
+            warnings=self.contents.warnings + self.warnings + [REVIVES] * bool(self.chats),
             preferences=self.preferences,
+            chats=[new.for_report() for new in self.chats],
         )
 
 
-def plan_import(contents: Contents, stored: list[Memory], chats: list[Chat]) -> ImportPlan:
-    plan, first_seen = ImportPlan(contents, chats), dict[str, str]()
+def plan_import(contents: Contents, stored: list[Memory]) -> ImportPlan:
+    plan, first_seen = ImportPlan(contents), dict[str, str]()
     # Our own export brings memories that we may have under the same id; other files, only words.
     by_identity = {(memory.id, memory.created_at): memory for memory in stored}
     by_old_wording = {fingerprint(old.fact): memory for memory in stored for old in memory.history}
@@ -44,7 +85,8 @@ def plan_import(contents: Contents, stored: list[Memory], chats: list[Chat]) -> 
         if (ours := by_identity.get((entry.memory.id, entry.memory.created_at)))
         and entry.memory.updated_at > ours.updated_at
     }
-    staying = {fingerprint(memory.fact) for memory in stored if memory.id not in superseded}
+    staying = {fingerprint(m.fact): m for m in stored if m.id not in superseded}
+    differing = []
 
     for entry in contents.entries:
         memory, words = entry.memory, fingerprint(entry.memory.fact)
@@ -58,6 +100,8 @@ def plan_import(contents: Contents, stored: list[Memory], chats: list[Chat]) -> 
             plan.skipped.append(Skipped(entry.where, reason, memory.fact))
         elif words in staying:
             plan.known.append(entry)
+            if any(getattr(memory, it) != getattr(staying[words], it) for it in entry.states):
+                differing.append(memory.fact)
         elif memory.id in superseded:
             plan.newer.append(entry)
         elif ours:
@@ -66,6 +110,11 @@ def plan_import(contents: Contents, stored: list[Memory], chats: list[Chat]) -> 
         else:
             plan.new.append(entry)
         first_seen.setdefault(words, entry.where)
+    if differing:
+        plan.warnings.append(
+            "What you already know keeps its pin and last day, though the file gives others for "
+            f"{some_of(differing)}. Change those among your memories."
+        )
     return plan
 
 

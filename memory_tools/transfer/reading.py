@@ -4,66 +4,121 @@ import io
 import json
 import mimetypes
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from memory_tools.base.errors import InputError
-from memory_tools.base.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS
-from memory_tools.transfer import archive, lists, markdown, services, tables
+from memory_tools.base.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS, MAX_UNPACKED_BYTES
+from memory_tools.transfer import archive, assistants, bundles, lists, markdown, services, tables
+from memory_tools.transfer.assistants import claude_memory
 from memory_tools.transfer.contents import Contents, checked_rows
+from memory_tools.transfer.json_stream import items_in
 from memory_tools.transfer.rows import Rows, refuse_too_many
 
 File = str | Path | BinaryIO
 """A path, or a file that is open for reading bytes."""
 
-_WHAT_WORKS = "Import reads JSON, CSV, and lists in plain text or Markdown."
-_ASK_FOR_A_LIST = "From ChatGPT or Claude, ask in a chat for a list of what it remembers about you."
+_WHAT_WORKS = (
+    "Import reads the exports of ChatGPT, Claude and Open WebUI, JSON, CSV, and lists in plain "
+    "text or Markdown."
+)
 _TABLES = ("text/csv", "text/tab-separated-values")
-_READABLE = (None, "application/json", "text/plain", "text/markdown", *_TABLES)
+_READABLE = (None, "application/json", "application/zip", "text/plain", "text/markdown", *_TABLES)
 # A list may start with "[" too, but then a date follows. An assistant may put JSON in a code block.
 _JSON = re.compile(r'(?:\A|^```\w*+)\s*+(?=\{|\[\s*+(?:[\[{"]|\]?\s*+\Z))', re.MULTILINE)
 _OBJECT_A_LINE = re.compile(r"\{.*\} *\n+\{")
 _OTHER_FORMAT = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|svg)|%PDF|\{\\rtf|#!)", re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_MANIFESTS = {
+    "data_files": "This is Claude's list of downloads, and holds no chats. Open the addresses in "
+    "it while signed in to Claude, and import conversations-000.zip and memories-000.zip.",
+    "logical_files": "This is the table of contents of a ChatGPT export. Import the whole zip.",
+}
 
 
-def read(file: File, day_first: bool | None) -> Contents:
+def read_import(file: File, day_first: bool | None = None) -> Contents:
+    """Read and check a file once, to preview it and then import just that."""
     name = str(file if isinstance(file, str | Path) else getattr(file, "name", ""))
     kind = mimetypes.MimeTypes().guess_type(f"file{Path(name).suffix}")[0]
-    text = _text(bytes_of(file), kind)
+    try:
+        if isinstance(file, str | Path) and (folder := Path(file).expanduser()).is_dir():
+            contents = bundles.read(folder)
+        else:
+            with _opened(file) as stream:
+                contents = _contents(stream, kind, day_first)
+    except OSError as error:
+        raise InputError(f"Cannot read {name or 'it'}: {error.strerror}. Check the path.") from None
+    if contents.is_empty and contents.format != archive.FORMAT:
+        raise InputError(f"Found no memories and no chats in the file. {_WHAT_WORKS}")
+    return contents
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[IO[bytes]]:
+    """At its start, and able to go back there."""
+    if isinstance(file, str | Path):
+        with Path(file).expanduser().open("rb") as opened, _opened(opened) as stream:
+            yield stream
+    elif file.seekable():
+        file.seek(0)  # a preview may have read it
+        yield file
+    else:
+        with tempfile.SpooledTemporaryFile(MAX_LIST_CHARACTERS) as copy:
+            while copy.write(file.read(1_000_000)):
+                _refuse_over(MAX_UNPACKED_BYTES, copy.tell())
+            copy.seek(0)
+            yield copy
+
+
+def _contents(stream: IO[bytes], kind: str | None, day_first: bool | None) -> Contents:
+    if kind not in _READABLE:
+        raise InputError(f"The file's name says that it is {kind}. {_WHAT_WORKS}")
+    if stream.read(4) in (b"PK\3\4", b"PK\5\6"):
+        return bundles.read(stream)
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    items, first = items_in(stream, "The file"), None
+    with suppress(InputError):  # then it is something else
+        first = next(items, None)
+    if assistants.reader_of(first):
+        _refuse_over(MAX_UNPACKED_BYTES, size)
+        return assistants.read(chain([first], items))
+    _refuse_over(MAX_IMPORTED_BYTES, size)
+    stream.seek(0)
+    text = _text(stream.read(MAX_IMPORTED_BYTES), kind)
     start = _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500)))
     if start or kind == "application/json":
         document = _json(text[start.end() :].partition("\n```")[0] if start else text)
-        if archive.is_ours(document):
-            return archive.read(document)
-        found = services.read(document)
-    else:
-        found = _list_or_table(text, surely_a_table=kind in _TABLES)
-    if not found.rows:
-        raise InputError(f"Found no memories to read in the file. {_WHAT_WORKS} {_ASK_FOR_A_LIST}")
-    return checked_rows(found, day_first)
+        return _of_json(document, day_first)
+    return checked_rows(_list_or_table(text, surely_a_table=kind in _TABLES), day_first)
 
 
-def bytes_of(file: File) -> bytes:
-    try:
-        if isinstance(file, str | Path):
-            with Path(file).expanduser().open("rb") as opened:
-                return bytes_of(opened)
-        if file.seekable():
-            file.seek(0)  # a preview may have read it
-        data = file.read(MAX_IMPORTED_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_IMPORTED_BYTES:
-        raise InputError(
-            f"The file is over the limit of {MAX_IMPORTED_BYTES // 10**6} MB. Split it."
-        )
-    return data
+def _of_json(document: Any, day_first: bool | None) -> Contents:
+    if archive.is_ours(document):
+        return archive.read(document)
+    if isinstance(document, dict) and (keys := _MANIFESTS.keys() & document.keys()):
+        raise InputError(_MANIFESTS[keys.pop()])
+    listed = document.get("conversations") if isinstance(document, dict) else document
+    items = listed if isinstance(listed, list) else [document]
+    if any(map(assistants.reader_of, items)):
+        return assistants.read(items)
+    memories = list(filter(claude_memory.is_a_memory, items))
+    found = claude_memory.read(memories) if memories else services.read(document)
+    return checked_rows(found, day_first) if found.rows else Contents(found.format)
+
+
+def _refuse_over(limit: int, size: int) -> None:
+    if size > limit:
+        raise InputError(f"The file is over the limit of {limit // 10**6:,} MB. Split it.")
 
 
 def _text(data: bytes, kind: str | None) -> str:
-    if kind not in _READABLE:
-        raise InputError(f"The file's name says that it is {kind}. {_WHAT_WORKS} {_ASK_FOR_A_LIST}")
+    if kind == "application/zip":
+        raise InputError("The file is named as a zip, and is not one. Download it again.")
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError:

@@ -4,7 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memory_tools.base import clock
+from memory_tools.base.credentials import credential_in
+from memory_tools.base.limits import storable
 from memory_tools.base.receipt import counted
+
+REVIVES = (
+    "Forgetting leaves no trace, so an import can bring back what you have forgotten or deleted."
+)
 
 
 @dataclass(frozen=True)
@@ -12,9 +18,26 @@ class ImportedFact:
     fact: str
     at: datetime | None
     """The date that the file gives it. With none, it gets the time of the import."""
+    where: str = ""
 
     def __str__(self) -> str:
         return f"[{clock.local_day(self.at)}] {self.fact}" if self.at else self.fact
+
+
+@dataclass(frozen=True)
+class ImportedChat:
+    id: str
+    title: str
+    at: datetime = field(compare=False)
+    messages: int = field(compare=False)
+    """How many of its messages are new."""
+
+    def __str__(self) -> str:
+        return f"[{clock.local_day(self.at)}] {self.title} ({counted(self.messages, 'message')})"
+
+
+Choice = ImportedFact | ImportedChat
+"""A line of a preview, which can be left out."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +46,11 @@ class Skipped:
     """Such as "Line 7"."""
     reason: str
     text: str = ""
-    """Left out if it may be a secret."""
+
+    @classmethod
+    def safely(cls, where: str, reason: str, text: str) -> "Skipped":
+        """With the start of the text, unless that may be a secret."""
+        return cls(where, reason, "" if credential_in(text[:2_000]) else storable(text[:200]))
 
     def __str__(self) -> str:
         return f"{self.where}: {self.reason}" + (f" “{self.text}”" if self.text else "")
@@ -44,6 +71,19 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
     preferences: bool = False
     """Whether it brings the user's preferences and standing instructions."""
+    chats: list[ImportedChat] = field(default_factory=list)
+    """Those that `chats_added` counts, the newest first."""
+    id: str | None = field(default=None, compare=False)
+    """Once it has changed something: the id to undo it by."""
+
+    @property
+    def choices(self) -> list[Choice]:
+        return [*self.added, *self.updated, *self.chats]
+
+    @property
+    def cautions(self) -> list[str]:
+        """All that a preview should point out: the warnings, and what holds for any import."""
+        return list(dict.fromkeys(self.warnings + [REVIVES] * self.changes_anything))
 
     @property
     def changes_anything(self) -> bool:
@@ -57,9 +97,9 @@ class ImportReport:
         parts += [f"{len(self.known):,} already known", f"{len(self.skipped):,} {skip}"]
         text = ", ".join(parts) + "."
         if self.chats_added or self.chats_known:
-            text += (
-                f" {counted(self.chats_added, 'chat')} {add}, {self.chats_known:,} already here."
-            )
+            chats = f"{counted(self.chats_added, 'chat')} {add}, {self.chats_known:,} already here"
+            has_facts = self.added or self.updated or self.known
+            text = f"{text} {chats}." if has_facts else f"{chats}, {parts[-1]}."
         return text + (f" Preferences and instructions {add}." if self.preferences else "")
 
 

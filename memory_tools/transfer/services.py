@@ -21,7 +21,7 @@ def read(document: Any) -> Rows:
         if isinstance(item, str):
             found.rows.append(Row(where, item))
         elif isinstance(item, dict) and _is_a_memory(item):
-            found.rows.append(Row(where, **fields_of(item)))
+            found.add(where, item)
         else:
             found.skipped.append(Skipped(where, 'It has no "memory", "content" or "fact".'))
 

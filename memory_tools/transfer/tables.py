@@ -11,7 +11,7 @@ from memory_tools.base.errors import InputError
 from memory_tools.memories.memory import Memory
 from memory_tools.transfer.dates import is_a_date
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, fields_of
+from memory_tools.transfer.rows import Rows, fields_of
 
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED = 12  # a sheet may have a title above its header
@@ -45,7 +45,10 @@ def write(memories: Iterable[Memory]) -> str:
 
 
 def find_header(text: str, *, surely_a_table: bool) -> Header | None:
-    """The row that names a column of facts. In a file that may be a list, it must name two."""
+    """The row that names a column of facts. In a file that may be a list, it must name two.
+
+    Or it must be the first row, and part its names with tabs, as no sentence does.
+    """
     lines = [line[:4_000] for line in text.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED]]
     ruled = any(map(_MARKDOWN_RULE.fullmatch, lines))
     headers = []
@@ -55,7 +58,8 @@ def find_header(text: str, *, surely_a_table: bool) -> Header | None:
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             known, width = fields_of(dict.fromkeys(names, "")), sum(map(bool, names))
             # A lone "fact" under a row as wide as its own is a cell of the data.
-            plausible = (surely_a_table or ruled) and widest_above < max(width, 2)
+            tabbed = delimiter == "\t" and width > 1 and not widest_above
+            plausible = (surely_a_table or ruled or tabbed) and widest_above < max(width, 2)
             if "fact" in known and (len(known) > 1 or plausible):
                 headers.append((len(known), len(names), Header(number, delimiter, names)))
             widest_above = max(widest_above, width)
@@ -68,6 +72,8 @@ def find_header(text: str, *, surely_a_table: bool) -> Header | None:
 
 def read(text: str, header: Header) -> Rows:
     found = Rows("a table")
+    above = text.split("\n", header.line)[: max(header.line - 1, 0)]
+    found.headings = [title for line in above if (title := line.strip(f'{_DELIMITERS} "#`'))]
     for line, cells in _rows(text, header):
         where = f"Line {line}"
         if len(header.names) == 1:  # then a comma can only be part of the fact
@@ -76,10 +82,9 @@ def read(text: str, header: Header) -> Rows:
             reason = "It has more cells than the header. Put the fact in double quotes."
             found.skipped.append(Skipped(where, reason))
         elif header.delimiter == "|" and len(cells) == 1:
-            found.skipped.append(Skipped(where, "It is outside the table.", cells[0]))
+            found.skipped.append(Skipped.safely(where, "It is outside the table.", cells[0]))
         elif cells != header.names:
-            given = fields_of(dict(zip(header.names, map(_as_typed, cells), strict=False)))
-            found.rows.append(Row(where, **{"fact": ""} | given))
+            found.add(where, dict(zip(header.names, map(_as_typed, cells), strict=False)))
     return found
 
 

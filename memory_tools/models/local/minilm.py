@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
+from memory_tools.models.embedder import Tokens
 from memory_tools.models.local.downloads import Fetch, cached
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128  # what the model was trained on
-_BATCH = 32
+_BATCH = 8
 
 
 class MiniLM(Embeddings):
@@ -37,15 +39,32 @@ class MiniLM(Embeddings):
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return list(map(self.embed_query, texts)) if len(texts) <= 3 else self._embed(texts)
 
+    def token_vectors(self, texts: Iterable[str], budget: int) -> list[Tokens]:
+        words, encoded = [], list[list[int]]()
+        for text in texts:
+            encoding = self._tokenizer.encode(text)
+            if encoded and (budget := budget - len(encoding)) < 0:
+                break
+            spans = (encoding.word_to_chars(word or 0) for word in encoding.word_ids[1:-1])
+            words.append([text[slice(*span or (0, 0))] for span in spans])
+            encoded.append(encoding.ids)
+        # The first and last tokens only mark the ends.
+        return list(map(Tokens, words, (state[1:-1] for state in self._states(encoded))))
+
     def _embed(self, texts: list[str]) -> list[list[float]]:
-        vectors = []
-        for some in batches(texts, _BATCH):
-            batch = [self._tokenizer.encode(text).ids for text in some]
-            states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
-            for tokens, state in zip(batch, states, strict=True):
-                mean = state[: len(tokens)].mean(axis=0)  # the rest is padding
-                vectors.append((mean / np.linalg.norm(mean)).tolist())
-        return vectors
+        states = self._states([self._tokenizer.encode(text).ids for text in texts])
+        means = (state.mean(axis=0) for state in states)
+        return [(mean / np.linalg.norm(mean)).tolist() for mean in means]
+
+    def _states(self, texts: list[list[int]]) -> list[Any]:
+        """A vector for each token. Texts of like length go together, since padding takes time."""
+        states: dict[int, Any] = {}
+        for some in batches(sorted(range(len(texts)), key=lambda n: len(texts[n])), _BATCH):
+            padded = np.array(
+                self._encoder.forward_batch([texts[n] for n in some]).last_hidden_state
+            )
+            states |= {n: state[: len(texts[n])] for n, state in zip(some, padded, strict=True)}
+        return [states[n] for n in range(len(texts))]
 
 
 @cache

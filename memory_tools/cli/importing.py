@@ -1,0 +1,169 @@
+"""`import`, `undo-import` and `learn`."""
+
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from memory_tools import InputError, NotFoundError, clock, counted
+from memory_tools.cli.chat import ready_to_chat
+from memory_tools.cli.terminal import (
+    JsonOption,
+    UserOption,
+    YesOption,
+    agrees,
+    answer_to,
+    give_up,
+    note,
+    one_line,
+    open_user,
+    show,
+    show_json,
+)
+
+if TYPE_CHECKING:
+    from memory_tools import ImportReport, Proposal
+
+T = TypeVar("T")
+
+_SHOWN = 20
+_MANY_MESSAGES = 200
+
+
+def import_(
+    file: Annotated[str, typer.Argument(help="An export, JSON, CSV, or a list in text; or -.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Preview all of it, and stop.")
+    ] = False,
+    without: Annotated[
+        str, typer.Option(help="Lines of the preview to leave out, such as 2,5-7.")
+    ] = "",
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2025.")
+    ] = None,
+    user: UserOption = None,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Add the memories and chats in a file, after a preview. Doing it again adds no duplicates."""
+    from memory_tools import read_import
+
+    contents = read_import(sys.stdin.buffer if file == "-" else file, day_first)
+    with open_user(user) as person:
+        report = person.preview_import(contents)
+        left_out = _numbered(without, report.choices)
+        _preview(report, most=None if dry_run else _SHOWN)
+        if report.changes_anything and not dry_run:
+            note(report.summary(done=False))
+            if not yes:
+                left_out += _asked(f"Import into the memory of {person.id}?", report.choices)
+            try:
+                report = person.import_file(contents, without=left_out)
+            except KeyboardInterrupt:
+                note("\nStopped. What was imported stays; run the same command to finish.")
+                raise typer.Exit(130) from None
+            _next_steps(report, person.memories.by_keyword_only)
+    if json:
+        show_json(asdict(report))
+    else:
+        show(report.summary(done=not dry_run))
+    if report.skipped and not (report.changes_anything or report.known or report.chats_known):
+        raise typer.Exit(1)  # nothing in the file could be used
+
+
+def undo_import(
+    id: Annotated[str | None, typer.Argument(help="Default: the newest.")] = None,
+    list_: Annotated[bool, typer.Option("--list", help="Only list the imports.")] = False,
+    user: UserOption = None,
+    yes: YesOption = False,
+) -> None:
+    """Take back an import. What you have reworded or written in since stays."""
+    with open_user(user) as person:
+        imports = [past for past in person.imports() if id in (None, past.id)]
+        if not imports:
+            raise NotFoundError(f"{person.id} has no such import. Check the id and --user.")
+        if list_:
+            show("\n".join(f"{past.id}  {past}" for past in imports))
+        elif yes or agrees(f"Undo the import of {imports[0]}?"):
+            show(str(person.undo_import(imports[0].id)))
+        else:
+            give_up()
+
+
+def learn(
+    chats: Annotated[int, typer.Option(min=1, help="How many of the newest to read.")] = 10,
+    skip: Annotated[int, typer.Option(min=0, help="Pass over so many first.")] = 0,
+    user: UserOption = None,
+    yes: YesOption = False,
+) -> None:
+    """Have the chat model look for facts in imported chats, and keep those that you choose."""
+    with ready_to_chat(user, yes) as person:
+        if not (ids := person.imported_chats()[skip : skip + chats]):
+            raise NotFoundError(f"{person.id} has no such imported chats. Import an export first.")
+        note("Press Ctrl-C to stop reading and choose.")
+        found: list[Proposal] = []
+        with suppress(KeyboardInterrupt):
+            found.extend(person.propose_facts(ids))
+        for number, it in enumerate(found, 1):
+            note(f"  {number}. [{clock.local_day(it.at)}] {one_line(it.fact)}")
+        left_out = _asked("Keep these?", found) if found and not yes else []
+        kept = [it for it in found if it not in left_out]
+        for it in kept:
+            person.memories.save(it.fact, at=it.at, source=it.source)
+    show(f"Kept {counted(len(kept), 'fact')} of {len(found):,} found.")
+
+
+def _asked(question: str, choices: Sequence[T]) -> list[T]:
+    """The choices to leave out. A no ends the command."""
+    answer = answer_to(f"{question} [y/N, or the numbers to leave out, such as 2,5-7]") or ""
+    if answer not in ("y", "yes") and not answer[:1].isdigit():
+        give_up()
+    return _numbered(answer, choices) if answer[0].isdigit() else []
+
+
+def _numbered(numbers: str, choices: Sequence[T]) -> list[T]:
+    chosen: list[T] = []
+    for part in re.sub(r" ?[-–] ?", "-", numbers).replace(",", " ").split():
+        found = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        if not 1 <= first <= last <= len(choices):
+            raise InputError(
+                f"{part!r:.20} is not among the lines 1 to {len(choices):,}, so nothing was "
+                "changed. Write them like 2,5-7."
+            )
+        chosen += choices[first - 1 : last]
+    return chosen
+
+
+def _preview(report: "ImportReport", most: int | None) -> None:
+    note(f"Read as {report.format}.")
+    numbered = iter(f"{number}. {choice}" for number, choice in enumerate(report.choices, 1))
+    groups = {
+        "New:": [next(numbered) for _ in report.added],
+        "Reworded:": [next(numbered) for _ in report.updated],
+        "Chats:": list(numbered),
+        "Skipped:": list(map(str, report.skipped)),
+    }
+    for heading, lines in groups.items():
+        if lines:
+            note("\n  ".join([heading, *map(one_line, lines[:most])]))
+        if most and len(lines) > most:
+            note(f"  and {len(lines) - most:,} more. --dry-run lists them all.")
+    for caution in report.cautions:
+        note(f"Note: {caution}")
+
+
+def _next_steps(report: "ImportReport", by_keyword_only: bool) -> None:
+    if sum(chat.messages for chat in report.chats) > _MANY_MESSAGES and not by_keyword_only:
+        note(
+            "The chats can be found by keyword now. For search by meaning, the app and "
+            "`remembrancer chat` embed them in the background; `remembrancer reindex` does it now."
+        )
+    if report.chats:
+        note("To look for facts in the newest chats, run `remembrancer learn`.")
+    if report.id:
+        note("To take this back, run `remembrancer undo-import`.")
