@@ -4,13 +4,16 @@ uv run --group benchmarks benchmarks/recall.py LOCOMO.json [CHART.png]
 """
 
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import locomo
 from common import table
 from contenders import Contender, contenders
+
+TIMES: dict[tuple[str, bool], list[float]] = defaultdict(list)
 
 
 def recall(contender: Contender, conversation: locomo.Conversation, chat: bool) -> list[float]:
@@ -24,9 +27,11 @@ def recall(contender: Contender, conversation: locomo.Conversation, chat: bool) 
         turns_of[item.text.strip()] |= item.turns
     shares = []
     for question, evidence in conversation.questions:
+        start = time.perf_counter()
         found = {
             t for text in contender.search(user, question, chat) for t in turns_of[text.strip()]
         }
+        TIMES[contender.name, chat].append(1000 * (time.perf_counter() - start))
         shares.append(len(found & evidence) / len(evidence))
     return shares
 
@@ -57,9 +62,8 @@ def main(data: str, picture: str | None = None) -> None:
                     shares[contender.name][chat].extend(recall(contender, conversation, chat))
     scores = {name: [round(100 * mean(part), 1) for part in both] for name, both in shares.items()}
     questions = len(shares["Remembrancer"][0])
-    table(
-        [f"{questions} questions", "Facts", "Chats"], [(name, *row) for name, row in scores.items()]
-    )
+    rows = [(name, *row, f"{median(TIMES[name, True]):.0f} ms") for name, row in scores.items()]
+    table([f"{questions} questions", "Facts", "Chats", "A chat search"], rows)
     if picture:
         chart(scores, picture)
 

@@ -27,8 +27,8 @@ import numpy as np
 import wordfreq
 
 from common import PLACES, facts, seconds, table
-from memory_tools import Assistant, User, reporting_to
-from memory_tools.models.local.minilm import MiniLM
+from memory_tools import Assistant, User, load_settings, reporting_to
+from memory_tools.models.local import minilm
 from memory_tools.testing import ScriptedModel
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -78,15 +78,19 @@ def embed(user: User) -> float:
     rate = (before - user.threads.backlog().waiting) / 30
     noise = np.random.default_rng(0)
     with (
-        mock.patch.object(MiniLM, "_embed", lambda _, t: noise.normal(size=(len(t), 384)).tolist()),
+        mock.patch.object(
+            minilm.MiniLM, "_embed", lambda _, t: noise.normal(size=(len(t), 384)).tolist()
+        ),
         reporting_to(lambda _task, _share: None),
     ):
         user.threads.index.reindex()
     return rate
 
 
-def first_search(user: User) -> float:
-    return seconds(partial(user.threads.search, "a recipe with lentils"))
+def first_search(user: User) -> tuple[float, float]:
+    """Seconds to load the embedder, as the app does when it starts, and then to search."""
+    loading = seconds(partial(minilm.load, load_settings().cache))
+    return loading, seconds(partial(user.threads.search, "a recipe with lentils"))
 
 
 def searches(user: User) -> list[float]:
@@ -135,7 +139,7 @@ def main(folder: Path) -> None:
     listed = [{"fact": item.text, "date": str(item.at)} for item in facts(0, FACTS)]
     (folder / "facts.json").write_text(json.dumps([*listed, *SECRETS]))
     for_facts, _ = apart(import_by_command, folder / "facts.json")
-    rate, first = apart(with_user, embed), apart(with_user, first_search)
+    rate, (loading, first) = apart(with_user, embed), apart(with_user, first_search)
     chat, chat_after, fact, fact_after = apart(with_user, searches)
     cold = apart(with_user, partial(forget, next(iter(SECRETS))))
     warm = apart(with_user, forget_in_use)
@@ -143,11 +147,12 @@ def main(folder: Path) -> None:
         (f"Importing the chats from a {MEDIA_GB} GB zip", f"{taken:.0f} s, {peak:.0f} MB"),
         ("Importing the facts", f"{for_facts:.0f} s"),
         ("Embedding in the background", f"{rate:.0f} messages a second"),
-        ("The first chat search after a start", f"{first:.1f} s"),
+        ("Loading the embedder", f"{loading:.1f} s"),
+        ("The first chat search after that", f"{first:.1f} s"),
         ("A chat search: warm; after a turn", f"{chat:.0f} ms; {chat_after:.0f} ms"),
         ("A recall: warm; after a save", f"{fact:.0f} ms; {fact_after:.0f} ms"),
         ("Forgetting a fact, in a program in use", "; ".join(f"{s:.1f} s" for s in warm)),
-        ("Forgetting a fact, just after a start", f"{cold:.1f} s"),
+        ("Forgetting a fact, just after a start, with that loading", f"{cold:.1f} s"),
     ]
     table(["Measure", "Result"], rows)
 

@@ -1,11 +1,13 @@
 """The pages, through Streamlit's AppTest: no browser needed."""
 
 import os
+import time
 
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+from archives import chatgpt, file
 from helpers import ROOT, facts, remember
 from memory_tools import Choices
 from memory_tools.testing import call
@@ -182,3 +184,15 @@ def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
     app.toggle(key="forget_sure").set_value(False).run()
     app.button(key="forget_yes").click().run()
     assert anna.threads.messages(thread)[0].text.replace("[forgotten]", "").strip() == last.text
+
+
+def test_facts_found_in_imported_chats_are_kept_only_if_ticked(app, anna, openai):
+    anna.import_file(file([chatgpt("c1", "Me", "I row and I sing.")]))
+    openai.script = ["SELF: Rows\nSELF: Sings", "NONE"]
+    app.query_params["page"] = "transfer"
+    press(app.run(), "Read the newest 1 chat")
+    while not app.run().checkbox:
+        time.sleep(0.1)
+    app.checkbox[1].check().run()
+    press(app, "Keep 1")
+    assert facts(anna.memories.all()) == ["Sings"]

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from archives import chatgpt, zipped
 from browser import (
     add_user,
     click,
@@ -188,7 +189,8 @@ def test_upload_preview_import_and_download(page, anna):
     upload("facts.csv", b"Fact;Date\r\nKeeps bees;03/04/2025\r\n![x](/a.png);\r\nKeeps bees;")
     page.get_by_text("3 April").click()
     expect(page.get_by_text("2 memories to add, 0 already known, 1 to skip.")).to_be_visible()
-    expect(page.get_by_text("• [2025-04-03] Keeps bees • ![x](/a.png)")).to_be_visible()
+    expect(page.get_by_text("[2025-04-03] Keeps bees")).to_be_visible()
+    expect(page.get_by_text("![x](/a.png)")).to_be_visible()
     assert not anna.memories.all()
     click(page, "Import")
     expect(page.get_by_text("2 memories added, 0 already known, 1 skipped.")).to_be_visible()
@@ -197,6 +199,38 @@ def test_upload_preview_import_and_download(page, anna):
     with page.expect_download() as download:
         press(page, "export_json")
     assert download.value.path().read_text("utf-8") == anna.export()
+
+
+def test_an_archive_is_imported_searched_continued_and_forgotten_from(page, anna, openai):
+    chats = [chatgpt(f"c{n}", f"Errand {n}", f"List {n}?", "Here.") for n in range(2_000)]
+    chats[700] = chatgpt("old", "Moving", "I am moving to Tromsø. What do I pack?", "Warm boots.")
+    data = zipped({"conversations-000.json": chats[:999], "conversations-001.json": chats[999:]})
+    click(page, "Import and export")
+    settle(page)
+    upload = {"name": "export.zip", "mimeType": "application/zip", "buffer": data.getvalue()}
+    page.locator("input[type=file]").set_input_files(upload)
+    expect(page.get_by_text("can bring back what you have forgotten")).to_be_visible()
+    page.get_by_text("] Errand 1 (2 messages)").click()
+    click(page, "Import 1,999 of 2,000")
+    expect(page.get_by_text("1,999 chats added, 0 already here, 1 skipped.")).to_be_visible()
+    expect(page.get_by_text("Preparing search by meaning")).to_be_visible()
+
+    page.get_by_placeholder("Search chats").fill("tromsø")
+    page.keyboard.press("Enter")
+    click(page, "Moving")
+    expect(messages(page)).to_have_count(2)
+    openai.script = ["And a lamp.", [call("forget_memory", fact="moving to Tromsø")], "Done."]
+    say(page, "Anything else?")
+    assert last_reply(page) == "And a lamp."
+    say(page, "Forget the move.")
+    click(page, "Forget")
+    expect(messages(page).first).to_contain_text("[forgotten] What do I pack?")
+    assert "Tromsø" not in anna.export()
+
+    click(page, "Import and export")
+    click(page, "Undo")
+    click(page, "Undo the import")
+    expect(page.get_by_text("Took back 1,998 chats.")).to_be_visible()
 
 
 def test_on_a_phone_choosing_a_page_closes_the_sidebar(url):

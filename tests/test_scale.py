@@ -49,7 +49,7 @@ def test_a_snapshot_that_was_changed_ranks_as_a_fresh_one(changes, query):
 
     snapshot = Snapshot({"9": row(9, "Kazan")})
     for number, text, searched in changes:
-        snapshot = snapshot.updated({str(number): row(number, text)})
+        snapshot = snapshot.updated({str(number): row(number, text)}, set())
         if searched:
             scores(snapshot)
     assert np.allclose(scores(snapshot), scores(Snapshot(snapshot.rows)), atol=1e-4)

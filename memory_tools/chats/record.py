@@ -141,7 +141,8 @@ def _row(item: Item) -> Row[Message] | None:
         at, text = datetime.fromisoformat(value["at"]), value["text"]
         position = Position(clock.local_day(at), thread, number_of(item))
         message = Message(value["role"], text, thread, value["id"], at)
-        return Row(message, text, position, value.get("embedder")) if text.strip() else None
+        row = Row(message, text, position, value.get("embedder"), has_more="tool_calls" in value)
+        return row if text.strip() else None
     except _MALFORMED:
         return None
 

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
 
+from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item, SearchItem
 
 from memory_tools.base import clock, progress
@@ -16,11 +18,12 @@ from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.chats import upgrade
 from memory_tools.chats.bulk import delete_chats
 from memory_tools.chats.chat import Chat
-from memory_tools.chats.messages import Message, new_message, readable_messages
+from memory_tools.chats.messages import Message, calls_of, new_message, readable_messages, role_of
 from memory_tools.chats.record import (
     MESSAGES,
     Thread,
     ThreadRecord,
+    messages_from,
     number_of,
     thread_from,
     thread_of,
@@ -35,6 +38,14 @@ from memory_tools.storage.store import Store
 log = logging.getLogger(__name__)
 
 _UPGRADED_QUIETLY = 20
+
+
+class Said(NamedTuple):
+    id: str
+    role: Literal["user", "assistant"]
+    text: str
+    with_calls: list[AnyMessage]
+    """If it calls tools: the whole message, then their results."""
 
 
 class Threads:
@@ -141,16 +152,30 @@ class Threads:
         records = map(thread_from, self._store.items(namespace(self._owner, "threads")))
         return sorted(records, key=lambda record: record.updated_at, reverse=True)
 
-    def each(self) -> Iterator[tuple[ThreadRecord, list[Item]]]:
-        """Every chat with the records of its messages, from one read of them all."""
-        records = self.records()
-        if self.upgrade(records):
-            records = self.records()
+    def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:
+        """Every chat with its messages, from one read of them all."""
+        records = self._upgraded()
         by_thread: defaultdict[str, list[Item]] = defaultdict(list)
         for item in self._store.items(self.index.namespace):
             by_thread[thread_of(item)].append(item)
         for record in records:
-            yield record, sorted(by_thread[record.id], key=number_of)
+            items = sorted(by_thread[record.id], key=number_of)
+            yield record, [message for item in items for message in messages_from(item)]
+
+    def each_cached(self) -> Iterator[tuple[ThreadRecord, list[Said]]]:
+        """Like `each`, but far quicker: it reads only the messages that hold more than a text."""
+        records, snapshot = self._upgraded(), self.index.cache.snapshot()
+        by_thread: defaultdict[str, dict[int, Said]] = defaultdict(dict)
+        for row in snapshot.rows.values():
+            _, thread, number = row.position
+            by_thread[thread][number] = Said(row.entry.id, row.entry.role, row.text, [])
+        unusual = snapshot.others.union(key for key, row in snapshot.rows.items() if row.has_more)
+        for item in self._store.get_many(self.index.namespace, unusual):
+            first, *_ = parts = messages_from(item)
+            said = Said(str(first.id), role_of(first), first.text, parts if calls_of(first) else [])
+            by_thread[thread_of(item)][number_of(item)] = said
+        for record in records:
+            yield record, [said for _, said in sorted(by_thread[record.id].items())]
 
     @contextmanager
     def locked(self, id: str, wait: float = 0.5) -> Iterator[Chat]:
@@ -203,6 +228,10 @@ class Threads:
                 self.checkpoints.delete(self.chat(record.id).checkpoint)
                 upgrade.delete_old_copy(record, self.checkpoints)
         delete_chats(self._store, self._owner, [record.id for record in records])
+
+    def _upgraded(self) -> list[ThreadRecord]:
+        records = self.records()
+        return self.records() if self.upgrade(records) else records
 
     def _remove_one(self, chat: Chat) -> list[str]:
         """It returns the chat's texts, to look for in the files."""

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
 from memory_tools.base.chores import urgent
+from memory_tools.base.collector import collector_paused
 from memory_tools.base.errors import BusyError, NotFoundError, StorageError, UncleanError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
@@ -49,7 +50,7 @@ class Eraser:
     ) -> ForgetPlan:
         memories = tuple(map(self.memories.get, dict.fromkeys(ids)))
         about = tuple(checked(text, "description", MAX_FACT).strip() for text in descriptions)
-        with urgent():
+        with urgent(), collector_paused():
             return self._planner().planned(Request(memories, about, message)).plan
 
     def forget(self, plan: ForgetPlan, asked_in: str | None = None) -> Receipt:

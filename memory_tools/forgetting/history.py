@@ -1,23 +1,24 @@
 """All that a user has stored, as forgetting searches it. Few messages are ever taken apart."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
-from langgraph.store.base import Item
 
-from memory_tools.chats.record import ThreadRecord, messages_from
+from memory_tools.chats.messages import calls_of
+from memory_tools.chats.record import ThreadRecord
+from memory_tools.chats.threads import Said
 from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.passages import Passage, own_title, passages_of
+from memory_tools.forgetting.passages import Passage, own_title, passages_of, sentences_of
 from memory_tools.forgetting.sentences import Sentence, terms
 from memory_tools.forgetting.sieve import Sieve
 from memory_tools.memories.memory import Memory, wordings
 
 
-class Said(NamedTuple):
-    item: Item
+class InTurn(NamedTuple):
+    said: Said
     asked: str | None
     """The id of the user's message that began its turn."""
 
@@ -26,58 +27,49 @@ class History:
     """It is made once for a plan, however many targets that has."""
 
     def __init__(
-        self, known: Iterable[Memory], chats: Iterable[tuple[ThreadRecord, Sequence[Item]]]
+        self, known: Iterable[Memory], chats: Iterable[tuple[ThreadRecord, list[Said]]]
     ) -> None:
         self.sentence, self.terms = cache(Sentence.of), cache(terms)
-        self.parts, self.passages = cache(self._parts), cache(self._passages)
+        self.passages = cache(self._passages)
         self.wordings = [(memory, wording.fact) for memory in known for wording in wordings(memory)]
-        self.said: dict[str, Said] = {}
-        """By the message's id."""
-        self.with_calls: list[str] = []
+        self.messages: dict[str, InTurn] = {}
+        self.with_calls: dict[str, list[AnyMessage]] = {}
+        """Each such message by its id, followed by its tools' results."""
         self.titles: list[Passage] = []
         self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
         """By the place of a passage. A host that copies a thread keeps its messages' ids."""
-        for thread, items in chats:
-            first = items[0].value.get("text") if items else None
-            self.titles += filter(None, [own_title(thread, first)])
+        for thread, messages in chats:
+            self.titles += filter(None, [own_title(thread, messages[0].text if messages else None)])
             self.threads_of[thread.id].append(thread)
             asked = None
-            for item in items:
-                value = _checked(item).value
-                asked = value["id"] if value["role"] == "user" else asked
-                self.said[value["id"]] = Said(item, asked)
-                self.threads_of[value["id"]].append(thread)
-                if calls := value.get("tool_calls"):
-                    self.with_calls.append(value["id"])
-                    for call in calls:
-                        self.threads_of[call["id"]].append(thread)
+            for said in messages:
+                asked = said.id if said.role == "user" else asked
+                self.messages[said.id] = InTurn(said, asked)
+                self.threads_of[said.id].append(thread)
+                if said.with_calls:
+                    self.with_calls[said.id] = said.with_calls
+                    for call in calls_of(said.with_calls[0]):
+                        self.threads_of[str(call["id"])].append(thread)
 
     def wordings_touching(self, matcher: Matcher) -> list[tuple[Memory, str]]:
         return [self.wordings[at] for at in self._facts.touching(matcher)]
 
     def messages_touching(self, matcher: Matcher) -> list[str]:
-        ids = list(self.said)
-        return [ids[at] for at in self._messages.touching(matcher)]
+        ids = list(self.messages)
+        return [ids[at] for at in self._texts.touching(matcher)]
 
     @cached_property
     def _facts(self) -> Sieve:
         return Sieve([fact for _, fact in self.wordings])
 
     @cached_property
-    def _messages(self) -> Sieve:
-        return Sieve([said.item.value["text"] for said in self.said.values()])
+    def _texts(self) -> Sieve:
+        return Sieve([said.text for said, _ in self.messages.values()])
 
-    def _parts(self, message: str) -> list[AnyMessage]:
-        """The message, then the results of its tool calls."""
-        return messages_from(self.said[message].item) if message in self.said else []
-
-    def _passages(self, message: str) -> list[Passage]:
-        return [passage for part in self.parts(message) for passage in passages_of(part)]
-
-
-def _checked(item: Item) -> Item:
-    """Reading a record in full is slow, so only one that is unusual is. That raises if damaged."""
-    value = item.value
-    if "tool_calls" in value or not ("id" in value and "role" in value and "text" in value):
-        messages_from(item)
-    return item
+    def _passages(self, id: str) -> list[Passage]:
+        if id in self.with_calls:
+            return [passage for part in self.with_calls[id] for passage in passages_of(part)]
+        if id not in self.messages:
+            return []
+        said = self.messages[id].said
+        return [Passage(sentence, said.role, id) for sentence in sentences_of(said.text)]

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from memory_tools.base.words import is_stop_word, stem
-from memory_tools.forgetting.inflection import Inflection
+from memory_tools.forgetting.inflection import Inflection, initial
 from memory_tools.forgetting.sentences import Sentence, terms
 
 _COMMONEST, _RAREST = 6.5, 2.5  # on the Zipf scale
@@ -58,6 +58,7 @@ class Matcher:
             for word in written
             if word in self.names or not is_stop_word(word)
         }
+        self.initials = set(map(initial, self._roots))
         self.tell_from([])
 
     def tell_from(self, other_facts: Iterable[Sequence[str]]) -> None:
@@ -76,6 +77,9 @@ class Matcher:
     @property
     def rare_words(self) -> set[str]:
         return {word for word, weight in self._weights.items() if weight >= _RARE}
+
+    def touches(self, words: Sequence[str]) -> bool:
+        return not self._roots or bool(self.hits(words))
 
     def evidence(self, sentence: Sentence) -> float | None:
         """All the signs but meaning, which is slow to get. None if they share no word."""
@@ -141,6 +145,8 @@ class Matcher:
         return not self._rivals_words[hits].isdisjoint(map(stem, words))
 
     def _forms_of(self, other: str) -> frozenset[str]:
+        if initial(other) not in self.initials:
+            return frozenset()
         if is_stop_word(other):
             return frozenset({other} & self._roots.keys())
         roots = self._inflection.roots(other)

@@ -20,7 +20,7 @@ from memory_tools.forgetting.plan import Reason
 from memory_tools.forgetting.targets import Similarities, Target
 from memory_tools.memories.memory import Memory, fingerprint
 
-_MOST_COMPARED = 300
+_MOST_COMPARED, _UNLIKELY_COMPARED = 300, 60
 _MOST_DOUBTFUL = 40
 _MOST_NEAR = 8
 _NEAR = 0.2
@@ -72,7 +72,7 @@ class MentionFinder:
         wanted = sources.union(
             self._history.with_calls, *map(self._history.messages_touching, self._matchers)
         )
-        for id in self._history.said:
+        for id in self._history.messages:
             if id in wanted:
                 yield from self._history.passages(id)
 
@@ -81,15 +81,13 @@ class MentionFinder:
         replies = {
             p
             for p in passages
-            if p.role == "assistant" and self._history.said[p.place].asked in sources
+            if p.role == "assistant" and self._history.messages[p.place].asked in sources
         }
         for matcher in self._matchers:
-            signs = {p: matcher.evidence(self._history.sentence(p.text, p.role)) for p in passages}
+            touching = (p for p in passages if matcher.touches(self._history.terms(p.text)))
+            signs = {p: matcher.evidence(self._history.sentence(p.text, p.role)) for p in touching}
             sharing = {p: e + IN_REPLY * (p in replies) for p, e in signs.items() if e is not None}
-            # Embedding is slow, so only where it can change the answer, and the likeliest first.
-            undecided = [p for p, e in sharing.items() if gives_away(e, 1) and not gives_away(e, 0)]
-            undecided.sort(key=lambda passage: -sharing[passage])
-            texts = list(dict.fromkeys(passage.text for passage in undecided))[:_MOST_COMPARED]
+            texts = _worth_embedding(sharing)
             near = dict(zip(texts, self._similarities(matcher.fact, texts), strict=True))
             vague = not (self._target.memory or matcher.rare_words)  # such as "where I live"
             for passage in sorted(sharing, key=lambda passage: -sharing[passage]):
@@ -129,9 +127,8 @@ class MentionFinder:
         """The tool calls that saved it or asked to forget it, and the messages behind them."""
         places: set[str | None] = set()
         searches = defaultdict[str | None, set[str | None]](set)
-        for id in self._history.with_calls:
-            asked = self._history.said[id].asked
-            ((message, results),) = exchanges(self._history.parts(id))
+        for id, parts in self._history.with_calls.items():
+            asked, [(message, results)] = self._history.messages[id].asked, exchanges(parts)
             for call in calls_of(message):
                 if self._concerns(call, results):
                     places |= {asked, call["id"], *searches[asked]}
@@ -145,3 +142,14 @@ class MentionFinder:
         ids = (done.get("saved"), done.get("known"), fact.strip("[] "))
         by_id = memory and self._target.is_whole and memory.id in ids
         return bool(by_id) or fingerprint(fact) in self._fingerprints
+
+
+def _worth_embedding(evidence: dict[Passage, float]) -> list[str]:
+    """It is slow. So only where it can change the answer, and most where a cut depends on it."""
+    undecided = {
+        passage.text: signs
+        for passage, signs in sorted(evidence.items(), key=lambda pair: -pair[1])
+        if gives_away(signs, 1) and not gives_away(signs, 0)
+    }
+    likely = sum(gives_away(signs, UNKNOWN_SIMILARITY) for signs in undecided.values())
+    return list(undecided)[: min(likely + _UNLIKELY_COMPARED, _MOST_COMPARED)]

@@ -62,7 +62,10 @@ class Planner:
             cached = _latest.get(self._owner)
         if cached and (cached.plan.request, cached.basis) == (request, basis):
             return cached
-        history, targets = History(known, self._threads.each()), self._targets(request, known)
+        history, targets = (
+            History(known, self._threads.each_cached()),
+            self._targets(request, known),
+        )
         finders = [MentionFinder(target, history, self._similarities) for target in targets]
         findings = self._whole(request.message) if request.message else []
         for number, (target, finder) in enumerate(zip(targets, finders, strict=True)):

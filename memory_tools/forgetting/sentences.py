@@ -6,6 +6,7 @@ import regex
 
 from memory_tools.base.words import all_words
 
+_DIGIT = regex.compile(r"\d")
 _DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b")
 _GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:[\p{Zs},.']\d{3})+(?!\d)")
 _THOUSANDS = regex.compile(r"(?<=\d)(?:[kк]|\s(?:thousand|mille|ты[сщ]\w*))\b", regex.IGNORECASE)
@@ -40,6 +41,10 @@ class Sentence:
 
 def terms(text: str) -> list[str]:
     """Its words. A date is one word, so is each Chinese character, and "85,000" equals "85k"."""
-    text = _RUN_ON_JE.sub("j ", _DATE.sub(r"\1\2\3", text))
-    text = _GROUPED.sub(lambda number: regex.sub(r"\D", "", number[0]), text)
-    return all_words(_HAN.sub(r" \g<0> ", _THOUSANDS.sub("000", text)))
+    if _DIGIT.search(text):
+        text = _GROUPED.sub(
+            lambda number: regex.sub(r"\D", "", number[0]), _DATE.sub(r"\1\2\3", text)
+        )
+        text = _THOUSANDS.sub("000", text)
+    text = _RUN_ON_JE.sub("j ", text)
+    return all_words(text if text.isascii() else _HAN.sub(r" \g<0> ", text))

@@ -30,7 +30,7 @@ class Sieve:
         """The places of those texts, in order."""
         if not matcher.words:
             return range(len(self._texts))
-        alike = (word for start in set(map(initial, matcher.words)) for word in self._words[start])
+        alike = (word for start in matcher.initials for word in self._words[start])
         forms = {word for word in (*alike, *matcher.words) if matcher.hits([word])}
         found: set[int] = set()
         for form in forms:

@@ -15,6 +15,7 @@ from cachetools import LRUCache
 from langgraph.store.base import Item, PutOp
 
 from memory_tools.base import clock
+from memory_tools.base.collector import collector_paused
 from memory_tools.context import Context, Namespace, namespace
 from memory_tools.search.snapshot import Row, Snapshot, T
 from memory_tools.storage.store import FORMAT, Store
@@ -45,9 +46,7 @@ class Cache(Generic[T]):
 
     def snapshot(self) -> Snapshot[T]:
         entries = self._read_journal()["entries"]
-        snapshot = self._caught_up(entries) or Snapshot(
-            self.rows(self._store.items(self._namespace))
-        )
+        snapshot = self._caught_up(entries) or self._read_all()
         self._keep(snapshot, entries)
         return snapshot
 
@@ -81,6 +80,11 @@ class Cache(Generic[T]):
     def delete_journal(self) -> None:
         self._store.delete(*self._journal)
 
+    def _read_all(self) -> Snapshot[T]:
+        with collector_paused():
+            rows = self.rows(items := self._store.items(self._namespace))
+            return Snapshot(rows, frozenset(item.key for item in items if item.key not in rows))
+
     def _caught_up(self, entries: list[Any]) -> Snapshot[T] | None:
         """None if we have no snapshot, or one from before the journal's first entry."""
         with _guard:
@@ -89,8 +93,8 @@ class Cache(Generic[T]):
         if snapshot is None or seen not in ids:
             return None
         changed = {key for _, keys in entries[ids.index(seen) :] for key in keys}
-        rows = self.rows(self._store.get_many(self._namespace, changed))
-        return snapshot.updated({key: rows.get(key) for key in changed})
+        rows = self.rows(items := self._store.get_many(self._namespace, changed))
+        return snapshot.updated({key: rows.get(key) for key in changed}, {i.key for i in items})
 
     def _keep(self, snapshot: Snapshot[T] | None, entries: list[Any]) -> None:
         if snapshot and entries and len(snapshot.rows) > _FEW_ROWS:

@@ -18,7 +18,7 @@ from memory_tools.search.keywords import Keywords, Scores
 from memory_tools.search.snapshot import Snapshot
 
 MOST_RERANKED = 40
-_TOKENS_READ = 850  # it is what the time depends on
+_TOKENS_READ = 800  # it is what the time depends on
 _WEIGHT, _BESIDE, _COMMON_WORD = 9, 0.9, 0.2
 _WORDS_READ, _WORDS_LOOKED_AT = 44, 2_000
 

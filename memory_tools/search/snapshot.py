@@ -1,10 +1,11 @@
 """One user's records of one kind, as they stood at one moment, ready to rank."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from memory_tools.base.collector import collector_paused
 from memory_tools.search.columns import Columns, Position
 
 T = TypeVar("T")
@@ -19,6 +20,8 @@ class Row(Generic[T]):
     position: Position
     embedder: str | None
     """The model that made its vector, or None if it has none."""
+    has_more: bool = False
+    """True if the record holds other texts too, which are not searched."""
 
 
 class Snapshot(Generic[T]):
@@ -27,11 +30,14 @@ class Snapshot(Generic[T]):
     def __init__(
         self,
         rows: Mapping[str, Row[T]],
+        others: frozenset[str] = frozenset(),
         earlier: Columns | None = None,
         changed: frozenset[str] = frozenset(),
     ) -> None:
         """`earlier` columns are still true, but for the keys that have `changed`."""
         self.rows = rows
+        self.others = others
+        """The keys of the records that cannot be searched."""
         self._known = (earlier, changed)
 
     @cached_property
@@ -47,17 +53,19 @@ class Snapshot(Generic[T]):
         """Only the rows that changed are taken apart, so a write hardly slows the next search."""
         columns, changed = self._known
         if columns is None:
-            columns = self._columns_of(self.rows)
+            with collector_paused():
+                columns = self._columns_of(self.rows)
         elif changed:
             new = {key: self.rows[key] for key in sorted(changed) if key in self.rows}
             columns = columns.without(changed) + self._columns_of(new)
         self._known = (columns, frozenset())
         return columns
 
-    def updated(self, changes: Mapping[str, Row[T] | None]) -> "Snapshot[T]":
-        """With these rows in place of its own. None removes one."""
+    def updated(self, changes: Mapping[str, Row[T] | None], there: Set[str]) -> "Snapshot[T]":
+        """With these rows in place of its own, or none. `there` are those that have a record."""
+        others = self.others.difference(changes) | {key for key in there if not changes[key]}
         changes = {key: row for key, row in changes.items() if row != self.rows.get(key)}
-        if not changes:
+        if not changes and others == self.others:
             return self
         rows, (columns, changed) = dict(self.rows), self._known
         for key, row in changes.items():
@@ -65,7 +73,7 @@ class Snapshot(Generic[T]):
                 rows[key] = row
             else:
                 del rows[key]
-        return Snapshot(rows, columns, changed.union(changes))
+        return Snapshot(rows, others, columns, changed.union(changes))
 
     @staticmethod
     def _columns_of(rows: Mapping[str, Row[T]]) -> Columns:

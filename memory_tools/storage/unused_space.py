@@ -16,14 +16,16 @@ _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 
 
 def leftovers(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=2**20) as file:
         size = int.from_bytes(file.read(18)[16:])
         size = 65_536 if size == 1 else size
         file.seek(size)  # the first page holds only the schema
         for page in iter(partial(file.read, size), b""):
             if header := _HEADER_BYTES.get(page[0]):
                 cells, first_cell = int.from_bytes(page[3:5]), int.from_bytes(page[5:7]) or size
-                yield page[header + 2 * cells : first_cell].replace(b"\0", b"")
+                unused = page[header + 2 * cells : first_cell]
+                if unused != bytes(len(unused)):  # it seldom is, and that is far quicker to see
+                    yield unused.replace(b"\0", b"")
 
 
 if __name__ == "__main__":

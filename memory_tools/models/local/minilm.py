@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,10 @@ _BATCH = 8
 
 class MiniLM(Embeddings):
     def __init__(self, folder: Path) -> None:
-        self._encoder = ctranslate2.Encoder(str(folder))
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        with ThreadPoolExecutor() as meanwhile:  # each takes most of a second
+            encoder = meanwhile.submit(ctranslate2.Encoder, str(folder))
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._encoder = encoder.result()
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         # A turn embeds the user's message to choose memories, and again for the chat index.
