@@ -113,9 +113,9 @@ def test_a_pasted_list_is_previewed_for_this_user_only(app, anna):
     app.query_params["page"] = "transfer"
     app.run().segmented_control[0].set_value("Paste a list").run()
     app.text_area[0].input("- Keeps bees\n- Rows").run()
-    assert "• Keeps bees\n• Rows" in seen(app) and not anna.memories.all()
+    assert [box.label for box in app.checkbox] == ["Keeps bees", "Rows"] and not anna.memories.all()
     app.query_params["user"] = "bob"
-    assert "Keeps bees" not in seen(app.run())
+    assert not app.run().checkbox
 
 
 def test_a_temporary_chat_that_is_gone_does_not_become_an_ordinary_one(app, anna, openai):

@@ -179,6 +179,10 @@ FILES = [
             ["Anna welds pipes.", "She works with Dr. Bell.", "Bees.", "Uses Rust"],
         ),
         (file({"memory_files": FILES}), ["Lives in Kazan", "Olga: Rows", "Olga sings"]),
+        (
+            file({"memory_files": [{"path": "/people/ed.md", "content": "- Is retired"}]}),
+            ["Ed: Is retired"],
+        ),
         (zipped({"memories/1f.json": {"memory_files": FILES[:1]}}), ["Lives in Kazan"]),
         (io.BytesIO(FILES[0]["content"].encode()), ["Lives in Kazan"]),
     ],

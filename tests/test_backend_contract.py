@@ -56,8 +56,9 @@ def raw(backend, assistant, home):
     url = os.environ.get("MY_DATABASE_URL") or os.environ["REMEMBRANCER_STORE"]
     rows = [path.read_bytes() for path in home.glob("*.sqlite*")]
     if backend in ("postgres", "custom"):
-        for (table,) in sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
-            rows += sql(url, f"SELECT * FROM {table}")
+        ours = "schemaname IN ('public', 'remembrancer')"
+        for schema, table in sql(url, f"SELECT schemaname, tablename FROM pg_tables WHERE {ours}"):
+            rows += sql(url, f"SELECT * FROM {schema}.{table}")
     elif backend == "mongodb":
         with pytest.importorskip("pymongo").MongoClient(url) as client:
             database = client.get_default_database()

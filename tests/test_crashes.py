@@ -90,8 +90,8 @@ def test_a_turn_loses_nothing_and_saves_nothing_twice(home, chats):
             assert facts(anna.memories.all()).count("Plays the theremin") == 1
             anna.forget([anna.memories.find("Plays the theremin").id])
             assert on_disk(folder, "theremin") == [], folder
-    # The third write switches to the thread with the message, before any model is called.
-    assert kept == [False, False] + [True] * (len(kept) - 2)
+    # The first write stores the message, before any model is called.
+    assert kept == [False] + [True] * (len(kept) - 1)
 
 
 def test_what_a_crashed_turn_left_is_erased_without_another_turn(home, chats):

@@ -323,3 +323,20 @@ def test_a_column_is_read_or_named():
     assert contents.warnings == ["These columns are not read: “Category”."]
     text = "Fact,Date learned,Until\nKeeps bees,2025-03-22,2031-01-02"
     assert found(text) == [BEES] and str(parse(text).entries[0].memory.expires) == "2031-01-02"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- Sister Anna\n  - is vegan", ["Sister Anna: is vegan"]),
+        ("**Не любит**\n- громкую музыку", ["Не любит: громкую музыку"]),
+        ("## Mom (Ruth)\n- Has diabetes", ["Mom (Ruth): Has diabetes"]),
+        (
+            "Things you should never do in a reply:\n- Use emojis",
+            ["Things you should never do in a reply: Use emojis"],
+        ),
+        ("DISLIKES\nLoud bars\n\n- ~~Works at Acme~~", ["DISLIKES: Loud bars"]),
+    ],
+)
+def test_an_item_keeps_what_its_meaning_depends_on(text, expected):
+    assert found(text) == expected

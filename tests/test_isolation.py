@@ -141,11 +141,11 @@ def test_two_programs_with_different_embedders_are_told_so():
 
 
 def test_a_bug_in_a_turn_is_logged_without_the_users_words(anna, model, monkeypatch, caplog):
-    def buggy(self, fact, **_):
+    def buggy(self, fact, *_):
         raise KeyError(fact)
 
     caplog.set_level(logging.DEBUG, "memory_tools")
-    monkeypatch.setattr(Memories, "save", buggy)
+    monkeypatch.setattr(Memories, "saving", buggy)
     model.script = [call("save_memory", fact="Keeps bees")]
     with pytest.raises(RemembrancerError, match="The turn failed"):
         anna.ask("I keep bees.")

@@ -24,7 +24,7 @@ from memory_tools.transfer.assistants import claude_memory
 from memory_tools.transfer.contents import Contents, checked_rows
 from memory_tools.transfer.json_stream import items_in
 
-_CHATS = re.compile(r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+)\.json$", re.I)
+_CHATS = re.compile(r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+)(?: \(\d+\))?\.json$", re.I)
 _MEMORIES = re.compile(r"(?:^|/)memories(?:/[^/.][^/]*)?\.json$", re.I)
 _MANIFEST = re.compile(r"(?:^|/)export_manifest\.json$")
 _INNER_ZIP = re.compile(r"(?:^|/)(?:conversations|memories)[^/]*\.zip$", re.I)

@@ -44,7 +44,10 @@ class Line:
     emphasised: bool = False
     """All of it is bold or italic, so it may be a heading."""
     metadata: bool = False
-    """It is about the list or the item above, as front matter and "Confidence=high" are."""
+    """It is about the list or the item above, as front matter and "Confidence=high" are.
+
+    Or it is struck out.
+    """
     inferred: bool = False
     after_a_blank: bool = False
 
@@ -93,7 +96,9 @@ def _each_line(text: str) -> Iterator[Line]:
             words = item[tag.end() :] if tag else item
             date, fact = _split_date(_LINK.sub(r"\1", _BOLD.sub(r"\1", words)))
             guess = bool(tag and tag[1].lower() == "inferred")
-            if fact:
+            if fact.startswith("~~") and fact.endswith("~~"):
+                yield Line(number, indent, fact, metadata=True)
+            elif fact:
                 yield Line(number, indent, fact, date, words != bare, fenced, inferred=guess)
 
 

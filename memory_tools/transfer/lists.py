@@ -18,7 +18,8 @@ _REMARK = re.compile(
     re.I,
 )
 _COLONS = (":", "：")
-# Headings that only sort facts, and headings without which an item may mean the opposite.
+# Headings that only sort facts, and headings without which an item may mean the opposite, or
+# pass for the user's own.
 _CATEGORY = re.compile(
     r"\b(?:identity|personal|details|info|information|about|background|profile|preferences|"
     r"instructions|career|context|general|other|facts|memory|memories|notes|list|me)\b",
@@ -26,7 +27,8 @@ _CATEGORY = re.compile(
 )
 _TELLING = re.compile(
     r"\b(?:(?:dis)?likes|hates|favou?rites|allerg\w+|fears|avoids?|never|not|don['’]ts?|former|"
-    r"goals|wish\w*|to-?dos?)\b",
+    r"goals|wish\w*|to-?dos?|m[ou]m|mother|dad|father|sister|brother|wife|husband|partner|son|"
+    r"daughter)\b",
     re.I,
 )
 
@@ -35,7 +37,7 @@ def read(text: str) -> Rows:
     found, every = Rows("a list"), lines_of(as_seen(text))
     lines = [line for line in every if not line.metadata]
     if about := [line.text for line in every if line.metadata]:
-        found.warnings.append(f"These describe the list, and are not facts: {some_of(about)}.")
+        found.warnings.append(f"These describe the list, or are struck out: {some_of(about)}.")
     remarks, kept = _remarks([line for line in lines if not line.heading]), set()
     labels: list[Line] = []
     heading: Line | None = None
@@ -57,7 +59,7 @@ def read(text: str) -> Rows:
             labels.append(heading := line)
         else:
             before = [above for above in leading if not _only_sorts(above.text)]
-            if heading and not before and _needs(heading.text, line):
+            if heading and not before and not line.date and needs(heading.text, line.text):
                 before = [heading]
             kept.update(before)
             fact = "".join(f"{label.text.rstrip(':： ')}: " for label in before) + line.text
@@ -91,7 +93,7 @@ def _introduces(line: Line, *below: Line) -> bool:
     items = [item.text for item in takewhile(lambda item: not _leads_on(item), below)]
     scraps = sum(text[0].islower() or len(all_words(text)) == 1 for text in items)
     is_a_sentence = length > 6 or "," in line.text or not items or 2 * scraps < len(items)
-    return length > 3 and is_a_sentence and not (length < 7 and _TELLING.search(line.text))
+    return length > 3 and is_a_sentence and not _TELLING.search(line.text)
 
 
 def _leads_on(line: Line) -> bool:
@@ -109,23 +111,24 @@ def _is_under(line: Line, above: Line) -> bool:
 
 
 def _is_a_label(line: Line) -> bool:
-    return line.bulleted and line.text.isalpha()
+    return line.bulleted and len(line.text.split()) < 4 and line.text[-1] not in ".!?"
 
 
 def _is_a_heading(line: Line, below: Line | None, first: bool) -> bool:
     names_the_column = first and line.text.isalpha() and "fact" in fields_of({line.text: ""})
     over_items = below is not None and not below.emphasised and line.text[-1] != "."
+    if line.text.isupper() and line.text.isalpha() and not line.marked:
+        return below is not None and not (below.after_a_blank or below.text.isupper())
     says_something = ": " in line.text  # as "**Name: Anna**" does
     return (
         line.heading or names_the_column or (line.emphasised and over_items and not says_something)
     )
 
 
-def _needs(heading: str, line: Line) -> bool:
-    """Alone, "Cilantro" from under "Dislikes" would read as a liking. A dated line stands alone."""
-    if not heading or line.date:
-        return False
-    return bool(_TELLING.search(heading)) or (line.text.isalpha() and not _only_sorts(heading))
+def needs(heading: str, item: str) -> bool:
+    """Alone, "Cilantro" from under "Dislikes" would read as a liking."""
+    is_a_scrap = item.isalpha() or item[0].islower()
+    return bool(_TELLING.search(heading)) or (is_a_scrap and not _only_sorts(heading))
 
 
 def _only_sorts(heading: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from memory_tools.base.errors import InputError
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.transfer.list_lines import lines_of
+from memory_tools.transfer.lists import needs
 from memory_tools.transfer.rows import Row, Rows, refuse_too_many
 
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}
@@ -35,11 +36,10 @@ def read(memories: list[dict[str, Any]]) -> Rows:
 
 
 def _subject(path: PurePosixPath, text: str) -> str:
-    """The bullets about a person or a project do not say who or what it is."""
-    if len(path.parts) < 3 or path.parts[1] == "topics":
-        return ""
+    """The bullets of a file in a folder do not say whom or what they are about."""
     name = (found[1] if (found := _NAME.match(text.replace("\r", ""))) else path.stem).strip()
-    return name.replace("-", " ").capitalize() if name.islower() else name
+    name = name.replace("-", " ").capitalize() if name.islower() else name
+    return name if path.parts[2:] else ""
 
 
 def _add(found: Rows, source: str, text: str, subject: str = "", date: str = "") -> None:
@@ -48,8 +48,19 @@ def _add(found: Rows, source: str, text: str, subject: str = "", date: str = "")
         if line.heading or line.emphasised:
             found.headings.append(line.text)
         elif not line.metadata:
-            for fact in [line.text] if line.bulleted else sentences_of(line.text):
-                named = subject.casefold() in fact.casefold()
-                fact = fact if named else f"{subject}: {fact}"
+            for fact in [line.text] if line.bulleted else _sentences(line.text):
+                named = fact.casefold().startswith(f"{subject.casefold()} ")
+                stands_alone = source.startswith("topics/") and not needs(subject, fact)
+                fact = fact if named or stands_alone or not subject else f"{subject}: {fact}"
                 found.rows.append(Row(f"{source}, line {line.number}", fact, line.date or date))
                 found.inferred += line.inferred
+
+
+def _sentences(text: str) -> list[str]:
+    whole: list[str] = []
+    for part in sentences_of(text):
+        if whole and part[0].islower():  # the full stop was an abbreviation's
+            whole[-1] += f" {part}"
+        else:
+            whole.append(part)
+    return whole

@@ -8,7 +8,9 @@ from memory_tools.transfer.assistants.transcript import Said, Transcript, live_b
 NAME = "Open WebUI"
 
 _FOLDED = re.compile(
-    r'<details type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)', re.DOTALL
+    r'<details type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)'
+    r"|\A\s*<think>.*?</think>",
+    re.DOTALL,
 )
 
 
