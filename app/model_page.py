@@ -1,32 +1,24 @@
 """Choosing the chat model: the first screen, and the page to change it later."""
 
-import os
 import time
 
 import streamlit as st
 
 import background
+import connect_form
 import session
-from memory_tools import (
-    EMBEDDED_MODEL_NOTICE,
-    HOSTED_MODEL,
-    Settings,
-    User,
-    checked_key,
-    load_settings,
-    save_variable,
-)
+from memory_tools import EMBEDDED_MODEL_NOTICE, InUse, User, connect, load_settings, model_in_use
 from memory_tools.serve import sign_in
 from safe_text import literal, show_error
 
 
 def ready() -> bool:
     """Whether the chat can be shown. If not, this shows what has to happen first."""
-    settings = load_settings()
-    if not (settings.chosen_model or settings.allow_download):
+    in_use = model_in_use()
+    if not in_use.model:
         st.title("Welcome to Remembrancer", anchor=False)
         st.caption("An assistant that remembers you. First, choose the model that it talks with.")
-        _choices(settings)
+        _choices(in_use)
         return False
     loading = background.loading_models()
     if loading.task and not loading.done:
@@ -37,77 +29,71 @@ def ready() -> bool:
     if loading.error:
         with st.container():
             show_error(loading.error)
-            st.button("Try again", on_click=background.loading_models.clear)
+            with st.container(horizontal=True):
+                st.button("Try again", on_click=background.loading_models.clear)
+                link()
     return True
 
 
+def link() -> None:
+    st.button("Check the model", on_click=lambda: session.go(session.user().id, page="model"))
+
+
 def show(user: User) -> None:
-    settings = load_settings()
+    settings, in_use = load_settings(), model_in_use()
     st.title("Model", anchor=False)
-    if settings.chosen_model or settings.allow_download:
-        name = (
-            "the embedded model"
-            if settings.uses_embedded_model
-            else literal(str(settings.chosen_model))
-        )
-        st.markdown(f"You are talking to **{name}**.")
+    if in_use.model:
+        name = "the embedded model" if settings.uses_embedded_model else literal(in_use.model)
+        st.markdown(f"You are talking to **{name}**. {_destinations(in_use)}")
     if settings.uses_embedded_model and settings.has_old_model and not sign_in.required():
         st.info("You have SmolLM2. SmolLM3 understands much more, and speaks more languages.")
-        st.button("Download SmolLM3 (6.2 GB; keeps 1.9 GB)", on_click=_use_new_model)
-    if settings.model:
-        if settings.uses_embedded_model:
-            st.caption(EMBEDDED_MODEL_NOTICE)
-        st.caption("It is set by `REMEMBRANCER_MODEL`. Change that setting and restart to switch.")
-    else:
-        _choices(settings)
+        st.button(
+            "Download SmolLM3 (6.2 GB; keeps 1.9 GB)", on_click=_start_chatting, args=[None, True]
+        )
+    if in_use.model and settings.uses_embedded_model:
+        st.caption(EMBEDDED_MODEL_NOTICE)
+    _choices(in_use)
 
 
-def _choices(settings: Settings) -> None:
+def _destinations(in_use: InUse) -> str:
+    chat, embedder = in_use.messages_go_to, in_use.embedder_host
+    said = [f"Your messages and memories go to **{literal(chat)}**."] if chat else []
+    said += [f"All that you write goes to **{literal(embedder)}** for search."] if embedder else []
+    return " ".join(said) or "Nothing leaves this computer."
+
+
+def _choices(in_use: InUse) -> None:
     if sign_in.required():  # the model is everyone's, so no one user may change it
         st.caption("Whoever runs this app chooses the model, with `REMEMBRANCER_MODEL` or a key.")
         return
-    hosted, embedded = st.columns(2, border=True)
-    with hosted, st.form("key_form", border=False):
-        st.subheader("OpenAI", anchor=False)
-        st.caption(
-            f"Quick and capable, in any language ({HOSTED_MODEL.partition(':')[2]}). Your messages "
-            "and memories are sent to OpenAI. The key is kept in your data folder."
+    if in_use.overruled_by:
+        st.info(
+            f"It is set by {literal(in_use.overruled_by)}. Remove that and restart to choose here."
         )
-        st.text_input("API key", key="api_key", type="password", autocomplete="off")
-        st.form_submit_button("Use this key", type="primary", on_click=_use_key, args=[settings])
-    with embedded:
-        st.subheader("Embedded", anchor=False)
+        return
+    with st.container(border=True):
+        connect_form.show(in_use.connection, on_connected=_start_chatting)
+    with st.container(border=True):
+        st.subheader("The embedded model", anchor=False)
+        downloaded = load_settings().embedded_model_folder.exists()
         st.caption(
-            "Needs no key, and nothing leaves this computer. It is small, so it is slow and "
-            "sometimes wrong. Tested in English, French and Russian."
+            "It needs no key, and runs on this computer. It is small, so it is slow and sometimes "
+            "wrong. Tested in English, French and Russian. "
+            + ("Already downloaded." if downloaded else "Downloads 6.2 GB once; keeps 1.9 GB.")
         )
-        downloaded = settings.embedded_model_folder.exists()
-        st.caption("Already downloaded." if downloaded else "Downloads 6.2 GB once; keeps 1.9 GB.")
-        st.button("Use the embedded model", on_click=_use_embedded, args=[settings])
-    st.caption("For Ollama, Anthropic and others, set `REMEMBRANCER_MODEL`: see docs/models.md.")
+        st.button("Use the embedded model", on_click=_use_embedded)
 
 
-def _use_key(settings: Settings) -> None:
+def _use_embedded() -> None:
     with session.reporting_errors():
-        save_variable(settings.home, "OPENAI_API_KEY", checked_key(st.session_state["api_key"]))
-        _start_chatting()
+        _start_chatting(connect(None))
 
 
-def _use_embedded(settings: Settings) -> None:
-    with session.reporting_errors():
-        save_variable(settings.home, "REMEMBRANCER_ALLOW_DOWNLOAD", "true")
-        if os.environ.get("OPENAI_API_KEY"):
-            save_variable(settings.home, "OPENAI_API_KEY", None)
-        _start_chatting()
-
-
-def _use_new_model() -> None:
-    _start_chatting(new_model=True)
-
-
-def _start_chatting(*, new_model: bool = False) -> None:
+def _start_chatting(warning: str | None, new_model: bool = False) -> None:
     background.loading_models.clear()
     loading, deadline = background.loading_models(new_model), time.monotonic() + 3
     while not (loading.task or loading.done) and time.monotonic() < deadline:
         time.sleep(0.1)  # long enough to learn whether there is a download to show
+    if warning:
+        st.session_state["error"] = warning
     session.go(session.user().id)

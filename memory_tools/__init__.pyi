@@ -22,6 +22,9 @@ from .base.receipt import counted as counted
 from .chats.messages import Message as Message
 from .chats.record import Thread as Thread
 from .checkup import checks as checks
+from .connecting import InUse as InUse
+from .connecting import connect as connect
+from .connecting import model_in_use as model_in_use
 from .context import Context as Context
 from .forgetting.plan import ForgetPlan as ForgetPlan
 from .forgetting.plan import Mention as Mention
@@ -32,7 +35,9 @@ from .memories.preferences import Choices as Choices
 from .memories.topics import TOPICS as TOPICS
 from .middleware import MemoryMiddleware as MemoryMiddleware
 from .models.chat import download_embedded_model as download_embedded_model
-from .models.hosted import checked_key as checked_key
+from .models.hosted import list_models as list_models
+from .models.providers import PROVIDERS as PROVIDERS
+from .models.providers import Connection as Connection
 from .noticing.proposals import Proposal as Proposal
 from .recalling import look_up as look_up
 from .recalling import quotable as quotable
@@ -40,7 +45,6 @@ from .settings import EMBEDDED_MODEL_NOTICE as EMBEDDED_MODEL_NOTICE
 from .settings import HOSTED_MODEL as HOSTED_MODEL
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
-from .settings import save_variable as save_variable
 from .tools import forget_memory as forget_memory
 from .tools import recall_memories as recall_memories
 from .tools import save_memory as save_memory

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory_tools.base.errors import InputError, NotFoundError, SecretError
+from memory_tools.base.limits import meant
 from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory, Source, acceptable
+from memory_tools.memories.memory import Memory, Source, acceptable, expiry, has_passed
 
 Outcome = tuple[str, dict[str, Any]]
 """Text for the model, and an artifact for the screen."""
@@ -36,12 +37,15 @@ def remember(
     pinned: bool | None = None,
     expires: str | None = None,
 ) -> Saved:
-    """Save a fact with the arguments that a model gave, where an empty one means none."""
+    """Save a fact with the arguments that a model gave."""
     if not memories.preferences.get().saving:
         raise PausedError("Saving is paused. Turn it on again on the Memories page.")
-    memory, changed = memories.saving(
-        acceptable(fact), source, None, replaces or None, pinned, expires or None
-    )
+    replaces, last_day = meant(replaces), expiry(meant(expires))
+    if replaces and has_passed(last_day):
+        raise InputError(
+            "Its last day has passed, so no current memory would be left. Leave `expires` out."
+        )
+    memory, changed = memories.saving(acceptable(fact), source, None, replaces, pinned, last_day)
     near = [] if replaces else memories.best_of(memories.index.searchable(), fact, _NEIGHBOURS)
     return Saved(memory, not changed, [other for other in near if other.id != memory.id])
 

@@ -7,7 +7,6 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
     ModelCallLimitMiddleware,
-    ModelRetryMiddleware,
     dynamic_prompt,
 )
 from langchain_core.embeddings import Embeddings
@@ -20,9 +19,9 @@ from memory_tools.base import clock
 from memory_tools.chats.messages import recent
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
-from memory_tools.models.calls import BeforeEachCall, ExplainFailure, Request, announce_attempt
+from memory_tools.models.calls import BeforeEachCall, ExplainFailure, OneAttempt, Request, Retry
 from memory_tools.models.embedder import Embedder
-from memory_tools.models.failures import worth_retrying
+from memory_tools.models.providers import Connection
 from memory_tools.models.questions import is_embedded
 from memory_tools.settings import Settings
 
@@ -48,6 +47,7 @@ def build_agent(
     instructions: str | None = None,
     middleware: Sequence[AgentMiddleware[Any, Any]] = (),
     context_schema: type | None = Context,
+    connection: Connection | None = None,
 ) -> Agent:
     """With no `memory`, it is a temporary chat. Whoever runs it adds the store and checkpointer."""
     window = settings.context_tokens
@@ -67,10 +67,9 @@ def build_agent(
         BeforeEachCall(fit_history),
         memory(memory_tokens=memory_tokens, notice=notice) if memory else _add_date,
         *middleware,
-        ExplainFailure(),
-        # By default this would hand back the error as if the assistant had said it.
-        ModelRetryMiddleware(max_retries=2, retry_on=worth_retrying, on_failure="error"),
-        announce_attempt,
+        ExplainFailure(connection),
+        Retry(),
+        OneAttempt(),
     ]
     # An agent takes one middleware of each name. If yours has the name of ours, it wins.
     by_name = {part.name: part for part in stack} | {part.name: part for part in middleware}

@@ -28,6 +28,7 @@ from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.chat import open_chat_model
+from memory_tools.models.hosted import chat_connection
 from memory_tools.noticing.proposals import Proposal, proposals
 from memory_tools.settings import Settings, load_settings
 from memory_tools.storage import backends, cleaning
@@ -80,7 +81,7 @@ class Assistant:
             checkpointer = settings.checkpointer or backends.checkpointer_for(store)
         return cls(
             settings,
-            model if isinstance(model, BaseChatModel) else None,
+            model,
             embeddings or settings.embeddings,
             store,
             checkpointer,
@@ -92,14 +93,15 @@ class Assistant:
     def __init__(
         self,
         settings: Settings,
-        model: BaseChatModel | None,
+        model: str | BaseChatModel | None,
         embeddings: str | Embeddings,
         store: str | BaseStore,
         checkpointer: str | BaseCheckpointSaver[str],
         **for_the_agent: Any,
     ) -> None:
         self._settings = settings
-        self._given_model = model
+        self._named_model = model if isinstance(model, str) else None
+        self._given_model = model if isinstance(model, BaseChatModel) else None
         self._for_the_agent = for_the_agent
         self._agents: dict[bool, Agent] = {}
         self._building, self._visiting = threading.Lock(), threading.Lock()
@@ -146,8 +148,11 @@ class Assistant:
         return sorted(found)
 
     def load_models(self) -> None:
-        """Download and start the models now, not in the first turn. This reads the key again."""
+        """Download and start the models now, not in the first turn. It reads the choice again."""
+        now = load_settings(home=self._settings.home, model=self._named_model)
         with self._building:
+            choice = {"model": now.model, "context_tokens": now.context_tokens}
+            self._settings = self._settings.model_copy(update=choice)
             self._agents.clear()
         self._agent(remembers=True)
         if self._store.embedder:
@@ -173,8 +178,10 @@ class Assistant:
         with self._building:
             if remembers not in self._agents:
                 memory = MemoryMiddleware if remembers else None
+                named = None if self._given_model else chat_connection(self._settings)
+                options: dict[str, Any] = {"connection": named} | self._for_the_agent
                 self._agents[remembers] = build_agent(
-                    self._model(), self._settings, memory=memory, **self._for_the_agent
+                    self._model(), self._settings, memory=memory, **options
                 )
             return self._agents[remembers]
 
@@ -244,6 +251,10 @@ class User:
 
     def start_retry(self, thread: str) -> Turn:
         return _apart(self._turns.retry, thread)
+
+    def start_again(self, thread: str, text: str | None = None) -> Turn:
+        """Replace the last reply with a new one or, given a `text`, the last message too."""
+        return _apart(self._turns.again, thread, text)
 
     def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
         return _apart(self._turns.confirm, thread, approve)

@@ -8,12 +8,12 @@ from langgraph.graph import MessagesState, StateGraph
 
 from memory_tools.agent import index_config
 from memory_tools.base.errors import RemembrancerError, StorageError, storage_errors
+from memory_tools.connecting import try_a_turn
 from memory_tools.models.chat import open_chat_model
 from memory_tools.models.embedder import Embedder
-from memory_tools.models.failures import explained
+from memory_tools.models.hosted import chat_connection
 from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings
 from memory_tools.storage import backends
-from memory_tools.tools import recall_memories
 
 _VOLATILE = "memory: everything is lost when the program ends"
 
@@ -86,9 +86,10 @@ def _embedder(settings: Settings) -> str:
 def _model(settings: Settings) -> str:
     if settings.uses_embedded_model and not settings.embedded_model_folder.exists():
         return "local, not downloaded yet: the first chat fetches 6.2 GB. Or set OPENAI_API_KEY."
-    model = open_chat_model(settings)
-    with explained("chat model", "MODEL"):
-        model.bind_tools([recall_memories]).invoke("Say OK.")
-    if settings.uses_embedded_model:
-        return f"local. {EMBEDDED_MODEL_NOTICE}"
-    return str(settings.chosen_model)
+    warning = try_a_turn(open_chat_model(settings), settings, chat_connection(settings))
+    name = (
+        f"local. {EMBEDDED_MODEL_NOTICE}"
+        if settings.uses_embedded_model
+        else f"{settings.chosen_model}."
+    )
+    return f"{name} {warning or 'It saved a fact and answered.'}"

@@ -9,6 +9,7 @@ from typing import TypeVar
 from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
+from memory_tools.base.limits import meant
 from memory_tools.chats.messages import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.view import ChatLine, View
@@ -79,10 +80,11 @@ def look_up(
     """
     others = memories.preferences.get().past_chats
     view, page = View(threads, here, in_sight, others=others), page or 1
+    topic, chat, message = map(meant, (topic, chat, message))
     if chat:
         pieces, where = _page(view.read(chat, message), page, _PIECES_PER_PAGE)
         return Found(f"Read the chat.{where}", messages=pieces)
-    if query := (query or "").strip():
+    if meant(query) and (query := str(query).strip()):
         best = memories.recall(query, 10, include_expired=True)
         chats, where = _page(view.of_period(query), page, _PER_PAGE)
         how = "by keyword only" if memories.by_keyword_only else "by meaning and keyword"

@@ -19,10 +19,13 @@ from memory_tools.context import DEFAULT_TEMPLATE, template_labels
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"
 EMBEDDED_MODEL_NOTICE = (
-    "The embedded model is small, so expect slow and sometimes wrong "
-    "answers. For a better one, set OPENAI_API_KEY or REMEMBRANCER_MODEL."
+    "The embedded model is small, so expect slow and sometimes wrong answers. Connect a better one "
+    "on the app's Model page, or with OPENAI_API_KEY or REMEMBRANCER_MODEL."
 )
 _OLD_MODEL = "smollm2-1.7b-instruct-q8"
+
+_loaded: dict[str, tuple[str, str]] = {}
+"""For each variable that came from a file: its value and that file."""
 
 
 class Settings(BaseSettings):
@@ -38,6 +41,8 @@ class Settings(BaseSettings):
     timeout: float = Field(default=120, gt=0, le=3600)
     context_tokens: int = Field(default=32_000, ge=1_000)
     embeddings: str = "local"
+    embeddings_url: str = Field(default="", repr=False)
+    embeddings_key: str = Field(default="", repr=False)
     store: str = Field(default="sqlite", repr=False)
     checkpointer: str | None = Field(default=None, repr=False)
     setup: bool = True
@@ -104,12 +109,21 @@ def load_settings(**overrides: Any) -> Settings:
     return _validated(given)
 
 
+def origin_of(variable: str) -> str | None:
+    """The path of the file that set it, or "the environment"."""
+    value, path = _loaded.get(variable, (None, None))
+    if not os.environ.get(variable):
+        return None
+    return path if value == os.environ[variable] else "the environment"
+
+
 def _load_file(path: Path) -> None:
     """Into os.environ, where providers' clients look too. An empty value counts as unset."""
     try:
         for name, value in dotenv_values(path, encoding="utf-8-sig").items():
             if value and not os.environ.get(name):
                 os.environ[name] = value
+                _loaded[name] = (value, str(path.absolute()))
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Fix its permissions.") from None
     except UnicodeEncodeError:

@@ -18,6 +18,7 @@ from memory_tools.base.off_loop import also_async
 from memory_tools.chats.messages import asks_off_record, turn_is_off_record
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
+from memory_tools.models.responses import was_cut_short
 from memory_tools.recalling import look_up
 from memory_tools.run import reach, source_of
 
@@ -42,6 +43,8 @@ def save_memory(
     memories, messages = Memories(*reach(runtime)), runtime.state["messages"]
     if turn_is_off_record(messages):
         return "Nothing was saved: the user asked you not to remember this.", {}
+    if messages and was_cut_short(messages[-1]):
+        return "Nothing was saved: the call was cut short by the limit of tokens.", {}
     options = {"replaces": replaces, "pinned": pinned, "expires": expires}
     return try_to_remember(memories, source_of(messages), fact, **options)
 

@@ -12,6 +12,7 @@ from memory_tools.testing import ScriptedModel
 from openai_server import OpenAIServer
 
 CACHE = Path(os.environ.get("REMEMBRANCER_CACHE") or platformdirs.user_cache_path("remembrancer"))
+PROVIDERS = ("ANTHROPIC_", "AZURE_", "COMPATIBLE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENROUTER_")
 
 
 def pytest_addoption(parser):
@@ -41,7 +42,7 @@ def home(tmp_path, monkeypatch):
     """Each test gets an empty data folder, and none of the developer's keys or settings."""
     before = dict(os.environ)
     for name in before:
-        if name.startswith(("REMEMBRANCER_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_")):
+        if name.startswith(("REMEMBRANCER_", "OPENAI_", "LANGSMITH_", *PROVIDERS)):
             del os.environ[name]
     os.environ["REMEMBRANCER_HOME"] = str(tmp_path / "home")
     os.environ["REMEMBRANCER_CACHE"] = str(CACHE)

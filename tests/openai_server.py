@@ -13,6 +13,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 @dataclass
 class Status:
     code: int
+    message: str = ""
+    headers: dict | None = None
+
+
+@dataclass
+class Pieces:
+    """A text, streamed in just these."""
+
+    pieces: list
+    text = ""
 
 
 @dataclass
@@ -36,6 +46,7 @@ class OpenAIServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.requests = [], []
+        self.longest_embedded = None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -55,12 +66,17 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self.send_json(200, {"data": [{"id": "qwen3"}, {"id": "tiny"}]})
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(
             {"path": self.path, "key": self.headers["Authorization"], **body}
         )
         if self.path.endswith("/embeddings"):
+            if max(map(len, body["input"])) > (self.server.longest_embedded or 1e9):
+                return self.send_json(400, {"error": {"message": "The input is too large."}})
             data = [
                 {"index": n, "embedding": letters(text)} for n, text in enumerate(body["input"])
             ]
@@ -70,37 +86,44 @@ class Handler(BaseHTTPRequestHandler):
         if unanswered_calls(body):
             step = Status(400)
         if isinstance(step, Status):
-            message = f"Refused, with {self.headers['Authorization']}"
-            return self.send_json(step.code, {"error": {"message": message, "type": "error"}})
+            message = step.message or f"Refused, with {self.headers['Authorization']}"
+            error = {"message": message, "type": "error"}
+            return self.send_json(step.code, {"error": error}, step.headers)
         text, calls = ("", step) if isinstance(step, list) else (getattr(step, "text", step), [])
         protocol = responses if self.path.endswith("/responses") else completions
-        events, whole = protocol(re.findall(r"\S+\s*", text), calls)
+        events, whole = protocol(getattr(step, "pieces", re.findall(r"\S+\s*", text)), calls)
         if body.get("stream"):
-            return self.send_stream(events, step)
+            sent = events[:-1] if isinstance(step, Dropped) else events
+            return self.send_chunks([f"data: {json.dumps(event)}\n\n" for event in sent], step)
         time.sleep(getattr(step, "seconds_per_word", 0) * len(events))
         return self.send_json(200, whole)
 
-    def send_json(self, status, value):
+    def send_json(self, status, value, headers=None):
         data = json.dumps(value).encode()
         self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
 
-    def send_stream(self, events, step):
+    def send_chunks(self, chunks, step):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for event in events[:-1] if isinstance(step, Dropped) else events:
+        for data in map(str.encode, chunks):
             time.sleep(getattr(step, "seconds_per_word", 0))
-            data = f"data: {json.dumps(event)}\n\n".encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         if isinstance(step, Dropped) and not step.cleanly:
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
+
+
+def written(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def letters(text):
@@ -129,7 +152,7 @@ def completions(words, calls):
         {
             "id": c["id"],
             "type": "function",
-            "function": {"name": c["name"], "arguments": json.dumps(c["args"])},
+            "function": {"name": c["name"], "arguments": written(c["args"])},
         }
         for c in calls
     ]

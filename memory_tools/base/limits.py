@@ -41,6 +41,12 @@ def checked(text: object, what: str, limit: int) -> str:
     return text
 
 
+def meant(argument: str | None) -> str | None:
+    """An optional id, date or name, however a model has spelt it or its absence."""
+    bare = (argument or "").strip(" \t\n[]\"'`")
+    return None if bare.lower() in ("", "null", "none", "n/a", "undefined") else bare
+
+
 def storable(text: str) -> str:
     """For text that cannot be refused, such as a model's reply: mark what databases would."""
     return _NOT_TEXT.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -18,6 +18,7 @@ from memory_tools.base.receipt import Receipt
 # Keys in a message's response_metadata, which is stored but never sent to a model.
 SENT_AT = "sent_at"
 MEMORIES_USED = "memories_used"
+STOPPED = "stopped"
 
 MEMORY_TOOLS = ("save_memory", "recall_memories", "forget_memory")
 MOST_RECENT = 200
@@ -47,11 +48,22 @@ class Message:
     """False for a reply that failed, was stopped, or waits for a yes."""
     off_record: bool = False
     """True if this reply took the chat off the record, so that other chats see no more of it."""
+    stopped: bool = False
+    """True if its text ends where the user stopped it."""
 
 
 def new_message(role: str, text: str, at: datetime) -> AnyMessage:
     kind = HumanMessage if role == "user" else AIMessage
     return kind(text, id=new_id(), response_metadata={SENT_AT: at.isoformat()})
+
+
+def stopped_reply(text: str) -> AnyMessage:
+    notes = {SENT_AT: clock.now().isoformat(), STOPPED: True}
+    return AIMessage(text, id=new_id(), response_metadata=notes)
+
+
+def was_stopped(message: AnyMessage) -> bool:
+    return bool(message.response_metadata.get(STOPPED))
 
 
 def result(call: ToolCall, text: str, *, failed: bool = False, **outcome: Any) -> ToolMessage:
@@ -81,7 +93,8 @@ def plain(message: AnyMessage) -> AnyMessage:
         return message.model_copy(update={"content": message.text.partition("\n")[0]})
     if not isinstance(message, AIMessage):
         return message
-    notes = {k: v for k, v in message.response_metadata.items() if k in (SENT_AT, MEMORIES_USED)}
+    kept = (SENT_AT, MEMORIES_USED, STOPPED)
+    notes = {k: v for k, v in message.response_metadata.items() if k in kept}
     text, calls = str(message.text), message.tool_calls
     return AIMessage(
         text, id=message.id, name=message.name, tool_calls=calls, response_metadata=notes
@@ -100,7 +113,12 @@ def to_json(message: AnyMessage, results: Sequence[ToolMessage]) -> dict[str, An
         }
         for c in calls_of(message)
     ]
-    optional = {MEMORIES_USED: message.response_metadata.get(MEMORIES_USED), "tool_calls": calls}
+    notes = message.response_metadata
+    optional = {
+        MEMORIES_USED: notes.get(MEMORIES_USED),
+        "tool_calls": calls,
+        STOPPED: notes.get(STOPPED),
+    }
     return {
         "id": message.id,
         "role": role_of(message),
@@ -125,7 +143,7 @@ def from_json(value: dict[str, Any]) -> list[AnyMessage]:
         return [HumanMessage(text, id=id, response_metadata=notes)]
     made = value.get("tool_calls", [])
     calls = [ToolCall(id=call["id"], name=call["name"], args=call["args"]) for call in made]
-    notes[MEMORIES_USED] = value.get(MEMORIES_USED, [])
+    notes |= {MEMORIES_USED: value.get(MEMORIES_USED, []), STOPPED: value.get(STOPPED, False)}
     results = (
         ToolMessage(
             answer["text"],
@@ -308,7 +326,8 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
         chats=tuple(dict.fromkeys(id for artifact in done for id in artifact.get("chats", []))),
         refused=tuple({artifact["refused"]: 0 for artifact in done if "refused" in artifact}),
         forgot=_receipt([artifact for artifact in done if "forgot" in artifact]),
-        finished=is_final_answer(group[-1]),
+        finished=is_final_answer(group[-1]) and not was_stopped(group[-1]),
+        stopped=was_stopped(group[-1]),
         off_record=any(artifact.get("off_record") for artifact in done),
     )
 

@@ -1,5 +1,6 @@
 """The `remembrancer` command. Its modules import the assistant only once a command runs."""
 
+import io
 import sys
 
 from memory_tools import RemembrancerError, describe
@@ -9,6 +10,8 @@ def main() -> None:
     from memory_tools.cli.commands import app
     from memory_tools.cli.terminal import debugging, note
 
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # on Windows, a file would get a code page
     try:
         app(prog_name="remembrancer")
     except RemembrancerError as error:

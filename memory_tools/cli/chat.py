@@ -111,7 +111,7 @@ def _follow(turn: "Turn") -> None:
                 show(event.text, end="")
                 printed = True
             elif live and isinstance(event, TextReset):
-                note("\n(The answer broke off. Trying again.)")
+                note("\n(That is taken back.)")
     finally:
         turn.stop()
         if printed:

@@ -10,7 +10,8 @@ def mcp(user: UserOption = None) -> None:
         from memory_tools.serve.mcp import build_server
     except ImportError as error:
         raise SettingsError(
-            "The MCP SDK is not installed. In the project's folder, run `uv sync --extra mcp`, "
+            "The MCP SDK is not installed. In the project's folder, run "
+            "`uv sync --extra mcp --inexact`, "
             "or `pip install '.[mcp]'`."
         ) from error
     with open_user(user) as person:

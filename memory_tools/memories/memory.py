@@ -76,9 +76,7 @@ class Memory:
 
     @property
     def expired(self) -> bool:
-        if isinstance(self.expires, datetime):
-            return self.expires <= clock.now()
-        return self.expires is not None and self.expires < clock.today()
+        return has_passed(self.expires)
 
     def fact_at(self, moment: datetime) -> str:
         """What it said at that time."""
@@ -101,6 +99,12 @@ class Memory:
         ]
         line = prompts.line(self.id, notes_on(self), self.fact)
         return "\n".join([line, *past[::-1][:_MOST_PAST]])
+
+
+def has_passed(expires: date | None) -> bool:
+    if isinstance(expires, datetime):
+        return expires <= clock.now()
+    return expires is not None and expires < clock.today()
 
 
 def wordings(memory: Memory) -> tuple[Wording, ...]:

@@ -18,7 +18,7 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
         )
     name = settings.chosen_model or "local"
     if name.partition(":")[0] != "local":
-        return hosted.chat_model(name, settings.timeout)
+        return hosted.chat_model(settings)
 
     from memory_tools.models.local import llama  # slow to import, and not always needed
     from memory_tools.models.local.adapter import SmallChatModel

@@ -1,21 +1,21 @@
 """The embedder that the settings name, loaded when the first text needs it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from langchain.embeddings import init_embeddings
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from memory_tools.models import hosted
-from memory_tools.models.failures import explained
+from memory_tools.models.failures import explained, refuses_the_text
 from memory_tools.settings import Settings
 
 _CHARACTERS_READ = 4_000  # hosted embedders refuse long texts
+_SHORTEST_TRIED, _NOTHING = 200, "…"
 
 
 class Tokens(NamedTuple):
@@ -50,14 +50,20 @@ class Embedder(Embeddings):
     def embed_query(self, text: str) -> list[float]:
         if text in self._ready:
             return self._ready[text]
-        with explained("embedder", "EMBEDDINGS"):
-            return self._model.embed_query(text[:_CHARACTERS_READ])
+        with self._explained():
+            return _fitting(self._model.embed_query, text[:_CHARACTERS_READ])
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if all(text in self._ready for text in texts):
             return [self._ready[text] for text in texts]
-        with explained("embedder", "EMBEDDINGS"):
-            return self._model.embed_documents([text[:_CHARACTERS_READ] for text in texts])
+        texts = [text[:_CHARACTERS_READ] for text in texts]
+        with self._explained():
+            try:
+                return self._model.embed_documents(texts)
+            except Exception as error:
+                if not refuses_the_text(error):
+                    raise
+            return [_fitting(lambda t: self._model.embed_documents([t])[0], text) for text in texts]
 
     @property
     def by_token(self) -> TokenVectors | None:
@@ -75,6 +81,11 @@ class Embedder(Embeddings):
         finally:
             self._this_thread.ready = before
 
+    def _explained(self) -> AbstractContextManager[None]:
+        name = self._choice if isinstance(self._choice, str) else ""
+        to = hosted.embedder_connection(name, self._settings) if self._settings else None
+        return explained("embedder", "EMBEDDINGS", to)
+
     @property
     def _ready(self) -> dict[str, list[float]]:
         return getattr(self._this_thread, "ready", {})
@@ -88,10 +99,15 @@ class Embedder(Embeddings):
             from memory_tools.models.local import minilm  # slow to import, and not always needed
 
             return minilm.load(self._settings.cache)
-        options: dict[str, Any] = {}
-        if self._choice.startswith("openai:"):
-            # Left on, this check sends token ids, which compatible servers cannot read.
-            options = {"check_embedding_ctx_length": False, "timeout": self._settings.timeout}
-            options |= hosted.openai_key()
-        with hosted.setting_up("EMBEDDINGS", "local, none or openai:text-embedding-3-small"):
-            return init_embeddings(self._choice, **options)
+        return hosted.embedder(self._choice, self._settings)
+
+
+def _fitting(embed: Callable[[str], list[float]], text: str) -> list[float]:
+    """Some servers refuse a long text where others cut it. One such must not stop every search."""
+    while True:
+        try:
+            return embed(text)
+        except Exception as error:
+            if text == _NOTHING or not refuses_the_text(error):
+                raise
+        text = text[: len(text) // 2] if len(text) > _SHORTEST_TRIED else _NOTHING

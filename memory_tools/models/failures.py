@@ -1,62 +1,138 @@
-"""What to tell a person when a call to a model fails."""
+"""Why a call to a model failed, whether to try again, and what to tell the person."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
-from langchain_core import exceptions as kinds
+from langchain_core import exceptions
 
 from memory_tools.base.errors import ModelError, RemembrancerError, describe
+from memory_tools.models.providers import Connection
 
-_KEY = "refused the API key. Check OPENAI_API_KEY, or your provider's key, in .env."
-_DENIED = "is not open to this key. Check the key's permissions, or change REMEMBRANCER_{setting}."
-_UNKNOWN = "is unknown to its server. Check REMEMBRANCER_{setting} and OPENAI_BASE_URL."
-_RATE = "is over its rate limit or quota. Wait a minute and retry, or check your plan."
-_SLOW = "did not answer in time. Retry, or raise REMEMBRANCER_TIMEOUT."
-_AWAY = "cannot be reached. Check your connection and OPENAI_BASE_URL, then retry."
-_LONG = "cannot read that much. Send a shorter message, or lower REMEMBRANCER_CONTEXT_TOKENS."
-_CUT = "lost its connection in the middle of the answer. Retry."
+_LONGEST_WAIT = 30
 
-_BY_KIND: dict[type[Exception], str] = {
-    kinds.ModelAuthenticationError: _KEY,
-    kinds.ModelPermissionDeniedError: _DENIED,
-    kinds.ModelNotFoundError: _UNKNOWN,
-    kinds.ModelRateLimitError: _RATE,
-    kinds.ModelTimeoutError: _SLOW,
-    kinds.ModelConnectionError: _AWAY,
-    kinds.ContextOverflowError: _LONG,
-    kinds.IncompleteStreamError: _CUT,
-}
-# Embedders, and streams that break, raise their client's errors, which LangChain leaves unsorted.
-_BY_NAME = {
-    "AuthenticationError": _KEY,
-    "PermissionDeniedError": _DENIED,
-    "NotFoundError": _UNKNOWN,
-    "RateLimitError": _RATE,
-    "APITimeoutError": _SLOW,
-    "ReadTimeout": _SLOW,
-    "APIConnectionError": _AWAY,
-    "ConnectError": _AWAY,
-    "RemoteProtocolError": _CUT,
-    "ReadError": _CUT,
-}
+
+class UnusableError(ModelError):
+    """A response came, and cannot be used. Another may be better."""
+
+
+class _Kind(NamedTuple):
+    signs: str
+    """A pattern for the error's class, its HTTP status and its text. Clients share nothing else."""
+    advice: str
+    passes: bool = False
+
+
+_TOO_LONG = _Kind(
+    r"contextoverflow|context.(?:length|size|window)|too (?:long|large|many tokens)|status 413",
+    "cannot read that much. Send a shorter message, or lower REMEMBRANCER_CONTEXT_TOKENS.",
+)
+_KINDS = [  # the first that fits
+    _Kind(
+        r"insufficient_quota|credit balance|status 402",
+        "has no credit left for this key. Check your plan and billing.",
+    ),
+    _Kind(
+        r"status 401|authentication|api.key.(?:not.valid|invalid)",
+        "refused the API key. Check {key}.",
+    ),
+    _Kind(
+        r"status 403|permissiondenied",
+        "is not open to this key. Check the key's permissions, or change REMEMBRANCER_{setting}.",
+    ),
+    _Kind(
+        r"status 404|notfound",
+        "is unknown at that address. Check REMEMBRANCER_{setting} and {address}.",
+    ),
+    _Kind(r"status 429|rate.?limit", "is over its rate limit. Wait a minute and retry.", True),
+    _TOO_LONG,
+    _Kind(
+        r"content.(?:filter|management)", "declined this, under its provider's rules. Rephrase it."
+    ),
+    _Kind(
+        r"not support tools|enable-auto-tool|--jinja",
+        "cannot call tools. Choose another, or turn them on in its server.",
+    ),
+    _Kind(r"status 4(?!08)\d\d", ""),
+    _Kind(
+        r"timeout|timed out|status 408",
+        "did not answer in time. Retry, or raise REMEMBRANCER_TIMEOUT.",
+        True,
+    ),
+    _Kind(
+        r"incompletestream|remoteprotocol|readerror|no data received",
+        "lost its connection in the middle of the answer. Retry.",
+        True,
+    ),
+    _Kind(
+        r"connect|urlerror",
+        "cannot be reached. Check that it is running, and {address}, then retry.",
+        True,
+    ),
+    _Kind(
+        r"status 5\d\d|overloaded|server.error|unavailable",
+        "is overloaded or has a fault. Retry in a moment.",
+        True,
+    ),
+]
 
 
 def worth_retrying(error: Exception) -> bool:
-    if isinstance(error, kinds.ModelError):
-        return error.is_retryable
-    return _BY_NAME.get(type(error).__name__) in (_RATE, _SLOW, _AWAY, _CUT)
+    if isinstance(error, RemembrancerError):
+        return isinstance(error, UnusableError)
+    kind = _kind(error)
+    passes = (
+        kind.passes if kind else isinstance(error, exceptions.ModelError) and error.is_retryable
+    )
+    return passes and wait_asked_for(error) <= _LONGEST_WAIT
+
+
+def refuses_the_text(error: Exception) -> bool:
+    return _kind(error) is _TOO_LONG or bool(re.search(r"status 4(00|22)", _signs(error)))
+
+
+def wait_asked_for(error: BaseException) -> float:
+    """The seconds in its Retry-After."""
+    for cause in _chain(error):
+        headers = getattr(getattr(cause, "response", cause), "headers", None)
+        with suppress(ValueError):  # it may be a date
+            if headers and (seconds := headers.get("retry-after")):
+                return float(seconds)
+    return 0
 
 
 @contextmanager
-def explained(role: str, setting: str) -> Iterator[None]:
+def explained(role: str, setting: str, to: Connection | None = None) -> Iterator[None]:
     try:
         yield
     except RemembrancerError:
         raise
     except Exception as error:  # providers share no base class
-        known = (text for kind, text in _BY_KIND.items() if isinstance(error, kind))
-        if advice := next(known, _BY_NAME.get(type(error).__name__)):
-            raise ModelError(f"The {role} {advice.format(setting=setting)}") from error
+        key, address = (to.about.key, to.about.address) if to else ("its key", "its address")
+        if (kind := _kind(error)) and kind.advice:
+            advice = kind.advice.format(setting=setting, key=key, address=address)
+            raise ModelError(f"The {role} {advice}") from error
+        said = describe(error).replace(to.key, "[hidden]") if to and to.key else describe(error)
         raise ModelError(
-            f"The {role} failed: {describe(error)}. Retry, or run `remembrancer doctor`."
+            f"The {role} failed: {said}. Retry, or run `remembrancer doctor`."
         ) from error
+
+
+def _kind(error: BaseException) -> _Kind | None:
+    signs = _signs(error)
+    return next((kind for kind in _KINDS if re.search(kind.signs, signs)), None)
+
+
+def _signs(error: BaseException) -> str:
+    signs = []
+    for cause in _chain(error):
+        codes = (getattr(cause, name, None) for name in ("status_code", "code"))
+        signs += [type(cause).__name__, str(cause)[:1_000], *(f"status {c}" for c in codes if c)]
+    return " ".join(signs).lower()
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__

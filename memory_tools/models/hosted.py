@@ -1,59 +1,93 @@
-"""Models behind an API: OpenAI, servers compatible with it, and LangChain's other providers."""
+"""Opens the models that are behind an API, and asks a server which it has."""
 
-import os
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
+from urllib.request import Request, urlopen
 
 from langchain.chat_models import init_chat_model
+from langchain.embeddings import init_embeddings
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.base.errors import SettingsError, describe
-from memory_tools.settings import HOSTED_MODEL
+from memory_tools.base.errors import RemembrancerError, SettingsError, describe
+from memory_tools.models.failures import explained
+from memory_tools.models.providers import Connection, split
+from memory_tools.settings import HOSTED_MODEL, Settings
+
+_CHAT_EXAMPLES = f"local or provider:model, such as {HOSTED_MODEL}"
 
 
-def chat_model(name: str, timeout: float) -> BaseChatModel:
-    # The agent's middleware retries, because it can also retry a stream that breaks midway.
-    options: dict[str, Any] = {"timeout": timeout, "max_retries": 0}
-    if name.startswith(("openai:", "gpt-")):
-        options |= {"require_finish_signal": True, **openai_key()}
-        if not os.environ.get("OPENAI_BASE_URL"):
-            options["store"] = False  # or OpenAI keeps each response for later retrieval
-    with setting_up("MODEL", f"local or provider:model, such as {HOSTED_MODEL}"):
-        model: BaseChatModel = init_chat_model(name, **options)
+def chat_connection(settings: Settings) -> Connection | None:
+    """None for the embedded model, and for a provider that is not in our table."""
+    provider, model = split(settings.chosen_model or "local")
+    return Connection.from_environment(provider, model) if provider else None
+
+
+def embedder_connection(name: str, settings: Settings) -> Connection | None:
+    provider, model = split(name)
+    to = Connection.from_environment(provider, model) if provider else None
+    if to and settings.embeddings_url:  # another server, which must not get the chat model's key
+        return replace(to, address=settings.embeddings_url, key=settings.embeddings_key)
+    return to
+
+
+def chat_model(settings: Settings, to: Connection | None = None) -> BaseChatModel:
+    with _setting_up("MODEL", _CHAT_EXAMPLES):
+        if to := to or chat_connection(settings):
+            options = to.about.options(to.checked(), settings)
+            provider = to.about.client or to.provider
+            model: BaseChatModel = init_chat_model(to.model, model_provider=provider, **options)
+        else:
+            name = str(settings.chosen_model)
+            model = init_chat_model(name, timeout=settings.timeout, max_retries=0)
     return model
 
 
-def openai_key() -> dict[str, Any]:
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    base_url = os.environ.get("OPENAI_BASE_URL")
-    if base_url and not base_url.startswith(("http://", "https://")):
-        raise SettingsError("OPENAI_BASE_URL must start with http:// or https://. Correct it.")
-    if not key and not base_url:
-        raise SettingsError("OPENAI_API_KEY is not set. Put OPENAI_API_KEY=your-key in .env.")
-    # Ollama and its like need no key, but the client does.
-    return {"api_key": checked_key(key) if key else "none"}
+def embedder(name: str, settings: Settings) -> Embeddings:
+    with _setting_up("EMBEDDINGS", "local, none or openai:text-embedding-3-small"):
+        to = embedder_connection(name, settings)
+        if to and to.provider == "ollama":
+            options = to.about.options(to.checked(), settings) | {"num_ctx": None}
+            return init_embeddings(name, **options)
+        if not (to and to.provider in ("openai", "compatible", "openrouter")):
+            return init_embeddings(name)
+        # Left on, this check sends token ids, which compatible servers cannot read.
+        options = {"check_embedding_ctx_length": False, "timeout": settings.timeout}
+        reach: dict[str, Any] = {"base_url": to.url, "api_key": to.checked().key or "none"}
+        return init_embeddings(to.model, provider="openai", **options, **reach)
 
 
-def checked_key(key: str) -> str:
-    if not re.fullmatch(r"[!-~]{1,1000}", key.strip()):
-        raise SettingsError(
-            "The API key is empty, or holds a space or odd character. Paste it again."
-        )
-    return key.strip()
+def list_models(to: Connection) -> list[str]:
+    """The names of the models that a server offers. Empty if its provider has no such list."""
+    if not (path := (to := to.checked()).about.listing):
+        return []
+    request = Request(to.url + path)
+    for header in to.about.key_header.format(to.key).splitlines() if to.key else []:
+        request.add_unredirected_header(*header.split(": ", 1))
+    with explained("server", "MODEL", to), urlopen(request, timeout=10) as response:
+        listing = json.loads(response.read(20_000_000))
+        models = listing.get("data") or listing.get("models") or []
+        return sorted({str(m.get("id") or m["name"]).removeprefix("models/") for m in models})
 
 
 @contextmanager
-def setting_up(setting: str, examples: str) -> Iterator[None]:
+def _setting_up(setting: str, examples: str) -> Iterator[None]:
     """Explain why LangChain could not build the model that a setting names."""
     try:
         yield
+    except RemembrancerError:
+        raise
     except ImportError as error:
-        package = re.search(r"langchain[-_][\w-]+", str(error))
-        name = package[0].replace("_", "-") if package else "PACKAGE"
+        package = re.search(r"langchain[-_][\w-]+|openrouter", str(error))
+        name = re.sub(r"^(?!langchain)", "langchain-", package[0]) if package else "PACKAGE"
+        name = name.replace("_", "-")
         raise SettingsError(
-            f"The provider in REMEMBRANCER_{setting} is not installed. Run `uv add {name}`."
+            f"The provider in REMEMBRANCER_{setting} is not installed. Run `uv add {name}`, or "
+            f"`pip install {name}`."
         ) from error
     except Exception as error:  # each provider has its own
         raise SettingsError(

@@ -10,6 +10,7 @@ from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.language import language_of
 from memory_tools.models.failures import explained
+from memory_tools.models.responses import visible, was_cut_short
 
 Name = Literal["intent", "facts", "subject", "news", "forget", "topic"]
 
@@ -34,7 +35,9 @@ def ask(model: BaseChatModel, name: Name, text: str) -> str:
         chat = [("system", question["rule"]), *chain(*turns), ("user", text)]
     with explained("chat model", "MODEL"):
         # With no callbacks, the answer stays out of the reply that is being streamed.
-        return model.invoke(chat, {"callbacks": []}, **options).text.strip()
+        answer = model.invoke(chat, {"callbacks": []}, **options)
+    text = visible(answer.text)
+    return (text.rpartition("\n")[0] if was_cut_short(answer) else text).strip()
 
 
 def is_embedded(model: BaseChatModel) -> bool:

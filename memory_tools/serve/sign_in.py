@@ -25,7 +25,7 @@ def public_host() -> str | None:
     if missing := [name for name in _NEEDED if not section.get(name)]:
         raise SettingsError(f"[auth] in .streamlit/secrets.toml lacks {missing[0]}. Add it.")
     if not find_spec("authlib"):
-        raise SettingsError("Sign-in needs a package. Run `uv sync --extra auth`.")
+        raise SettingsError("Sign-in needs a package. Run `uv sync --extra auth --inexact`.")
     if host := urlsplit(section["redirect_uri"]).hostname:
         return str(host)
     raise SettingsError("redirect_uri in .streamlit/secrets.toml is not a URL. Correct it.")

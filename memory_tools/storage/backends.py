@@ -123,5 +123,5 @@ def _backend(choice: str, setting: str) -> ModuleType:
     except ImportError as error:
         raise SettingsError(
             f"The driver for {_SERVER_NAMES[kind]} is not installed. In the project's folder, run "
-            f"`uv sync --extra {kind}`, or `pip install '.[{kind}]'`."
+            f"`uv sync --extra {kind} --inexact`, or `pip install '.[{kind}]'`."
         ) from error

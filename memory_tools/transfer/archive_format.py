@@ -94,6 +94,7 @@ class Message(BaseModel):
     text: Text
     memories_used: list[Name] = []
     tool_calls: list[Call] = []
+    stopped: bool = False
 
 
 class Chat(BaseModel):

@@ -1,8 +1,8 @@
 """A turn from top to bottom: store the message, run the agent, keep a short checkpoint, reply."""
 
 import logging
-import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from weakref import WeakSet
@@ -16,12 +16,15 @@ from memory_tools.base.limits import MAX_MESSAGE, checked
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import (
     MOST_RECENT,
+    exchanges,
     is_final_answer,
     is_from_user,
     new_message,
     plain,
     readable_messages,
     recent,
+    stopped_reply,
+    was_stopped,
     with_every_result,
 )
 from memory_tools.chats.record import ThreadRecord, title_from
@@ -87,11 +90,37 @@ class Conversation:
             chat = held.enter_context(self._threads.locked(thread))
             if chat.record().pending_forget:
                 raise InputError("This chat is waiting for a yes or a no. Answer that first.")
-            history = self._missing_from_checkpoint(chat)
-            if not history or is_final_answer(history[-1]):
-                raise InputError("The last message has its reply already. Send a new message.")
-            chat.update(updated_at=clock.now(), stale_checkpoint=True)
-            return self._start(chat, history, held.pop_all())
+            if (last := chat.messages(last=1)) and was_stopped(last[0]):
+                chat.cut_back(chat.record().length - 1, clock.now())
+            return self._answer_again(chat, held)
+
+    def again(self, thread: str, text: str | None) -> Turn:
+        """With no `text`, only the reply's last words go, so that no tool is run twice."""
+        now = clock.now()
+        edited = (
+            None
+            if text is None
+            else new_message("user", checked(text, "message", MAX_MESSAGE), now)
+        )
+        with self.eraser.kept_off(), ExitStack() as held:
+            chat = held.enter_context(self._threads.locked(thread))
+            decline(chat)
+            record, turn = chat.record(), chat.last_turn()
+            if not (turn and is_from_user(turn[0])):
+                raise InputError("This chat has no message of yours yet. Send one.")
+            gone = len(exchanges(turn)) if edited else is_final_answer(turn[-1])
+            chat.cut_back(record.length - gone, now)
+            if edited:
+                follows = gone == record.length and record.title == title_from(turn[0].text)
+                chat.append([edited], title=title_from(edited.text) if follows else record.title)
+            return self._answer_again(chat, held)
+
+    def _answer_again(self, chat: Chat, held: ExitStack) -> Turn:
+        history = self._missing_from_checkpoint(chat)
+        if not history or is_final_answer(history[-1]):
+            raise InputError("The last message has its reply already. Send a new message.")
+        chat.update(updated_at=clock.now(), stale_checkpoint=True)
+        return self._start(chat, history, held.pop_all())
 
     def question(self, thread: str) -> Question:
         return Question(self._threads.chat(thread), self.eraser)
@@ -119,14 +148,17 @@ class Conversation:
     def _start(self, chat: Chat, messages: list[AnyMessage], lock: ExitStack) -> Turn:
         ours, to_embed = OurTurn(chat, self.eraser), list[int]()
 
-        def work(emit: Emit, stopping: threading.Event) -> Reply:
+        def work(emit: Emit, stopping: Future[bool]) -> Reply:
             with lock:
                 try:
                     storage = {"store": self._store, "checkpointer": self._checkpoints.saver}
                     agent = self._agent().copy(storage)
-                    run_agent(agent, messages, ours, self._owner, emit, stopping)
+                    unfinished = run_agent(agent, messages, ours, self._owner, emit, stopping)
                 finally:
                     turn = self._end(chat)
+                if unfinished.strip() and stopping.result():
+                    turn.append(stopped_reply(unfinished))
+                    chat.append(turn[-1:])
                 to_embed.extend(chat.record().latest_turn())
             return self._reply(chat, turn, ours.chosen)
 

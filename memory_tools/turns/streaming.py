@@ -1,7 +1,6 @@
 """Runs the agent once on a chat, and turns LangGraph's stream into our events."""
 
-import threading
-from contextlib import suppress
+from concurrent.futures import Future
 from typing import Any
 
 from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
@@ -14,7 +13,8 @@ from memory_tools.base.errors import ModelError, SettingsError
 from memory_tools.chats.messages import outcome_of
 from memory_tools.context import Context
 from memory_tools.memories.memories import Memories
-from memory_tools.models.calls import NEW_ATTEMPT
+from memory_tools.models.calls import NEW_ATTEMPT, STOPPING, Stopped
+from memory_tools.models.responses import visible
 from memory_tools.run import OUR_THREAD, OUR_TURN, OurTurn
 from memory_tools.turns.events import MemorySaved, TextAdded, TextReset
 from memory_tools.turns.turn import Emit
@@ -26,12 +26,20 @@ def run_agent(
     turn: OurTurn,
     owner: Context,
     emit: Emit,
-    stopping: threading.Event,
-) -> None:
-    """Add `messages` to those in the chat's checkpoint, and answer the last."""
+    stopping: Future[bool],
+) -> str:
+    """Add `messages` to those in the chat's checkpoint, and answer the last.
+
+    Returns what the model had written of its last message, if it was stopped in it.
+    """
     chat, memories = turn.chat, turn.eraser.memories
     config: RunnableConfig = {
-        "configurable": {"thread_id": chat.checkpoint, OUR_THREAD: chat.id, OUR_TURN: turn},
+        "configurable": {
+            "thread_id": chat.checkpoint,
+            OUR_THREAD: chat.id,
+            OUR_TURN: turn,
+            STOPPING: stopping,
+        },
         "callbacks": [_StopWhenAsked(stopping)],
     }
     stream: Any = agent.stream(
@@ -43,16 +51,17 @@ def run_agent(
     )
     text, paused = _Text(emit), False
     try:
-        with suppress(_Stopped):
-            for mode, data in stream:
-                if mode == "custom" and data == NEW_ATTEMPT:
-                    text.drop_unfinished()
-                elif mode == "messages":
-                    _report(data[0], data[1]["langgraph_node"], text, memories, emit)
-                elif mode == "updates" and "model" in data:
-                    text.finish_paragraph()
-                elif mode == "updates" and "__interrupt__" in data:
-                    paused = True
+        for mode, data in stream:
+            if mode == "custom" and data == NEW_ATTEMPT:
+                text.begin()
+            elif mode == "messages":
+                _report(data[0], data[1]["langgraph_node"], text, memories, emit)
+            elif mode == "updates" and "model" in data:
+                text.finish(str(data["model"]["messages"][-1].text))
+            elif mode == "updates" and "__interrupt__" in data:
+                paused = True
+    except Stopped:
+        return text.unfinished
     except ModelCallLimitExceededError as error:
         raise ModelError(
             f"The chat model used its {error.run_count} calls for this turn without "
@@ -63,6 +72,7 @@ def run_agent(
             "A tool or middleware called interrupt(), which Assistant cannot resume. Remove it, or "
             "mount MemoryMiddleware on an agent of your own."
         )
+    return ""
 
 
 def _report(message: AnyMessage, node: str, text: "_Text", memories: Memories, emit: Emit) -> None:
@@ -78,33 +88,38 @@ class _Text:
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self._finished = self._unfinished = ""
+        self._finished = self._raw = self.unfinished = ""
 
-    def add(self, text: str) -> None:
-        if text:
-            text = f"\n\n{text}" if self._finished and not self._unfinished else text
-            self._unfinished += text
-            self._emit(TextAdded(text))
+    def begin(self) -> None:
+        self._raw = ""
+        self._show("")
 
-    def finish_paragraph(self) -> None:
-        self._finished, self._unfinished = self._finished + self._unfinished, ""
+    def add(self, piece: str) -> None:
+        self._raw += piece
+        self._show(visible(self._raw))
 
-    def drop_unfinished(self) -> None:
-        if self._unfinished:
-            self._unfinished = ""
-            self._emit(TextReset(kept=self._finished))
+    def finish(self, checked: str) -> None:
+        """What is kept may differ from what came, as when it is marked as cut short."""
+        self._show(checked)
+        self._finished, self._raw, self.unfinished = self._with(checked), "", ""
 
+    def _show(self, text: str) -> None:
+        before, self.unfinished = self._with(self.unfinished), text
+        if not (now := self._with(text)).startswith(before):
+            self._emit(TextReset(kept=(before := self._finished)))
+        if now != before:
+            self._emit(TextAdded(now[len(before) :]))
 
-class _Stopped(BaseException):
-    """Not an Exception, so that nothing on the way out takes it for a failure and retries."""
+    def _with(self, text: str) -> str:
+        return "\n\n".join(filter(None, [self._finished, text]))
 
 
 class _StopWhenAsked(BaseCallbackHandler):
-    def __init__(self, stopping: threading.Event) -> None:
+    def __init__(self, stopping: Future[bool]) -> None:
         self._stopping = stopping
 
     def on_llm_new_token(self, *_: Any, **__: Any) -> None:
-        if self._stopping.is_set():
-            raise _Stopped
+        if self._stopping.done():
+            raise Stopped
 
     on_chat_model_start = on_llm_new_token

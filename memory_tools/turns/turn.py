@@ -15,8 +15,8 @@ from memory_tools.turns.events import Event, Reply, TurnFinished, TurnStarted
 log = logging.getLogger(__name__)
 
 Emit = Callable[[Event], None]
-Work = Callable[[Emit, threading.Event], Reply]
-"""Given a way to emit events and a flag that asks it to stop, makes the reply."""
+Work = Callable[[Emit, futures.Future[bool]], Reply]
+"""Given a way to emit events and a future that asks it to stop, makes the reply."""
 
 
 class Turn:
@@ -29,7 +29,7 @@ class Turn:
         self._listeners: list[Emit] = []
         self._emitting = threading.Lock()
         self._reply = futures.Future[Reply]()
-        self._stopping = threading.Event()
+        self._stopping = futures.Future[bool]()
         self._worker = threading.Thread(
             target=contextvars.copy_context().run, args=(self._run, work, afterwards)
         )
@@ -68,9 +68,10 @@ class Turn:
         """Wait for the reply. Raises the turn's error if it fails."""
         return self._reply.result()
 
-    def stop(self) -> None:
-        """End the turn at the model's next word. The user's message stays, and can be retried."""
-        self._stopping.set()
+    def stop(self, *, keep: bool = False) -> None:
+        """End the turn, which can be retried. With `keep`, what the model has written stays."""
+        with suppress(futures.InvalidStateError):
+            self._stopping.set_result(keep)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait for the turn to end, however it does, and say whether it has."""

@@ -1,0 +1,211 @@
+"""What differs between the providers of models. To add one, add a row."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from memory_tools.base.errors import SettingsError
+from memory_tools.settings import Settings
+
+Options = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Provider:
+    label: str
+    key: str
+    """The variable that holds its key. No other provider is sent that."""
+    address: str
+    """The variable that holds its address."""
+    usual_address: str
+    options: Callable[["Connection", Settings], Options]
+    """For its LangChain client. None retries, since only we can retry a stream that breaks."""
+    client: str | None = None
+    """LangChain's name for that client, if it is not ours for the provider."""
+    listing: str | None = "/models"
+    key_header: str = "Authorization: Bearer {}"
+    keyless: bool = False
+    other_names: tuple[str, ...] = ()
+    """Other variables that its client would read: those ending in KEY for the key."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A model, and how to reach it."""
+
+    provider: str
+    """One of PROVIDERS."""
+    model: str
+    address: str = ""
+    key: str = field(default="", repr=False)
+
+    @classmethod
+    def from_environment(cls, provider: str, model: str = "") -> "Connection":
+        about = PROVIDERS[provider]
+        keys = [about.key, *(name for name in about.other_names if name.endswith("KEY"))]
+        addresses = [about.address, *(name for name in about.other_names if name not in keys)]
+        address, key = (next(filter(None, map(_value, names)), "") for names in (addresses, keys))
+        return cls(provider, model, address, key)
+
+    @property
+    def about(self) -> Provider:
+        return PROVIDERS[self.provider]
+
+    @property
+    def url(self) -> str:
+        url = (self.address.strip() or self.about.usual_address).rstrip("/")
+        # Ollama's own setting is usually written with no scheme.
+        return f"http://{url}" if self.provider == "ollama" and "://" not in url else url
+
+    @property
+    def host(self) -> str:
+        """Where messages go. It is safe to show."""
+        return re.sub(r"^\w+://(?:[^/]*@)?|[/?#].*", "", self.url)
+
+    def checked(self) -> "Connection":
+        try:
+            is_a_url = (
+                urlsplit(self.url).scheme in ("http", "https") and urlsplit(self.url).port != 0
+            )
+        except ValueError:
+            is_a_url = False
+        if not (is_a_url and self.host):
+            raise SettingsError(
+                f"The address, {self.about.address}, must start with http:// or https://, and name "
+                "a server. Correct it."
+            )
+        # A server of one's own may need no key, and Azure may have a token in its place.
+        own_server = self.url != self.about.usual_address and self.provider == "openai"
+        token = _value({"azure_openai": "AZURE_OPENAI_AD_TOKEN"}.get(self.provider, ""))
+        if not (self.key or self.about.keyless or own_server or token):
+            key = self.about.key
+            raise SettingsError(f"{key} is not set. Enter a key, or put {key}=your-key in .env.")
+        return Connection(
+            self.provider, self.model, self.address, self.key and checked_key(self.key)
+        )
+
+
+def split(name: str) -> tuple[str | None, str]:
+    """The provider, if it is in the table, and the model."""
+    provider, _, model = name.partition(":")
+    if provider in PROVIDERS and model:
+        return provider, model
+    guesses = {"gpt-": "openai", "o1": "openai", "o3": "openai", "claude": "anthropic"}
+    return next((known for start, known in guesses.items() if name.startswith(start)), None), name
+
+
+def checked_key(key: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,1000}", key.strip()):
+        raise SettingsError(
+            "The API key is empty, or holds a space or odd character. Paste it again."
+        )
+    return key.strip()
+
+
+def _value(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def _plain(to: Connection, settings: Settings) -> Options:
+    # Given no key, a client would look for one itself, and might find another server's.
+    reach = {"base_url": to.url, "api_key": to.key or "none"}
+    return reach | {"timeout": settings.timeout, "max_retries": 0, "require_finish_signal": True}
+
+
+def _openai(to: Connection, settings: Settings) -> Options:
+    """OpenAI keeps each response unless told not to. Another server may refuse the option."""
+    is_openais = to.host.endswith("openai.com") or re.match(r"gpt-\d|o\d", to.model)
+    return _plain(to, settings) | ({"store": False} if is_openais else {})
+
+
+def _compatible(to: Connection, settings: Settings) -> Options:
+    return _plain(to, settings) | {"use_responses_api": False}
+
+
+def _azure(to: Connection, settings: Settings) -> Options:
+    version = _value("OPENAI_API_VERSION") or "2025-04-01-preview"
+    own = {"base_url": None, "azure_endpoint": to.url, "api_version": version, "store": False}
+    return _plain(to, settings) | own | {"api_key": to.key or None}
+
+
+def _ollama(to: Connection, settings: Settings) -> Options:
+    """Unless it is told otherwise, it cuts each prompt to about 4,000 tokens."""
+    headers = {"Authorization": f"Bearer {to.key}"} if to.key else {}
+    client = {"timeout": settings.timeout, "headers": headers}
+    return {"base_url": to.url, "num_ctx": settings.context_tokens, "client_kwargs": client}
+
+
+def _openrouter(to: Connection, settings: Settings) -> Options:
+    """Its timeout is in milliseconds, and only its own client can be told not to retry."""
+    from openrouter import OpenRouter
+
+    client = OpenRouter(
+        api_key=to.key,
+        server_url=to.url,
+        timeout_ms=int(1000 * settings.timeout),
+        retry_config=None,
+    )
+    return _plain(to, settings) | {"client": client, "timeout": None}
+
+
+PROVIDERS = {
+    "openai": Provider(
+        "OpenAI",
+        "OPENAI_API_KEY",
+        "OPENAI_BASE_URL",
+        "https://api.openai.com/v1",
+        _openai,
+        other_names=("OPENAI_API_BASE",),
+    ),
+    "anthropic": Provider(
+        "Anthropic",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_BASE_URL",
+        "https://api.anthropic.com",
+        _plain,
+        listing="/v1/models",
+        key_header="x-api-key: {}\nanthropic-version: 2023-06-01",
+        other_names=("ANTHROPIC_API_URL",),
+    ),
+    "google_genai": Provider(
+        "Gemini",
+        "GOOGLE_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        "https://generativelanguage.googleapis.com",
+        lambda to, settings: _plain(to, settings) | {"max_retries": 1},  # it counts attempts
+        listing="/v1beta/models",
+        key_header="x-goog-api-key: {}",
+        other_names=("GEMINI_API_KEY",),
+    ),
+    "ollama": Provider(
+        "Ollama",
+        "OLLAMA_API_KEY",
+        "OLLAMA_HOST",
+        "http://localhost:11434",
+        _ollama,
+        listing="/api/tags",
+        keyless=True,
+    ),
+    "openrouter": Provider(
+        "OpenRouter",
+        "OPENROUTER_API_KEY",
+        "OPENROUTER_API_BASE",
+        "https://openrouter.ai/api/v1",
+        _openrouter,
+    ),
+    "azure_openai": Provider(
+        "Azure OpenAI", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", _azure, listing=None
+    ),
+    "compatible": Provider(
+        "Another server, compatible with OpenAI",
+        "COMPATIBLE_API_KEY",
+        "COMPATIBLE_BASE_URL",
+        "",
+        _compatible,
+        client="openai",
+        keyless=True,
+    ),
+}
