@@ -38,21 +38,51 @@ class Progress:
         self.task, self.share = task, share
 
 
+Running = tuple[Turn, Progress]
+
+
 @st.cache_resource(show_spinner=False)
-def turns() -> dict[tuple[str, str], tuple[Turn, Progress]]:
-    """The turns that are running or have failed, by user and thread."""
+def _turns() -> dict[tuple[str, str], Running | str]:
+    """By user and thread: the turn that is running, or why the last one failed."""
     return {}
 
 
 def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
-    progress = Progress()
+    progress, turns = Progress(), _turns()
     with reporting_to(progress):
         turn = start()
-    for key, (other, _) in list(turns().items()):
-        if not other.running:  # a reply may be forgotten later, so no copy of it should stay here
-            turns().pop(key, None)
-    turns()[user.id, turn.thread] = (turn, progress)
+    turns[key := (user.id, turn.thread)] = running = (turn, progress)
+
+    def note_its_end() -> None:
+        """A reply may be forgotten later, so no copy of it should stay here."""
+        turn.wait()
+        if turns.get(key) is running:
+            turns[key] = _failure_of(turn)
+
+    threading.Thread(target=note_its_end, daemon=True).start()
     return turn
+
+
+def state_of(user: User, thread: str) -> tuple[Running | None, str | None]:
+    """The chat's running turn, or else why its last one failed."""
+    state = _turns().get((user.id, thread), "")
+    if isinstance(state, str):
+        return None, state or None
+    return (state, None) if state[0].running else (None, _failure_of(state[0]) or None)
+
+
+def stop_turn(user: User, thread: str) -> None:
+    if running := state_of(user, thread)[0]:
+        running[0].stop()
+        running[0].wait(timeout=10)
+
+
+def _failure_of(turn: Turn) -> str:
+    try:
+        turn.reply()
+    except RemembrancerError as error:
+        return str(error)
+    return ""
 
 
 @st.cache_resource(show_spinner=False)

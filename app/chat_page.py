@@ -1,29 +1,34 @@
 """The chat: its history, the reply being written, and the box to type in."""
 
+import time
 from collections.abc import Callable
+from html import escape
 
 import streamlit as st
 
 import background
+import dialogs
 import forget_form
 import messages
 import model_page
 import session
 import welcome
-from memory_tools import ForgetPlan, Message, NotFoundError, RemembrancerError, Turn, User
-from safe_text import show_error, show_note
+from memory_tools import ForgetPlan, Message, NotFoundError, Turn, User, limits
+from safe_text import literal, show_error, show_note
 
 _MESSAGES_AT_ONCE = 60
+_DOUBLE_CLICK = 2
 
 
 def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show) -> None:
     if not model_page.ready():
         return
-    st.chat_input("Message Remembrancer", key=_box(user), on_submit=_send_typed, args=[user])
     thread = session.thread()
+    box = _box(user, thread)
+    st.chat_input("Message Remembrancer", key=box, on_submit=_send_typed, args=[user, thread, box])
     with st.container():
         if thread is None:
-            greet(user, send)
+            greet(user, _suggest)
             return
         try:
             _conversation(user, thread)
@@ -43,57 +48,69 @@ def show_temporary(user: User) -> None:
     show(session.temporary(user), welcome.show_temporary)
 
 
-def send(user: User, text: str, thread: str | None = None) -> None:
-    st.session_state[_box(user)] = text  # if it cannot be sent, it goes back into the box
+def _box(user: User, thread: str | None) -> str:
+    """Each chat has its own, so that a draft stays where it was typed."""
+    return f"message_{session.page()}_{user.id.encode().hex()}_{thread}"
+
+
+def _send_typed(user: User, thread: str | None, box: str) -> None:
+    st.session_state[box] = text = st.session_state[box]  # if it cannot be sent, it stays there
     with session.reporting_errors():
-        turn = background.start_turn(user, lambda: user.start(text, thread))
-        del st.session_state[_box(user)]
-        session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
+        _start(user, lambda: user.start(text, thread))
+        del st.session_state[box]
 
 
-def _box(user: User) -> str:
-    return f"message_{user.id}"  # so that one user's draft is not left in another's box
+def _suggest(user: User, text: str) -> None:
+    """Start a chat with a button's text. A double click starts only one."""
+    last, at, thread = st.session_state.get("suggested", (None, 0, None))
+    with session.reporting_errors():
+        if last != (user.id, text) or time.monotonic() > at + _DOUBLE_CLICK:
+            thread = _start(user, lambda: user.start(text)).thread
+            st.session_state["suggested"] = ((user.id, text), time.monotonic(), thread)
+        session.go(user.id, thread=thread)
 
 
-def _send_typed(user: User) -> None:
-    send(user, st.session_state[_box(user)], session.thread())
+def _start(user: User, start: Callable[[], Turn]) -> Turn:
+    turn = background.start_turn(user, start)
+    session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
+    return turn
 
 
 def _continue(user: User, start: Callable[[], Turn]) -> None:
     with session.reporting_errors():
-        background.start_turn(user, start)
+        _start(user, start)
 
 
 def _conversation(user: User, thread: str) -> None:
-    turn, progress = background.turns().get((user.id, thread), (None, None))
-    running = turn is not None and turn.running
+    running, failure = background.state_of(user, thread)
     history = user.threads.messages(thread)
-    if history and not history[-1].finished and (running or not _shows_something(history[-1])):
+    last = history[-1] if history else None
+    if last and not last.finished and (running or not _shows_something(last)):
         history.pop()
+    linked = st.query_params.get("message")
+    at = next((at for at, m in enumerate(history) if linked in (m.id, *m.steps)), None)
     shown = st.session_state.get(f"shown_{thread}", _MESSAGES_AT_ONCE)
+    shown = shown if at is None else max(shown, len(history) - at + 2)
     if len(history) > shown and st.button("Show earlier messages", type="tertiary"):
         st.session_state[f"shown_{thread}"] = shown + _MESSAGES_AT_ONCE
         st.rerun()
-    messages.show_history(user, history, shown)
+    asked = next((message for message in reversed(history) if message.role == "user"), None)
+    place = escape(f"{thread} {linked} {asked and asked.id}")
+    st.container(key="place").html(f'<span data-place="{place}"></span>')  # for page.js to follow
+    messages.show_history(user, history, shown, None if at is None else history[at])
 
-    if turn and progress and running:
-        messages.show_live(turn, progress)
-        st.rerun()
-    elif plan := user.pending_forget(thread):
-        _question(user, thread, plan)
-    elif history and (history[-1].role == "user" or not history[-1].finished):
-        _offer_retry(user, thread, turn)
-    else:
-        background.turns().pop((user.id, thread), None)
+    with st.container():
+        if running:
+            messages.show_live(*running)
+        elif plan := user.pending_forget(thread):
+            _question(user, thread, plan)
+        elif asked:
+            _offer_again(user, history, asked, failure)
 
 
 def _shows_something(reply: Message) -> bool:
-    return bool(
-        reply.text
-        or reply.saved
-        or reply.refused
-        or (reply.forgot and reply.forgot.erased_anything)
-    )
+    forgot = reply.forgot and reply.forgot.erased_anything
+    return bool(reply.text or reply.saved or reply.refused or forgot)
 
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:
@@ -103,19 +120,44 @@ def _question(user: User, thread: str, plan: ForgetPlan) -> None:
 
     with st.container(border=True, key="question"):
         st.subheader("Forget this?", anchor=False)
-        forget_form.show(plan, on_yes=answer, on_no=lambda: answer(False))
+        forget_form.show(plan, answer, lambda: answer(False), key=f"forget_{thread}")
 
 
-def _offer_retry(user: User, thread: str, turn: Turn | None) -> None:
-    try:
-        if turn:
-            turn.reply()
+def _offer_again(user: User, history: list[Message], asked: Message, failure: str | None) -> None:
+    last, thread = history[-1], asked.thread
+    answered = last.role == "assistant" and last.finished
+    if failure and not answered:
+        show_error(failure)
+    elif not (answered or last.stopped):
         st.caption("This message has no reply yet.")
-    except RemembrancerError as error:
-        show_error(str(error))
-    st.button(
-        "Retry",
-        icon=":material/refresh:",
-        on_click=_continue,
-        args=[user, lambda: user.start_retry(thread)],
-    )
+    with st.container(horizontal=True, key="again"):
+        st.button(
+            "Regenerate" if answered else "Retry",
+            icon=":material/refresh:",
+            type="tertiary" if answered else "secondary",
+            on_click=_continue,
+            args=[user, lambda: user.start_again(thread)],
+        )
+        if st.button("Edit my message", icon=":material/edit:", type="tertiary"):
+            _edit(user, asked)
+        if failure and not answered:
+            model_page.link()
+
+
+@dialogs.dialog("Edit and send again", width="medium")
+def _edit(key: str, user: User, asked: Message) -> None:
+    taught = [m for m in user.memories.learned_in(asked.thread) if m.source.message == asked.id]
+    with st.form(key, border=False):
+        text = st.text_area("Your message", asked.text, key=f"{key}_text", height="content")
+        undone = [
+            memory
+            for memory in taught
+            if st.checkbox(f"Undo “{literal(memory.fact)}”", True, key=f"{key}_{memory.id}")
+        ]
+        st.caption("The old message and its reply are replaced.")
+        if st.form_submit_button("Send", type="primary"):
+            limits.checked(text, "message", limits.MAX_MESSAGE)
+            for memory in undone:
+                user.memories.undo(memory.id, asked.id)
+            _start(user, lambda: user.start_again(asked.thread, text))
+            dialogs.close()

@@ -1,6 +1,7 @@
 """The question before forgetting, wherever it is asked."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import streamlit as st
 
@@ -8,6 +9,7 @@ from memory_tools import ForgetPlan, Memory, Mention
 from safe_text import literal, show_note
 
 _MENTIONS_AT_ONCE = 50
+_KINDS: tuple[Literal["primary", "secondary"], ...] = ("primary", "secondary")
 _WHO = {"user": "You", "assistant": "Reply", "title": "Title"}
 
 
@@ -15,7 +17,7 @@ def show(
     plan: ForgetPlan,
     on_yes: Callable[[ForgetPlan], None],
     on_no: Callable[[], None],
-    key: str = "forget",
+    key: str,
     labels: tuple[str, str] = ("Forget", "Keep"),
 ) -> None:
     # Streamlit forgets a box that is out of sight, so the person's changes are kept here.
@@ -30,13 +32,21 @@ def show(
     if plan.related:
         facts = "; ".join(memory.fact for memory in plan.related[:5])
         show_note(f"Other memories use the same words, and will stay: {facts}")
+    answer = st.session_state.pop(f"{key}_answer", None)
     with st.container(horizontal=True):
-        nothing = not plan.erases_anything
-        yes = st.button(labels[0], type="primary", key=f"{key}_yes", disabled=nothing)
-        no = st.button(labels[1], key=f"{key}_no")
-    if yes or no:
+        for name, label, kind in zip(("yes", "no"), labels, _KINDS, strict=True):
+            st.button(
+                label,
+                f"{key}_{name}",
+                type=kind,
+                disabled=answer is not None or (name == "yes" and not plan.erases_anything),
+                on_click=st.session_state.__setitem__,
+                args=[f"{key}_answer", name],
+            )
+    if answer:
         del st.session_state[f"{key}_plan"]
-        on_yes(plan) if yes else on_no()
+        with st.spinner("Forgetting", show_time=True):
+            on_yes(plan) if answer == "yes" else on_no()
 
 
 def _with_memories(plan: ForgetPlan, key: str) -> ForgetPlan:

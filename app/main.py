@@ -2,7 +2,9 @@
 
 import streamlit as st
 
+import access
 import chat_page
+import dialogs
 import memories_page
 import model_page
 import session
@@ -24,14 +26,15 @@ PAGES = {
 st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
 st.html(session.FOLDER / "style.css")
 with st.container(key="script"):
-    script = (session.FOLDER / "navigation.js").read_text("utf-8")
+    script = (session.FOLDER / "page.js").read_text("utf-8")
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 try:
-    if sign_in.required() and not st.user.is_logged_in:
-        welcome.show_sign_in()
-        st.stop()
     user = session.user()
+    if sign_in.required():
+        with st.container(key="watch"):
+            access.watch(user)
+        st.query_params.pop("sign_in", None)
     if session.page() != "temporary":
         st.session_state.pop("temporary", None)
     if session.page() != "transfer":
@@ -42,6 +45,10 @@ try:
         session.show_notices()
         transfer_page.show_if_importing(user)
     PAGES.get(session.page(), chat_page.show)(user)
+    dialogs.show()
+except access.SignedOutError as ended:
+    st.session_state.clear()
+    welcome.show_sign_in(str(ended))
 except RemembrancerError as error:
     show_error(str(error))
     st.button("Start again", on_click=st.query_params.clear)

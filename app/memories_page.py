@@ -7,6 +7,7 @@ from itertools import groupby
 
 import streamlit as st
 
+import access
 import memory_dialogs
 import preferences_form
 import session
@@ -27,7 +28,7 @@ _ORIGINS = {
 def show(user: User) -> None:
     st.title("Memories", anchor=False)
     everything = user.memories.all(include_expired=True)
-    show_note(f"{counted(len(everything), 'memory', 'memories')} of {user.id}")
+    show_note(f"{counted(len(everything), 'memory', 'memories')} of {access.name_of(user)}")
     with st.form("add_memory", border=False), st.container(horizontal=True, wrap=False):
         st.text_input(
             "New memory",
@@ -37,8 +38,6 @@ def show(user: User) -> None:
             label_visibility="collapsed",
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
-    if refused := st.session_state.pop("refused", None):
-        memory_dialogs.overrule(user, *refused)
     _forget_box(user)
     preferences_form.show(user)
     if everything:
@@ -55,12 +54,13 @@ def _add(user: User) -> None:
         fact = st.session_state["new_fact"]
         known = fact.strip() and user.memories.find(fact)
         try:
-            user.memories.save(fact)
+            saved = user.memories.save(fact)
         except SecretError as error:
-            st.session_state["refused"] = fact, str(error)
+            memory_dialogs.overrule(user, fact, str(error))
             return
         st.session_state["new_fact"] = ""
-        session.tell("Already known." if known else "Saved.")
+        again = "Already known." if known == saved else "It had ended. It holds again."
+        session.tell(again if known else "Saved.")
 
 
 def _forget_box(user: User) -> None:
@@ -72,7 +72,7 @@ def _forget_box(user: User) -> None:
             label_visibility="collapsed",
         )
         asked = st.form_submit_button("Find")
-    if about := st.session_state.pop("forget_about", typed.strip() if asked else ""):
+    if about := typed.strip() if asked else "":
         with st.spinner("Looking in your memories and chats"):
             plan = user.plan_forget(about=about)
         memory_dialogs.forget(user, plan)
@@ -95,7 +95,7 @@ def _list(user: User, everything: list[Memory]) -> None:
     start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
 
     # Kept apart from the boxes, so that a selection can span pages and searches.
-    selected: set[str] = st.session_state.setdefault("selected", set())
+    selected: set[str] = st.session_state.setdefault(f"selected_{user.id}", set())
     selected &= {memory.id for memory in everything}
     threads = {thread.id: thread.title for thread in user.threads.all()}
     with rows:
@@ -141,7 +141,7 @@ def _found(user: User, query: str, everything: list[Memory]) -> tuple[list[Memor
 
 def _selection_bar(user: User, selected: set[str], every: set[str]) -> None:
     def select(ids: set[str]) -> None:
-        st.session_state["selected"] = ids
+        st.session_state[f"selected_{user.id}"] = ids
         st.session_state["selections"] = st.session_state.get("selections", 0) + 1  # new boxes
 
     with st.bottom.container(horizontal=True):
@@ -156,15 +156,8 @@ def _selection_bar(user: User, selected: set[str], every: set[str]) -> None:
 
 
 def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]) -> None:
-    def action(name: str, icon: str, on_click: Callable[[], None] | None = None) -> bool:
-        key = f"{name.lower()}_{memory.id}"
-        return st.button(
-            "", key, help=name, on_click=on_click, icon=f":material/{icon}:", type="tertiary"
-        )
-
-    def flip_pin() -> None:
-        with session.reporting_errors():
-            user.memories.pin(memory.id, not memory.pinned)
+    def action(verb: str, icon: str, act: Callable[[], object]) -> None:
+        session.icon_button(verb, memory.fact, icon, f"{verb.lower()}_{memory.id}", act)
 
     with st.container(
         border=True,
@@ -181,11 +174,13 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
             st.text(memory.fact)
             _details(user, memory, threads)
         name, icon = ("Unpin", "keep_off") if memory.pinned else ("Pin", "keep")
-        action(name, icon, on_click=flip_pin)  # a callback, which a quick next click cannot cut off
-        if action("Edit", "edit"):
-            memory_dialogs.edit(user, memory)
-        if action("Forget", "ink_eraser"):
-            memory_dialogs.forget(user, user.plan_forget([memory.id]))
+        action(name, icon, lambda: user.memories.pin(memory.id, not memory.pinned))
+        action("Edit", "edit", lambda: memory_dialogs.edit(user, memory))
+        action(
+            "Forget",
+            "ink_eraser",
+            lambda: memory_dialogs.forget(user, user.plan_forget([memory.id])),
+        )
 
 
 def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
@@ -195,9 +190,9 @@ def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
         notes.append(f"{'ended' if memory.expired else 'until'} {memory.expires:%d %b %Y}")
     if memory.history:
         notes.append(counted(len(memory.history), "earlier wording"))
-    thread = memory.source.thread
+    thread, message = memory.source.thread, memory.source.message
     if thread in threads:
-        link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread))
+        link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread, message=message))
         show_note(" · ".join([*notes, ""]), link=link)
     else:
         show_note(" · ".join([*notes, _ORIGINS.get(memory.source.kind, "written by other code")]))

@@ -1,37 +1,47 @@
 """The dialogs that change or forget something."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 import streamlit as st
 
+import access
+import dialogs
 import forget_form
 import session
-from memory_tools import ForgetPlan, Memory, RemembrancerError, User, clock, limits
-from safe_text import literal, show_error, show_note
+from memory_tools import ForgetPlan, Memory, User, clock, limits
+from safe_text import literal, show_note
+
+_DAYS = (date(1900, 1, 1), date(2999, 12, 31))
 
 
-@st.dialog("Edit this memory")
-def edit(user: User, memory: Memory) -> None:
-    day = (
-        clock.local_day(memory.expires) if isinstance(memory.expires, datetime) else memory.expires
-    )
-    with st.form("edit_memory", border=False):
-        fact = st.text_area("Fact", memory.fact, max_chars=limits.MAX_FACT)
-        pinned = st.checkbox("Pinned: give it to the model every time", memory.pinned)
-        ends = st.checkbox("It stops being true", day is not None)
-        until = st.date_input("Its last day, if so", day or clock.today())
-        if st.form_submit_button("Save", type="primary"):
-            try:
-                user.memories.save(
-                    fact, replaces=memory.id, pinned=pinned, allow_secret=fact == memory.fact
-                )
-                expiry = memory.expires if until == day else until
-                picked_a_day = day is None and until != clock.today()  # as good as the tick
-                user.memories.expire(memory.id, expiry if ends or picked_a_day else None)
-                session.tell("Saved.")
-                st.rerun()
-            except RemembrancerError as error:
-                show_error(str(error))
+@dialogs.dialog("Edit this memory")
+def edit(key: str, user: User, memory: Memory) -> None:
+    ends = memory.expires
+    day = clock.local_day(ends) if isinstance(ends, datetime) else ends
+    with st.form(key, border=False):
+        fact = st.text_area("Fact", memory.fact, max_chars=limits.MAX_FACT, key=f"{key}_fact")
+        pinned = st.checkbox("Pinned: give it to the model every time", memory.pinned, f"{key}_pin")
+        earliest, latest = min(day or date.max, _DAYS[0]), max(day or date.min, _DAYS[1])
+        until = st.date_input("Its last day, if it has one", day, earliest, latest, f"{key}_day")
+        if day and st.checkbox("It has no last day", key=f"{key}_endless"):
+            until = None
+        saving = st.form_submit_button("Save", type="primary")
+        if old := _earlier_wordings(key, user, memory):
+            fact, saving = old, True
+    if not saving:
+        return
+    expires, twin = ends if until == day else until, user.memories.find(fact)
+    if twin and twin.id != memory.id:
+        _merge(user, memory, twin, pinned, expires)
+        st.rerun()
+    user.memories.edit(memory.id, fact, pinned=pinned, expires=expires)
+    session.tell("Saved.")
+    dialogs.close()
+
+
+def _earlier_wordings(key: str, user: User, memory: Memory) -> str | None:
+    """Returns one that is to be restored."""
+    restored = None
     if memory.history:
         show_note("Earlier wordings", "chat-name")
     for version, old in reversed(list(enumerate(memory.history))):
@@ -39,46 +49,60 @@ def edit(user: User, memory: Memory) -> None:
             with st.container(gap=None):
                 st.text(old.fact)
                 show_note(f"{clock.local_day(old.at):%d %b %Y}")
-            if st.button("Restore", key=f"restore_{version}"):
-                with session.reporting_errors():
-                    user.memories.restore(memory.id, version)
+            if st.form_submit_button("Restore", key=f"{key}_restore_{version}"):
+                restored = old.fact
+            if st.form_submit_button("Forget", key=f"{key}_forget_{version}"):
+                forget(user, user.plan_forget(about=old.fact))
                 st.rerun()
-            if st.button("Forget", key=f"forget_wording_{version}"):
-                st.session_state["forget_about"] = old.fact  # one dialog cannot open another
-                st.rerun()
+    return restored
 
 
-@st.dialog("Forget this?", width="medium")
-def forget(user: User, plan: ForgetPlan, key: str = "forget") -> None:
+@dialogs.dialog("Make them one memory?")
+def _merge(
+    key: str, user: User, memory: Memory, twin: Memory, pinned: bool, expires: date | None
+) -> None:
+    st.markdown(f"Another memory already says **{literal(twin.fact)}**.")
+    st.caption("Together they keep both histories, and any pin or last day that either has.")
+    with st.container(horizontal=True):
+        if st.button("Merge", type="primary"):
+            user.memories.edit(memory.id, twin.fact, pinned=pinned, expires=expires, merge=True)
+            session.tell("Merged.")
+            dialogs.close()
+        if st.button("Cancel"):
+            dialogs.close()
+
+
+@dialogs.dialog("Forget this?", width="medium")
+def forget(key: str, user: User, plan: ForgetPlan) -> None:
     def go_ahead(chosen: ForgetPlan) -> None:
         with session.reporting_errors():
             session.tell(f"Forgot {user.forget(chosen)}.")
-        st.rerun()
+        dialogs.close()
 
     if plan.found_anything:
-        forget_form.show(plan, on_yes=go_ahead, on_no=st.rerun, key=key)
+        forget_form.show(plan, on_yes=go_ahead, on_no=dialogs.close, key=key)
     else:
         st.markdown("Nothing about that was found. Try the words that you used then.")
 
 
-@st.dialog("Save it anyway?")
-def overrule(user: User, fact: str, reason: str) -> None:
+@dialogs.dialog("Save it anyway?")
+def overrule(key: str, user: User, fact: str, reason: str) -> None:
     st.text(fact)
     show_note(reason)
     if st.button("Save it anyway"):
-        with session.reporting_errors():
-            user.memories.save(fact, allow_secret=True)
-            session.tell("Saved.")
-            st.session_state["new_fact"] = ""
-        st.rerun()
+        user.memories.save(fact, allow_secret=True)
+        session.tell("Saved.")
+        st.session_state["new_fact"] = ""
+        dialogs.close()
 
 
-@st.dialog("Erase everything?")
-def erase_everything(user: User) -> None:
-    st.markdown(f"All memories and all chats of **{literal(user.id)}** go. It cannot be undone.")
+@dialogs.dialog("Erase everything?")
+def erase_everything(key: str, user: User) -> None:
+    name = literal(access.name_of(user))
+    st.markdown(f"All memories and all chats of **{name}** go. It cannot be undone.")
     st.caption("To keep a copy, download one from Import and export first.")
-    sure = st.checkbox("I understand")
+    sure = st.checkbox("I understand", key=key)
     if st.button("Erase everything", type="primary", disabled=not sure):
-        with session.reporting_errors():
+        with session.reporting_errors(), st.spinner("Erasing"):
             session.tell(f"Erased {user.erase_everything()}.")
-        st.rerun()
+        dialogs.close()

@@ -1,6 +1,7 @@
 """Draws messages, and under each reply what really happened to the memory."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 
 import streamlit as st
 
@@ -8,11 +9,11 @@ import memory_dialogs
 import session
 from background import Progress
 from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User, counted
-from safe_text import show_note, show_reply
+from safe_text import show_copy_button, show_note, show_reply
 
 
-def show_history(user: User, history: list[Message], shown: int) -> None:
-    """Draw the last `shown` messages."""
+def show_history(user: User, history: list[Message], shown: int, found: Message | None) -> None:
+    """Draw the last `shown` messages, and mark the one that a link has led to."""
     asked = next((m.id for m in reversed(history[:-shown]) if m.role == "user"), "")
     history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
@@ -21,38 +22,48 @@ def show_history(user: User, history: list[Message], shown: int) -> None:
     looked_back = any(message.chats for message in history)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:
-        with _bubble(message.role):
+        with st.container(key="found" if message is found else None), _bubble(message.role):
             if message.role == "user":
                 st.text(message.text)
                 asked = message.id
             else:
                 show_reply(message.text)
+                if message.stopped:
+                    show_note("You stopped it here.")
                 for memory in (known[id] for id in message.saved if id in known):
                     _change(user, memory, asked, key=f"undo_{message.id}_{memory.id}")
                 _receipts(message, known)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
                     show_note("Looked at the chat ", link=link)
-            key, hint = f"erase_{message.id}", "Forget this message"
-            if st.button("", key, help=hint, icon=":material/ink_eraser:", type="tertiary"):
-                memory_dialogs.forget(user, user.plan_forget(message=message), "one_message")
+            with st.container(key=f"actions_{message.id}", gap=None, width="content"):
+                key = f"erase_{message.id}"
+                session.icon_button(
+                    "Forget", "this message", "ink_eraser", key, _forget, user, message
+                )
+                if message.role == "assistant" and message.text:
+                    show_copy_button(message.text)
 
 
+def _forget(user: User, message: Message) -> None:
+    memory_dialogs.forget(user, user.plan_forget(message=message))
+
+
+@st.fragment(run_every=0.2)
 def show_live(turn: Turn, progress: Progress) -> None:
-    """Follow a running turn. A click elsewhere ends this loop, but not the turn."""
+    """Only this part is drawn again and again, so the rest of the page stays usable."""
+    if not turn.running:
+        st.rerun()
+    text, saved = "", []
+    for event in turn.events_so_far():
+        if isinstance(event, TextAdded):
+            text += event.text
+        elif isinstance(event, TextReset):
+            text = event.kept
+        elif isinstance(event, MemorySaved):
+            saved.append(event.memory.fact)
     with st.container(key="live"), _bubble("assistant"):
-        body = st.empty()
-        st.button("Stop", icon=":material/stop_circle:", type="tertiary", on_click=turn.stop)
-    while not turn.wait(timeout=0.08):
-        text, saved = "", []
-        for event in turn.events_so_far():
-            if isinstance(event, TextAdded):
-                text += event.text
-            elif isinstance(event, TextReset):
-                text = event.kept
-            elif isinstance(event, MemorySaved):
-                saved.append(event.memory.fact)
-        with body.container(gap="xsmall"):
+        with st.container(gap="xsmall"):
             if text:
                 show_reply(text)
             elif progress.task and progress.share < 1:
@@ -61,6 +72,8 @@ def show_live(turn: Turn, progress: Progress) -> None:
                 show_note("Thinking…", "waiting")
             for fact in dict.fromkeys(saved):
                 show_note(fact, "saved")
+        stop = partial(turn.stop, keep=True)
+        st.button("Stop", icon=":material/stop_circle:", type="tertiary", on_click=stop)
 
 
 def _bubble(role: str) -> AbstractContextManager[object]:
@@ -75,7 +88,9 @@ def _change(user: User, memory: Memory, asked: str, key: str) -> None:
         with session.reporting_errors():
             session.tell("Changed back." if user.memories.undo(memory.id, asked) else "Removed.")
 
-    if not (change := memory.change_from(asked)):
+    if not (change := memory.change_from(asked)):  # then only its pin or its last day changed
+        ends = f"until {memory.expires:%d %b %Y}" if memory.expires else "with no last day"
+        show_note(f"{memory.fact} (now {'' if memory.pinned else 'not '}pinned, {ends})", "updated")
         return
     before, after = change
     with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):

@@ -5,36 +5,19 @@ address, which lets a reply send data out, and it would typeset "$5 to $10" as a
 """
 
 import re
-from html import escape, unescape
+from html import escape
 
 import streamlit as st
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, image
 
-
-def _image_as_typed(state: StateInline, silent: bool) -> bool:
-    start = state.pos
-    if not image(state, True):
-        return False
-    if not silent:
-        state.pending += state.src[start : state.pos]
-    return True
-
-
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_markdown.enable(["table", "strikethrough"])
-_markdown.inline.ruler.at("image", _image_as_typed)
+from reply_html import copy_button, html_of
 
 
 def show_reply(text: str) -> None:
-    """Ordinary Markdown, with no images, raw HTML or formulas."""
-    html = _markdown.render(text).replace("<a href=", '<a target="_blank" rel="noreferrer" href=')
-    st.html(f'<div class="reply" dir="auto">{html}</div>')
+    st.html(f'<div class="reply" dir="auto">{html_of(text)}</div>')
 
 
-def without_markup(text: str) -> str:
-    """A reply's words on one line, for an excerpt."""
-    return " ".join(unescape(re.sub(r"<[^>]*>", "", _markdown.render(text))).split())
+def show_copy_button(text: str) -> None:
+    st.html(copy_button(text, "Copy this reply"), width="content")
 
 
 def show_note(text: str, kind: str = "quiet", link: tuple[str, str] | None = None) -> None:

@@ -1,12 +1,13 @@
 """Where this browser tab is. The URL holds the user, page and thread, so a reload keeps them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
 import streamlit as st
 
+import access
 from memory_tools import Assistant, RemembrancerError, User, load_settings
 from memory_tools.serve import sign_in
 from safe_text import literal, show_error
@@ -21,9 +22,7 @@ def assistant() -> Assistant:
 
 
 def user() -> User:
-    if sign_in.required():
-        return assistant().user(str(st.user["sub"]))
-    return assistant().user(st.query_params.get("user") or load_settings().user)
+    return access.user(assistant())
 
 
 def page() -> str:
@@ -34,13 +33,32 @@ def thread() -> str | None:
     return st.query_params.get("thread") or None
 
 
-def go(user: str, *, page: str | None = None, thread: str | None = None) -> None:
-    place = {"user": None if sign_in.required() else user, "page": page, "thread": thread}
-    st.query_params.from_dict({name: value for name, value in place.items() if value})
+def go(user: str, **where: str | None) -> None:
+    """To a `page`, or to a `thread` and perhaps a `message` in it."""
+    st.query_params.from_dict(_place(user, where))
 
 
-def url(user: str, *, thread: str) -> str:
-    return "?" + urlencode({"user": user, "thread": thread})
+def url(user: str, **where: str | None) -> str:
+    return "?" + urlencode(_place(user, where))
+
+
+def _place(user: str, where: dict[str, str | None]) -> dict[str, str]:
+    place = {"user": None if sign_in.required() else user, **where}
+    return {name: value for name, value in place.items() if value}
+
+
+def icon_button(
+    verb: str, what: str, icon: str, key: str, action: Callable[..., object], *args: object
+) -> None:
+    """style.css shows only its icon. A screen reader says the verb and what it acts on."""
+
+    def act() -> None:
+        with reporting_errors():
+            action(*args)
+
+    label = f"{verb} {literal(what[:60])}"
+    with st.container(key=f"icon_{key}", width="content"):
+        st.button(label, key, verb, act, icon=f":material/{icon}:", type="tertiary")
 
 
 def temporary(user: User) -> User:

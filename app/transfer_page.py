@@ -5,7 +5,9 @@ from functools import partial
 
 import streamlit as st
 
+import access
 import background
+import dialogs
 import import_form
 import learn_form
 import session
@@ -51,25 +53,26 @@ def _past_imports(user: User) -> None:
                 _undo(user, past)
 
 
-@st.dialog("Undo this import?")
-def _undo(user: User, past: PastImport) -> None:
+@dialogs.dialog("Undo this import?")
+def _undo(key: str, user: User, past: PastImport) -> None:
     st.text(str(past))
     st.caption("Memories that you have reworded since, and chats that you have written in, stay.")
     if st.button("Undo the import", type="primary"):
         with session.reporting_errors(), st.spinner("Undoing"):
             session.tell(str(user.undo_import(past.id)))
-        st.rerun()
+        dialogs.close()
 
 
 def _offer_export(user: User) -> None:
-    name = f"remembrancer-{re.sub(r'[^0-9A-Za-z]+', '-', user.id)[:40].strip('-')}-{clock.today()}"
+    whose = re.sub(r"\W+", "-", access.name_of(user))[:40].strip("-")
+    name = f"remembrancer-{whose}-{clock.today()}"
     for column, (format, (label, ending, contents)) in zip(
         st.columns(3), _EXPORTS.items(), strict=True
     ):
         with column, st.container(gap="xsmall"):
             st.download_button(
                 f"{label} (.{ending})",
-                partial(user.export, format),  # made at the click, so it is never out of date
+                partial(_export, user, format),
                 f"{name}.{ending}",
                 key=f"export_{format}",
                 on_click="ignore",
@@ -78,3 +81,8 @@ def _offer_export(user: User) -> None:
             )
             st.caption(contents)
     st.caption("An export is not encrypted, and forgetting later does not reach into it.")
+
+
+def _export(user: User, format: Format) -> str:
+    """It runs at the click: so it is never out of date, and a session that has ended gets none."""
+    return user.export(format)

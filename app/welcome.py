@@ -17,6 +17,10 @@ _IDEAS = {
 }
 _CHATS_TO_KNOW_IT = 10
 _DEMO_FACTS = {"demo-anna": "Lives in Kazan", "demo-bob": "Lives in Lisbon"}
+_SIGN_IN_FAILURES = {
+    "unreachable": "The sign-in provider cannot be reached. Try again in a moment.",
+    "refused": "The provider did not sign you in. Try again, or ask whoever runs this app.",
+}
 _DEMO_QUESTION = "Which city do I live in?"
 
 
@@ -44,9 +48,11 @@ def show(user: User, send: Send) -> None:
                 st.button(f"Ask as {name}", on_click=_demo, args=[name, send])
 
 
-def show_sign_in() -> None:
+def show_sign_in(news: str) -> None:
     st.title("Remembrancer", anchor=False)
     st.caption("An assistant that remembers you. Sign in, so that it knows whose memories to open.")
+    if news := _SIGN_IN_FAILURES.get(st.query_params.get("sign_in", ""), news):
+        st.warning(news)
     st.button("Sign in", type="primary", icon=":material/login:", on_click=st.login)
 
 

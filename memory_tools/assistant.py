@@ -18,11 +18,13 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore
 
+from memory_tools.access import Access
 from memory_tools.agent import Agent, build_agent, index_config
 from memory_tools.base.errors import RemembrancerError, log_failure
 from memory_tools.base.receipt import Receipt
+from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.messages import Message
-from memory_tools.context import Context, before_user, decode
+from memory_tools.context import Context, before_user, decode, namespace
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
@@ -34,7 +36,7 @@ from memory_tools.settings import Settings, load_settings
 from memory_tools.storage import backends, cleaning
 from memory_tools.storage.checkpoints import Checkpoints
 from memory_tools.storage.memory import SharedInMemoryStore
-from memory_tools.storage.store import EVERYTHING, Store
+from memory_tools.storage.store import EVERYTHING, FORMAT, Store
 from memory_tools.transfer import Format
 from memory_tools.transfer.contents import Contents
 from memory_tools.transfer.exporter import export
@@ -120,6 +122,7 @@ class Assistant:
                     log_failure(log, "An interrupted erasure is still unfinished", error)
             cleaning.catch_up(self._store, self._checkpoints)
             self._store.connections = opened.pop_all()
+        self.access = Access(self._store, settings.tenant)
 
     def user(self, id: str, tenant: str | None = None) -> "User":
         """The handle for the user with this id, which can be any text."""
@@ -136,6 +139,12 @@ class Assistant:
         except RemembrancerError as error:  # they can still read, export and erase
             log_failure(log, "A user's chats were not tidied", error)
         return user
+
+    def add_user(self, id: str) -> "User":
+        """Like `user`, but `users` lists them from now on, even while they store nothing."""
+        place = namespace(Context(id, self._settings.tenant), "account")
+        self._store.put(place, "added", {"v": FORMAT}, index=False)
+        return self.user(id)
 
     def users(self) -> list[str]:
         """The ids of the tenant's users who have stored something."""
@@ -258,6 +267,10 @@ class User:
 
     def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
         return _apart(self._turns.confirm, thread, approve)
+
+    def search_chats(self, query: str, limit: int = 25) -> list[Match]:
+        """The chats that have the query's words, each once; and if they are few, the nearest."""
+        return matching_chats(self.threads, query, limit)
 
     def plan_forget(
         self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None

@@ -50,6 +50,8 @@ class Settings(BaseSettings):
     namespace: str = DEFAULT_TEMPLATE
     tokens: str = Field(default="", repr=False)
     user: str = Field(default_factory=getpass.getuser)
+    session_hours: float = Field(default=12, gt=0, le=720)
+    no_sign_in: bool = False
     thread_ttl: timedelta | None = None
     debug: bool = False
 

@@ -47,7 +47,7 @@ def open_page(**options):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page = chromium.new_page(**options)
+        page = chromium.new_context(**options).new_page()
         page.set_default_timeout(60_000)
         yield page
         chromium.close()

@@ -1,15 +1,17 @@
 """The pages, through Streamlit's AppTest: no browser needed."""
 
 import os
+import re
 import time
+from datetime import date, timedelta
 
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from archives import chatgpt, file
-from helpers import ROOT, facts, remember
-from memory_tools import Choices
+from archives import MARCH, chatgpt, file
+from helpers import ROOT, facts, free_port, remember, run, said, texts
+from memory_tools import Choices, clock
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -17,6 +19,17 @@ from openai_server import Status
 @pytest.fixture
 def app(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "app")
+    run_once = AppTest._run
+
+    def run_until_replied(app, *arguments, **options):
+        """AppTest does not repeat a fragment, as a browser does while a reply is written."""
+        run_once(app, *arguments, **options)
+        while any(button.label == "Stop" for button in app.button):
+            time.sleep(0.1)
+            run_once(app)
+        return app
+
+    monkeypatch.setattr(AppTest, "_run", run_until_replied)
     yield AppTest.from_file(ROOT / "app" / "main.py", default_timeout=120)
     st.cache_resource.clear()
 
@@ -39,10 +52,11 @@ def test_the_first_screen_takes_a_key(app, openai, home):
     app.run()
     assert "Use the embedded model" in [button.label for button in app.button]
     assert not app.chat_input
-    press(app, "Use this key")
-    assert "The API key is empty" in seen(app)
-    app.text_input("api_key").input(" sk-pasted-key ")
-    press(app, "Use this key")
+    app.text_input("api_key_openai").input("hello")
+    press(app, "Try it and connect")
+    assert "too short" in seen(app) and not (home / ".env").exists()
+    app.text_input("api_key_openai").input(" sk-pasted-key ")
+    press(app, "Try it and connect")
     app.chat_input[0].set_value("Hi").run()
     assert "OK." in seen(app) and openai.requests[0]["key"] == "Bearer sk-pasted-key"
     assert "sk-pasted-key" in (home / ".env").read_text()
@@ -51,7 +65,13 @@ def test_the_first_screen_takes_a_key(app, openai, home):
 def test_a_failed_turn_shows_its_cause_and_can_be_retried(app, openai):
     openai.script = [Status(401), [call("save_memory", fact="Likes tea")], "Noted."]
     app.run().chat_input[0].set_value("I like tea.").run()
+    failed = next(button.key for button in app.button if str(button.key).startswith("open_"))
+    press(app, "New chat")
+    openai.script.insert(0, "Hello.")
+    app.chat_input[0].set_value("Elsewhere").run()
+    app.button(failed).click().run()
     assert "refused the API key" in seen(app) and "I like tea." in seen(app)
+    assert "Check the model" in [button.label for button in app.button]
     press(app, "Retry")
     assert "Noted." in seen(app) and 'saved" dir="auto">Likes tea' in seen(app)
 
@@ -104,7 +124,7 @@ def test_the_sidebar_searches_chats_and_a_reply_links_to_one(app, anna, openai):
     app.run().chat_input[0].set_value("What was that recipe?").run()
     assert f"thread={recipe.id}" in seen(app)
     app.text_input("search_chats_anna").input("sumac").run()
-    assert seen(app).index("Simmer lentils") < seen(app).index("Oil the chain")
+    assert seen(app).index("Simmer lentils") < seen(app).index("Nearest in meaning")
     app.button(f"open_{recipe.id}").click().run()
     assert "Dinner?" in [text.value for text in app.text]
 
@@ -179,10 +199,11 @@ def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
     asked = anna.ask("Forget it.")
     last = next(m for m in asked.pending_forget.mentions if m.text == "My Kazan trip 55.")
     app.query_params.update(thread=asked.thread)
-    app.run().toggle(key="forget_sure").set_value(True).run()
-    app.checkbox(key=f"forget_{last.id}").uncheck().run()
-    app.toggle(key="forget_sure").set_value(False).run()
-    app.button(key="forget_yes").click().run()
+    key = f"forget_{asked.thread}"
+    app.run().toggle(key=f"{key}_sure").set_value(True).run()
+    app.checkbox(key=f"{key}_{last.id}").uncheck().run()
+    app.toggle(key=f"{key}_sure").set_value(False).run()
+    app.button(key=f"{key}_yes").click().run()
     assert anna.threads.messages(thread)[0].text.replace("[forgotten]", "").strip() == last.text
 
 
@@ -196,3 +217,124 @@ def test_facts_found_in_imported_chats_are_kept_only_if_ticked(app, anna, openai
     app.checkbox[1].check().run()
     press(app, "Keep 1")
     assert facts(anna.memories.all()) == ["Sings"]
+
+
+def field(widgets, label):
+    return next(widget for widget in widgets if widget.label.startswith(label))
+
+
+def edit(app, memory):
+    app.query_params["page"] = "memories"
+    return app.run().button(f"edit_{memory.id}").click().run()
+
+
+def test_a_last_day_is_saved_however_far_and_kept_by_restore(app, anna):
+    city = anna.memories.save("Lives in Perm", replaces=anna.memories.save("Lives in Tartu").id)
+    edit(app, city).date_input[0].set_value(date(2045, 6, 1))
+    press(app, "Save")
+    press(edit(app, city), "Restore")
+    (city,) = anna.memories.all()
+    assert (city.fact, city.expires) == ("Lives in Tartu", date(2045, 6, 1))
+
+
+def test_rewording_to_anothers_text_is_asked_first_and_loses_nothing(app, anna):
+    anna.memories.save("Likes tea", pinned=True, expires="2040-01-01")
+    field(edit(app, anna.memories.save("Likes coffee")).text_area, "Fact").input("likes tea")
+    press(app, "Save")
+    assert len(anna.memories.all()) == 2
+    press(app, "Merge")
+    (both,) = anna.memories.all()
+    assert (both.pinned, both.expires, facts(both.history)) == (
+        True,
+        date(2040, 1, 1),
+        ["Likes coffee"],
+    )
+
+
+def test_mending_a_typo_keeps_the_link_to_the_message(app, anna, model):
+    model.script = [call("save_memory", fact="Keeps bes")]
+    (bees,) = anna.ask("I keep bees.").saved
+    field(edit(app, bees).text_area, "Fact").input("Keeps bees")
+    press(app, "Save")
+    assert f"message={bees.source.message}" in seen(app) and anna.memories.find("Keeps bees")
+
+
+def test_saving_a_known_fact_again_reports_what_changed(app, anna, openai):
+    anna.memories.save("Rows")
+    anna.memories.save("Is on call", expires="2020-01-01")
+    openai.script = [[call("save_memory", fact="Rows", pinned=True)]]
+    assert "Rows (now pinned" in seen(app.run().chat_input[0].set_value("Pin it.").run())
+    press(app, "Memories")
+    app.text_input("new_fact").input("Is on call")
+    press(app, "Add")
+    assert "holds again" in app.toast[0].value
+
+
+def test_search_lists_each_chat_once_and_labels_what_is_only_near(app, anna, openai):
+    said(anna, *(f"Python question {n}" for n in range(120)))
+    said(anna, "Well, one two three four five, I like python")
+    said(anna, "A python ate it")
+    said(anna, "Soup?")
+    app.run().text_input("search_chats_anna").input("python").run()
+    assert seen(app).count('"note excerpt"') == 3 and "… five, I like python" in seen(app)
+    app.text_input("search_chats_anna").input("qwxzzy").run()
+    assert seen(app).index("No chat has those words") < seen(app).index("Nearest in meaning")
+
+
+def test_chats_are_grouped_by_date(app, anna, openai):
+    for at in (clock.now(), clock.now() - timedelta(days=1), MARCH):
+        anna.threads.add([("user", "Hi")], at=at)
+    groups = re.findall(r'note group" dir="auto">([^<]+)', seen(app.run()))
+    assert groups == ["Today", "Yesterday", "March 2024"]
+
+
+def test_a_user_like_another_is_asked_about_and_an_added_one_is_kept(app, assistant, openai):
+    for name in ("Tess", "tess"):
+        field(app.run().button("add_user").click().run().text_input, "Name").input(name)
+        press(app, "Add")
+    assert assistant.users() == ["Tess"]
+    press(app, "Add tess as another user")
+    assert assistant.users() == ["Tess", "tess"]
+
+
+def test_regenerating_and_editing_the_last_message(app, anna, openai):
+    openai.script = [[call("save_memory", fact="Has a cat")], "First.", "Second.", "Third."]
+    app.run().chat_input[0].set_value("I have a cat.").run()
+    press(app, "Regenerate")
+    (thread,) = anna.threads.all()
+    assert texts(anna, thread.id) == ["I have a cat.", "Second."] and anna.memories.all()
+    press(app, "Edit my message")
+    assert app.checkbox[0].label == "Undo “Has a cat”"
+    app.text_area[0].input("I have a car.")
+    press(app, "Send")
+    assert texts(anna, thread.id) == ["I have a car.", "Third."] and not anna.memories.all()
+    assert anna.threads.all()[0].title == "I have a car." and "cat." not in str(openai.requests[-1])
+
+
+def test_data_used_with_sign_in_does_not_open_without_it(app, assistant, openai):
+    assistant.access.guard()
+    assert "--no-sign-in" in seen(app.run()) and not app.chat_input
+    done = run("--port", str(free_port()))
+    assert done.returncode == 1 and "--no-sign-in" in done.stderr
+    os.environ["REMEMBRANCER_NO_SIGN_IN"] = "true"
+    assert app.run().chat_input
+
+
+@pytest.mark.parametrize(
+    ("reply", "html"),
+    [
+        ("2*3*4 = 24 and 2**8, *so*", "2*3*4 = 24 and 2**8, <em>so</em>"),
+        ("From $5 to $10, or US$3-$4", "<p>From $5 to $10, or US$3-$4</p>"),
+        (r"\( x^2 \)", "&lt;msup&gt;"),
+        ("Thus\n$$\na\n- b\n$$", "display=&quot;block&quot;"),
+        (r"`\(x\)` and \[1\]", r"<code>\(x\)</code> and [1]"),
+        (r"\(\href{javascript:x}{\text{<img src=x>}}\)", "&amp;lt;img"),
+        ("See example.com or main.py", "example.com</a> or main.py"),
+        ("|a|\n|-|\n|b<br>c|", "b<br>c"),
+        ("```python\nimport a\n```", '<span class="kn">import</span>'),
+    ],
+)
+def test_a_reply_reads_well(app, reply, html):
+    from reply_html import html_of
+
+    assert html in html_of(reply) and "href=&quot;" not in html_of(reply)

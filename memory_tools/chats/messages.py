@@ -3,7 +3,7 @@
 import uuid
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import accumulate
 from typing import Any, Literal
@@ -50,6 +50,8 @@ class Message:
     """True if this reply took the chat off the record, so that other chats see no more of it."""
     stopped: bool = False
     """True if its text ends where the user stopped it."""
+    steps: tuple[str, ...] = field(default=(), compare=False)
+    """For a reply, the ids of the model's messages in it, any of which a search may find."""
 
 
 def new_message(role: str, text: str, at: datetime) -> AnyMessage:
@@ -328,6 +330,7 @@ def _readable(thread: str, group: list[AnyMessage]) -> Message:
         forgot=_receipt([artifact for artifact in done if "forgot" in artifact]),
         finished=is_final_answer(group[-1]) and not was_stopped(group[-1]),
         stopped=was_stopped(group[-1]),
+        steps=tuple(str(message.id) for message in said),
         off_record=any(artifact.get("off_record") for artifact in done),
     )
 

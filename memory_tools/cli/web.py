@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -12,7 +13,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memory_tools import SettingsError, load_settings
+from memory_tools import Assistant, SettingsError, StorageError, load_settings
 from memory_tools.serve import sign_in
 
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
@@ -41,21 +42,26 @@ _CONFIG: dict[str, Any] = {
 
 
 def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool) -> None:
-    load_settings()  # a wrong setting is better reported here than in a browser
+    os.environ |= {"REMEMBRANCER_NO_SIGN_IN": "true"} if no_sign_in else {}
+    settings = load_settings()  # a wrong one is better reported here than in a browser
     # Reading the sign-in settings loads Streamlit's config, whose [server] part is then fixed.
     server = {"ADDRESS": host, "FILE_WATCHER_TYPE": "none", "SHOW_EMAIL_PROMPT": "false"}
     server |= {"PORT": str(port)} if port else {}
     os.environ.update({f"STREAMLIT_SERVER_{name}": value for name, value in server.items()})
     public_name = sign_in.public_host()
-    if not (public_name or no_sign_in or _is_loopback(host)):
+    if not (public_name or settings.no_sign_in or _is_loopback(host)):
         raise SettingsError(
             f"On {host}, anyone who reaches the app could read any user's memories. Set up "
             "sign-in (see docs/deployment.md), or pass --no-sign-in if you mean it."
         )
     _check_address(host, port)
+    if not public_name:
+        with suppress(StorageError), Assistant.open() as assistant:  # the page explains a fault
+            sign_in.refuse_guarded_data(assistant)
     # Checking the Host header stops a web page from reaching us through a name of its own.
     hosts = [*_LOOPBACK_NAMES, host, public_name or host, *other_names]
     middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
+    middleware.append(Middleware(sign_in.explaining_failures))
     st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=_CONFIG)
 
 

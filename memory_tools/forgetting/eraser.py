@@ -182,8 +182,9 @@ class Eraser:
         self.memories.delete(erasure.receipt.memories)
         if erasure.preferences:
             self.memories.preferences.clear()
-            for item in self._store.items(namespace(self._owner, "imports")):
-                self._store.delete(item.namespace, item.key)
+            for kind in ("imports", "account"):
+                for item in self._store.items(namespace(self._owner, kind)):
+                    self._store.delete(item.namespace, item.key)
         fingerprints = Fingerprints(self._store, self._owner)
         with self.memories.index.lock():
             for memory in self.memories.get_many(erasure.wordings):

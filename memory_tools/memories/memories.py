@@ -156,6 +156,29 @@ class Memories:
         everything = self.all(include_expired=True)
         return [m for m in everything if any(old.source.thread == thread for old in wordings(m))]
 
+    def edit(
+        self, id: str, fact: str, *, pinned: bool, expires: date | str | None, merge: bool = False
+    ) -> Memory:
+        """Change all of a memory at once, by hand. It keeps its link to the chat that it came from.
+
+        If another memory has that text, it takes `merge` to fold that one in.
+        """
+        with self.index.lock():
+            old = self.get(id)
+            fact = acceptable(fact, allow_secret=any(fact == w.fact for w in wordings(old)))
+            twin = self._fingerprints.find(fact).get(fact)
+            twin = twin if twin and twin.id != id else None
+            if twin and not merge:
+                raise InputError("Another memory says that already. Merge them, or word it apart.")
+            memory = reworded(old, fact, clock.now(), replace(old.source, kind="user"), twin)
+            ends = expiry(expires) or (twin.expires if twin else None)
+            memory = self.put(
+                replace(memory, pinned=pinned or bool(twin and twin.pinned), expires=ends)
+            )
+            if twin:
+                self._delete([twin])
+            return memory
+
     def pin(self, id: str, pinned: bool = True) -> Memory:
         """A pinned memory is in every prompt."""
         with self.index.lock():

@@ -4,9 +4,11 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 import streamlit as st
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.errors import StreamlitSecretNotFoundError
 
-from memory_tools import SettingsError
+from memory_tools import Assistant, SettingsError, load_settings
 
 _NEEDED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 
@@ -33,3 +35,35 @@ def public_host() -> str | None:
 
 def required() -> bool:
     return public_host() is not None
+
+
+def refuse_guarded_data(assistant: Assistant) -> None:
+    """For an app with no sign-in, in which anyone can be any user."""
+    if assistant.access.is_guarded() and not load_settings().no_sign_in:
+        raise SettingsError(
+            "This data is used with sign-in, and here there is no .streamlit/secrets.toml. Start "
+            "from the folder that has it, or pass --no-sign-in to let anyone open any user."
+        )
+
+
+def explaining_failures(app: ASGIApp) -> ASGIApp:
+    """Streamlit gives a bare error if the provider is down, and none if it refuses."""
+
+    async def explained(scope: Scope, receive: Receive, send: Send) -> None:
+        replaced = False
+
+        async def send_back(message: Message) -> None:
+            nonlocal replaced
+            if message["type"] == "http.response.start":
+                if replaced := message["status"] >= 400:
+                    await RedirectResponse("/?sign_in=unreachable")(scope, receive, send)
+                elif scope["path"] == "/oauth2callback":  # the page drops this if it worked
+                    others = [pair for pair in message["headers"] if pair[0] != b"location"]
+                    message["headers"] = [*others, (b"location", b"/?sign_in=refused")]
+            if not replaced:
+                await send(message)
+
+        watched = scope.get("path") in ("/auth/login", "/oauth2callback")
+        await app(scope, receive, send_back if watched else send)
+
+    return explained

@@ -1,0 +1,72 @@
+// What Streamlit cannot be told from Python. It may run this again, so it sets itself up only once.
+window.remembrancer ??= (() => {
+  const one = (selector) => document.querySelector(selector);
+  const scroller = () => one('[data-testid="stAppScrollToBottomContainer"]') ?? one(".stMain");
+  const drafts = new Map();
+  let place, box, settling;
+
+  document.addEventListener("click", async ({ target }) => {
+    const page = target.closest('.st-key-places button, [data-testid="stPagination"] button');
+    const chat = target.closest('[class*="st-key-open_"] button');
+    if (page) scroller()?.scrollTo(0, 0);
+    if ((page || chat) && matchMedia("(max-width: 767px)").matches) {
+      one('[data-testid="stSidebarCollapseButton"] button')?.click(); // it covers the new page
+    }
+    const copy = target.closest("button[data-copy]");
+    if (copy) {
+      await navigator.clipboard.writeText(copy.dataset.copy);
+      copy.classList.add("copied");
+      setTimeout(() => copy.classList.remove("copied"), 1500);
+    }
+  });
+
+  // Each chat has its own box, which Streamlit empties when it goes out of sight.
+  const nameOf = (element) => element.closest('[class*="st-key-message_"]')?.className.match(/st-key-\S+/)[0];
+  function keepDrafts() {
+    const now = one('[data-testid="stChatInput"] textarea');
+    if (now === box?.element) return;
+    if (box && !box.name?.includes("_temporary_")) drafts.set(box.name, box.element.value);
+    box = now && { element: now, name: nameOf(now) };
+    if (!box) return;
+    if (drafts.get(box.name)) {
+      Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(now, drafts.get(box.name));
+      now.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) now.focus();
+  }
+
+  // To the linked message or else the end, when a chat opens or the user sends. Parts of the page
+  // arrive late, so it holds that place for a moment, unless the person scrolls.
+  function follow() {
+    const now = one("[data-place]")?.dataset.place;
+    if (now === place) return;
+    place = now;
+    clearInterval(settling);
+    if (!now) return;
+    let left = 8;
+    settling = setInterval(() => {
+      const found = one(".st-key-found");
+      if (found) {
+        scroller().dispatchEvent(new WheelEvent("wheel")); // only this stops Streamlit's own scrolling
+        found.scrollIntoView({ block: found.offsetHeight > innerHeight / 2 ? "start" : "center" });
+      } else {
+        scroller()?.scrollTo(0, scroller().scrollHeight);
+      }
+      if (!one('[data-test-script-state="running"]') && !left--) clearInterval(settling);
+    }, 100);
+  }
+  for (const kind of ["wheel", "touchmove"]) document.addEventListener(kind, () => clearInterval(settling));
+
+  new MutationObserver(() => {
+    for (const formula of document.querySelectorAll("[data-math]")) {
+      formula.innerHTML = formula.dataset.math; // made by reply_html.py, from a list of safe parts
+      delete formula.dataset.math;
+    }
+    for (const icon of document.querySelectorAll('button [data-testid="stIconMaterial"]:not([aria-hidden])')) {
+      if (icon.closest("button").querySelector("p")) icon.setAttribute("aria-hidden", "true");
+    }
+    keepDrafts();
+    follow();
+  }).observe(document.body, { childList: true, subtree: true });
+  return true;
+})();
