@@ -15,7 +15,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-_DISPLAYED = r"\$\$(?P<a>.{1,3000}?)\$\$|\\\[(?P<b>(?=[^\]]*[\\^_=]).{1,3000}?)\\\]"
+_DISPLAYED = r"\$\$(?P<a>.{1,3000}?)\$\$|\\\[(?P<b>(?!\d+\\\]).{1,3000}?)\\\]"
 _FORMULA = re.compile(
     rf"{_DISPLAYED}|\\\((?P<c>.{{1,1000}}?)\\\)"
     r"|\$(?P<d>[a-zA-Z]|(?=[^$]*[\\^_=])[^\s$][^$\n]{0,300}(?<!\s))\$(?![\w{(])",

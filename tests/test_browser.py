@@ -160,6 +160,7 @@ def test_the_memories_page_edits_restores_pins_links_and_forgets_several(page, a
 def test_a_temporary_chat_and_erasing_everything(page, anna, openai, home):
     anna.memories.save("Likes tea")
     click(page, "Temporary chat")
+    expect(page.get_by_text("It reads no memory")).to_be_visible()
     say(page, "A fleeting thought")
     assert last_reply(page) == "OK."
     assert "Likes tea" not in str(openai.requests) and on_disk(home, "fleeting") == []

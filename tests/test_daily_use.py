@@ -94,9 +94,10 @@ def test_the_view_and_a_draft_follow_the_chat(page, anna, openai):
     said(anna, *lines[:10], "A lovage question", *lines[11:])
     said(anna, *(f"Other {n}" for n in range(40)))
     page.reload()
-    box = page.get_by_placeholder("Message Remembrancer")
+    box = page.get_by_placeholder("Message Remembrancer").first
     click(page, "Temporary chat")
     expect(page.get_by_text("It reads no memory")).to_be_visible()
+    settle(page)
     box.fill("private")
     click(page, "New chat")
     expect(box).to_have_value("")

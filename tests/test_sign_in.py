@@ -93,7 +93,8 @@ def test_a_session_ends_everywhere_and_a_failed_sign_in_is_explained(assistant, 
             cookies, other = page.context.cookies(), page.context.new_page()
             other.goto(f"{url}/?page=memories")
             expect(other.get_by_text("0 memories of Vera Ives")).to_be_visible()
-            click(page, "Sign out")
+            with page.expect_response("**/auth/logout"):
+                click(page, "Sign out")
             expect(other.get_by_text("Your session has ended")).to_be_visible()
             other.context.add_cookies(cookies)
             other.reload()

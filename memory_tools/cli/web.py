@@ -26,6 +26,7 @@ _CONFIG: dict[str, Any] = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
     "runner.magicEnabled": False,
+    "runner.postScriptGC": False,  # five times a second during a reply, it would starve the turn
     "theme.headingFont": "serif",
     "theme.baseRadius": "0.6rem",
     "theme.light.primaryColor": "#1f6f66",

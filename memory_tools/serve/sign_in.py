@@ -42,7 +42,7 @@ def refuse_guarded_data(assistant: Assistant) -> None:
     if assistant.access.is_guarded() and not load_settings().no_sign_in:
         raise SettingsError(
             "This data is used with sign-in, and here there is no .streamlit/secrets.toml. Start "
-            "from the folder that has it, or pass --no-sign-in to let anyone open any user."
+            "from the folder that has it, or pass `--no-sign-in` to let anyone open any user."
         )
 
 
