@@ -14,7 +14,7 @@ window.remembrancer ??= (() => {
     }
     const copy = target.closest("button[data-copy]");
     if (copy) {
-      await navigator.clipboard.writeText(copy.dataset.copy);
+      await navigator.clipboard.writeText(decodeURIComponent(copy.dataset.copy));
       copy.classList.add("copied");
       setTimeout(() => copy.classList.remove("copied"), 1500);
     }

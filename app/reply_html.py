@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from html import escape, unescape
 from typing import Any
+from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
 import pygments
@@ -94,7 +95,8 @@ def _code(_: Any, tokens: Any, at: int, *__: Any) -> str:
 
 
 def copy_button(text: str, name: str) -> str:
-    return f'<button type="button" data-copy="{escape(text)}" aria-label="{name}"></button>'
+    """Percent-encoded, since Streamlit trims an attribute, and drops one with "-->" in it."""
+    return f'<button type="button" data-copy="{quote(text)}" aria-label="{name}"></button>'
 
 
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "linkify": True})
