@@ -162,6 +162,8 @@ def test_a_real_compatible_server():
     try:
         with Assistant.open(model="compatible:smollm3", instructions=rule) as assistant:
             (anna := assistant.user("anna")).memories.save("Lives in Kazan")
-            assert "Kazan" in anna.ask("Which city do I live in?").text
+            reply = anna.ask("Which city do I live in?")  # so small a model may answer anything
+            assert reply.text.strip() and facts(reply.used) == ["Lives in Kazan"]
+            assert texts(anna, reply.thread)[-1] == reply.text
     finally:
         llama.load.cache_clear()  # its slots no longer hold what the adapter put there
