@@ -154,6 +154,7 @@ def test_a_real_compatible_server():
     from memory_tools.models.local import llama
 
     settings = load_settings()
+    llama.load.cache_clear()  # a server of its own, with all its context free
     running = llama.load(settings.embedded_model_folder / "model.gguf", settings.cache)
     address = f"{running._server.listening_address}/v1"
     os.environ |= {"COMPATIBLE_BASE_URL": address, "COMPATIBLE_API_KEY": running._key}
