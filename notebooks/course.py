@@ -1,51 +1,52 @@
 """The few helpers that the lessons share. None of them has anything to do with memory."""
 
 import atexit
+import importlib
 import os
 import shutil
+import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dotenv import load_dotenv
-from langchain.chat_models import init_chat_model
-from langchain_core.embeddings import Embeddings
+from IPython.display import Markdown, display
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.settings import load_settings
+import parts
+import sources
 from memory_tools.testing import Request, ScriptedModel
 
-load_dotenv(Path(__file__).parent.parent / ".env", encoding="utf-8-sig")  # your key, if any
-_CACHE = load_settings().cache
-_real_model: str | None = None
+_real_model: BaseChatModel | None = None
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="lesson-"))
 """A folder for this lesson alone, deleted when the kernel stops."""
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+sys.path.insert(0, str(SCRATCH))
 
 # Whatever your own settings say, a lesson's assistant works in the scratch folder.
+parts.load_settings()  # first, for a key that you keep in your own data folder
 os.environ |= {
     "REMEMBRANCER_HOME": str(SCRATCH / "assistant"),
     "REMEMBRANCER_STORE": "sqlite",
     "REMEMBRANCER_CHECKPOINTER": "sqlite",
     "REMEMBRANCER_EMBEDDINGS": "local",
     "REMEMBRANCER_NAMESPACE": "{tenant_id}:{user_id}:memories",
+    "REMEMBRANCER_TENANT": "users",
     "REMEMBRANCER_THREAD_TTL": "never",
 }
 
 
 def use_model(name: str | None) -> None:
-    """Name a real model, such as "openai:gpt-6-luna", or None for the scripted one."""
+    """Choose the embedded model ("local"), a provider's ("openai:gpt-6-luna") or None."""
     global _real_model
-    _real_model = name
+    _real_model = parts.chat_model(name) if name else None
     print(f"Using {name}." if name else "Using the scripted model: no key is needed.")
 
 
 def model(*script: Any) -> BaseChatModel:
     """The real model if you chose one. Otherwise one that takes these steps, one for each call."""
-    return init_chat_model(_real_model) if _real_model else ScriptedModel(script=list(script))
+    return _real_model or ScriptedModel(script=list(script))
 
 
 def answer_if_told(word: str) -> Callable[[Request], str]:
@@ -53,12 +54,18 @@ def answer_if_told(word: str) -> Callable[[Request], str]:
     return lambda request: f"It is {word}." if word in request.text else "I don't know."
 
 
-def embedder() -> Embeddings:
-    """A real multilingual embedder with 384 dimensions. The first call ever downloads 471 MB."""
-    warnings.filterwarnings("ignore", "IProgress not found")  # about a bar that we do not use
-    from memory_tools.models.local import minilm
+def carry_on(after: int) -> None:
+    """Make your agent, as that lesson left it, the module `so_far`."""
+    (SCRATCH / "so_far.py").write_text(sources.agent_after(after), "utf-8")
+    sys.modules.pop("so_far", None)
+    importlib.invalidate_caches()
 
-    return minilm.load(_CACHE)
+
+def source(file: str, name: str, first: str = "", last: str = "") -> None:
+    """Show lines of the product, read from its source just now."""
+    path = Path("memory_tools", file).as_posix()
+    code = sources.excerpt(sources.FOLDER.parent / path, name, first, last)
+    display(Markdown(f"`{name}` in [{path}](../{path}):\n\n```python\n{code}\n```"))
 
 
 def show(messages: list[Any]) -> None:

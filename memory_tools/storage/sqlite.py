@@ -83,7 +83,7 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
     path = settings.home / MEMORIES
     # This store ignores "fields" and reads "text_fields".
     config = cast(Any, index and {**index, "text_fields": index["fields"]})
-    driver = _driver_with_extensions() if index else sqlite3
+    driver = driver_with_extensions() if index else sqlite3
     with ExitStack() as stack:
         with first_start(settings):
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
@@ -124,7 +124,7 @@ def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3
         yield database
 
 
-def _driver_with_extensions() -> ModuleType:
+def driver_with_extensions() -> ModuleType:
     if hasattr(sqlite3.Connection, "enable_load_extension"):
         return sqlite3
     try:

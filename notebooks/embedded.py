@@ -1,0 +1,90 @@
+"""The embedded model as a plain chat model that chooses among any tools by itself.
+
+The product leads this small model by the hand (memory_tools/models/local/adapter.py). In a lesson
+we want to see it decide, mistakes and all. So its tools go into its prompt, in the form that it was
+trained on, and its calls are read out of its reply.
+"""
+
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models.chat_models import generate_from_stream
+from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from memory_tools.models.local.llama import Llama
+
+_OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_TOOLS = """### Tools
+
+You can call these functions:
+<tools>
+{tools}
+</tools>
+
+To call one, reply with its name and arguments as JSON inside these tags:
+<tool_call>
+{{"name": <function-name>, "arguments": <args-json-object>}}
+</tool_call>
+
+"""
+_ROLES = {"human": "user", "ai": "assistant", "tool": "user"}
+_TIMEOUT = 300
+
+
+class EmbeddedModel(BaseChatModel):
+    llama: Llama
+
+    @property
+    def _llm_type(self) -> str:
+        return "embedded-with-tools"
+
+    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[Any, Any]:
+        return self.bind(tools=[convert_to_openai_tool(tool)["function"] for tool in tools])
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        return generate_from_stream(self._stream(messages, **kwargs))
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        written = ""
+        for piece in self.llama.chat(_prompt(messages, kwargs.get("tools", [])), _TIMEOUT):
+            written += piece
+            if _OPEN not in written and written.strip():
+                yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
+        calls = [_call(index, text) for index, text in enumerate(written.split(_OPEN)[1:])]
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_call_chunks=calls))
+
+
+def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> list[dict[str, str]]:
+    """The tools come first: a CPU is slow, and rereads a prompt only from where it changed."""
+    system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) if tools else ""
+    system += "\n".join(message.text for message in messages if message.type == "system")
+    chat = [{"role": _ROLES[m.type], "content": _text(m)} for m in messages if m.type in _ROLES]
+    return [{"role": "system", "content": system}, *chat]
+
+
+def _text(message: BaseMessage) -> str:
+    if message.type == "tool":
+        return f"<tool_response>\n{message.text}\n</tool_response>"
+    calls = [{"name": c["name"], "arguments": c["args"]} for c in getattr(message, "tool_calls", [])]
+    return message.text + "".join(f"{_OPEN}\n{json.dumps(call)}\n{_CLOSE}" for call in calls)
+
+
+def _call(index: int, text: str) -> Any:
+    """A call that is not JSON gets no tool's name, and the agent tells the model so."""
+    try:
+        call = json.loads(text.partition(_CLOSE)[0])
+        name, arguments = call["name"], json.dumps(call.get("arguments", {}))
+    except (ValueError, KeyError, TypeError):
+        name, arguments = "unreadable_call", "{}"
+    return tool_call_chunk(name=name, args=arguments, id=uuid.uuid4().hex[:12], index=index)
