@@ -86,7 +86,8 @@ def look_up(
         return Found(f"Read the chat.{where}", messages=pieces)
     if meant(query) and (query := str(query).strip()):
         best = memories.recall(query, 10, include_expired=True)
-        chats, where = _page(view.of_period(query), page, _PER_PAGE)
+        used, where = _page(view.of_period(query), page, _PER_PAGE)
+        chats = [view.line(record, day) for record, day in used]
         how = "by keyword only" if memories.by_keyword_only else "by meaning and keyword"
         summary = f"Searched {how}. The best matches may still be unrelated.{where}"
         return Found(summary if others else f"{summary} {_OFF}", best, view.search(query), chats)

@@ -128,3 +128,19 @@ def test_a_password_is_masked_for_other_chats(anna, typed):
     assert (
         "Maple7river" in look_up(anna.memories, anna.threads, chat=thread, here=thread).for_model()
     )
+
+
+@pytest.mark.parametrize(
+    ("lines", "title"),
+    [
+        (["For the hotel booking use the card 4111 1111 1111 1111"], "use the card [hidden]"),
+        (["Maple7river is my extraordinarily-long-lived password"], "[hidden] is my"),
+        (["Is Maple7river any good?", "For what?", "My password is Maple7river"], "Is [hidden]"),
+    ],
+)
+def test_a_secret_is_masked_in_a_title_that_shows_too_little_to_tell(anna, lines, title):
+    said(anna, *lines)
+    (chat,) = look_up(anna.memories, anna.threads, "what did we talk about today").chats
+    assert title in chat.title
+    anna.threads.rename(chat.id, "Sums")
+    assert look_up(anna.memories, anna.threads, "our last chat").chats[0].title == "Sums"

@@ -62,6 +62,11 @@ def secrets_in(text: str) -> set[str]:
     return {secret.rstrip(""".,;?"'})""") or secret for _, secret in _found(text)}
 
 
+def secrets_of_chat(texts: Iterable[str]) -> set[str]:
+    """Those to mask all through it, since a message may repeat one without the word "password"."""
+    return {secret for text in texts for secret in secrets_in(text) if len(secret) > 3}
+
+
 def masked(text: str, secrets: Iterable[str] = ()) -> str:
     """The text without its secrets, and without these, which it may repeat unlabelled."""
     for secret in sorted({*secrets, *secrets_in(text)}, key=len, reverse=True):

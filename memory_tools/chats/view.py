@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.base.credentials import MASK, masked, secrets_in
+from memory_tools.base.credentials import MASK, masked, secrets_of_chat
 from memory_tools.base.errors import NotFoundError
 from memory_tools.chats.messages import Message, role_of, sent_at, spoken
+from memory_tools.chats.record import ThreadRecord, title_from
 from memory_tools.chats.threads import Threads
 from memory_tools.search.dates import names_last_chat, periods_of_talk
 
@@ -34,7 +35,8 @@ class View:
         self._in_sight = in_sight
         self._others = others
         self._record = cache(lambda id: threads.chat(id).find())
-        self._secrets = cache(self._secrets_of)
+        self._texts = cache(lambda id: threads.chat(id).texts())
+        self._secrets = cache(lambda id: secrets_of_chat(self._texts(id)))
 
     def search(self, query: str) -> list[Message]:
         """The best of other chats, and any better ones from the trimmed start of this one."""
@@ -46,8 +48,8 @@ class View:
         own = [message for message in hits[:_MOST_FOUND] if message.thread == self._here]
         return own[:_MOST_OWN] + list(map(self._masked, elsewhere[:_MOST_FOUND]))
 
-    def of_period(self, query: str) -> list[ChatLine]:
-        """The other chats that were used in the time that `query` names, the latest first."""
+    def of_period(self, query: str) -> list[tuple[ThreadRecord, date]]:
+        """The other chats used in the time that `query` names, with the day, the latest first."""
         periods, only_last = periods_of_talk(query, clock.today()), names_last_chat(query)
         if not (periods or only_last):
             return []
@@ -64,7 +66,14 @@ class View:
                 if not periods:
                     break
         records = filter(None, map(self._record, days))
-        return [ChatLine(record.id, days[record.id], masked(record.title)) for record in records]
+        return [(record, days[record.id]) for record in records]
+
+    def line(self, record: ThreadRecord, day: date) -> ChatLine:
+        """Its title is masked before it is cut, since half a secret would not be recognised."""
+        first, secrets = next(iter(self._texts(record.id)), ""), self._secrets(record.id)
+        if record.title == title_from(first):
+            return ChatLine(record.id, day, title_from(masked(" ".join(first.split()), secrets)))
+        return ChatLine(record.id, day, masked(record.title, secrets))
 
     def read(self, id: str, message: str | None) -> list[Message]:
         """A chat, or one message of it, in pieces that are short enough to be shown whole."""
@@ -94,11 +103,6 @@ class View:
         if message.thread == self._here:
             return message
         return replace(message, text=masked(message.text, self._secrets(message.thread)))
-
-    def _secrets_of(self, thread: str) -> set[str]:
-        """A reply may repeat one without the word "password"."""
-        texts = self._threads.chat(thread).texts()
-        return {secret for text in texts for secret in secrets_in(text) if len(secret) > 3}
 
     def _shows(self, message: Message) -> bool:
         if message.thread == self._here:
