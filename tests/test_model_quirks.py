@@ -10,10 +10,12 @@ import pytest
 from helpers import COMMAND, facts, run, texts
 from mcp_client import mcp_client
 from memory_tools import (
+    PROVIDERS,
     Assistant,
     Connection,
     ModelError,
     RemembrancerError,
+    SettingsError,
     TextAdded,
     connect,
     load_settings,
@@ -110,6 +112,19 @@ def test_the_embedder_has_its_own_server_and_may_refuse_a_text(openai):
             anna.start("Lovage " * 400).join()
             assert anna.threads.search("Lovage " * 400, 1)[0].role == "user" and not anna.reindex()
     assert other.requests and "sk-test" not in str(other.requests)
+
+
+@pytest.mark.parametrize("provider", ["google_genai", "azure_openai"])
+@pytest.mark.parametrize("setting", ["URL", "KEY"])
+def test_an_embedder_that_cannot_have_its_own_server_is_refused(openai, provider, setting):
+    about, own = PROVIDERS[provider], f"REMEMBRANCER_EMBEDDINGS_{setting}"
+    with OpenAIServer() as other:
+        os.environ |= {about.address: openai.url, about.key: "sk-test-0123456789", own: other.url}
+        os.environ["REMEMBRANCER_EMBEDDINGS"] = f"{provider}:embedding"
+        assert str(model_in_use().embedder_host) not in other.url
+        with pytest.raises(SettingsError, match="work only with"), Assistant.open() as assistant:
+            assistant.user("anna").memories.save("Keeps bees")
+    assert not (openai.requests or other.requests)
 
 
 def test_a_failed_try_changes_nothing(openai, home):

@@ -19,6 +19,8 @@ from memory_tools.models.providers import Connection, split
 from memory_tools.settings import HOSTED_MODEL, Settings
 
 _CHAT_EXAMPLES = f"local or provider:model, such as {HOSTED_MODEL}"
+_EMBED_ANYWHERE = ("openai", "compatible", "openrouter", "ollama")
+"""Their clients can be given another server. Azure's and Gemini's find credentials of their own."""
 
 
 def chat_connection(settings: Settings) -> Connection | None:
@@ -30,7 +32,8 @@ def chat_connection(settings: Settings) -> Connection | None:
 def embedder_connection(name: str, settings: Settings) -> Connection | None:
     provider, model = split(name)
     to = Connection.from_environment(provider, model) if provider else None
-    if to and settings.embeddings_url:  # another server, which must not get the chat model's key
+    if to and to.provider in _EMBED_ANYWHERE and settings.embeddings_url:
+        # Another server, which must not get the chat model's key.
         return replace(to, address=settings.embeddings_url, key=settings.embeddings_key)
     return to
 
@@ -50,11 +53,17 @@ def chat_model(settings: Settings, to: Connection | None = None) -> BaseChatMode
 def embedder(name: str, settings: Settings) -> Embeddings:
     with _setting_up("EMBEDDINGS", "local, none or openai:text-embedding-3-small"):
         to = embedder_connection(name, settings)
-        if to and to.provider == "ollama":
+        if not (to and to.provider in _EMBED_ANYWHERE):
+            if settings.embeddings_url or settings.embeddings_key:
+                raise SettingsError(
+                    "REMEMBRANCER_EMBEDDINGS_URL and REMEMBRANCER_EMBEDDINGS_KEY work only with "
+                    f"{', '.join(_EMBED_ANYWHERE)}. Remove them to use {name} with its provider's "
+                    "address and key, or set REMEMBRANCER_EMBEDDINGS to compatible:MODEL."
+                )
+            return init_embeddings(name)
+        if to.provider == "ollama":
             options = to.about.options(to.checked(), settings) | {"num_ctx": None}
             return init_embeddings(name, **options)
-        if not (to and to.provider in ("openai", "compatible", "openrouter")):
-            return init_embeddings(name)
         # Left on, this check sends token ids, which compatible servers cannot read.
         options = {"check_embedding_ctx_length": False, "timeout": settings.timeout}
         reach: dict[str, Any] = {"base_url": to.url, "api_key": to.checked().key or "none"}
