@@ -146,7 +146,7 @@ def _offer_again(user: User, history: list[Message], asked: Message, failure: st
 
 @dialogs.dialog("Edit and send again", width="medium")
 def _edit(key: str, user: User, asked: Message) -> None:
-    taught = [m for m in user.memories.learned_in(asked.thread) if m.source.message == asked.id]
+    taught = [m for m in user.memories.learned_in(asked.thread) if m.source.is_message(asked.id)]
     with st.form(key, border=False):
         text = st.text_area("Your message", asked.text, key=f"{key}_text", height="content")
         undone = [

@@ -98,7 +98,7 @@ def _change(user: User, memory: Memory, asked: str, key: str) -> None:
             show_note(after, "updated" if before else "saved")
             if before:
                 show_note(f"Before: {before}")
-        if memory.source.message == asked:
+        if memory.source.is_message(asked):
             st.button("Undo", key, type="tertiary", icon=":material/undo:", on_click=undo)
 
 

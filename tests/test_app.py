@@ -311,6 +311,15 @@ def test_regenerating_and_editing_the_last_message(app, anna, openai):
     assert anna.threads.all()[0].title == "I have a car." and "cat." not in str(openai.requests[-1])
 
 
+def test_a_memory_edited_by_hand_is_not_offered_for_undoing(app, anna, openai):
+    openai.script = [[call("save_memory", fact="Keeps bes")]]
+    app.run().chat_input[0].set_value("I keep bees.").run()
+    anna.memories.edit(anna.memories.all()[0].id, "Keeps bees", pinned=False, expires=None)
+    assert "Undo" not in [button.label for button in app.run().button]
+    press(app, "Edit my message")
+    assert app.text_area and not app.checkbox
+
+
 def test_data_used_with_sign_in_does_not_open_without_it(app, assistant, openai):
     assistant.access.guard()
     assert "--no-sign-in" in seen(app.run()) and not app.chat_input

@@ -248,3 +248,25 @@ def test_a_save_and_an_update_can_be_undone(anna, model):
     assert anna.memories.all() == [home] and anna.memories.find("Lives in Porto") is None
     with pytest.raises(InputError, match="changed since"):
         anna.memories.undo(home.id, asked)
+
+
+@pytest.mark.parametrize(
+    ("fact", "expires"), [("Keeps bees", None), ("Keeps Bes", None), ("Keeps bes", "2999-01-01")]
+)
+def test_undoing_is_refused_after_an_edit_by_hand(anna, model, fact, expires):
+    model.script = [call("save_memory", fact="Keeps bes")]
+    (bees,) = anna.ask("I keep bees.").saved
+    edited = anna.memories.edit(bees.id, fact, pinned=False, expires=expires)
+    with pytest.raises(InputError, match="changed since"):
+        anna.memories.undo(bees.id, bees.source.message)
+    assert anna.memories.all() == [edited] and edited.change_from(bees.source.message)
+
+
+def test_an_edit_by_hand_is_no_part_of_what_a_message_did(anna, model):
+    model.script = [call("save_memory", fact="Keeps bes")]
+    (bees,) = anna.ask("I keep bees.").saved
+    edited = anna.memories.edit(bees.id, "Keeps bees", pinned=False, expires=None)
+    assert edited.change_from(bees.source.message) == (None, "Keeps bes")
+    anna.memories.restore(bees.id)
+    anna.memories.undo(bees.id, bees.source.message)
+    assert facts(anna.memories.all()) == ["Keeps bees"]

@@ -170,11 +170,13 @@ class Memories:
             twin = twin if twin and twin.id != id else None
             if twin and not merge:
                 raise InputError("Another memory says that already. Merge them, or word it apart.")
-            memory = reworded(old, fact, clock.now(), replace(old.source, kind="user"), twin)
+            by_hand = replace(old.source, kind="user")
+            memory = reworded(old, fact, clock.now(), by_hand, twin)
             ends = expiry(expires) or (twin.expires if twin else None)
-            memory = self.put(
-                replace(memory, pinned=pinned or bool(twin and twin.pinned), expires=ends)
-            )
+            memory = replace(memory, pinned=pinned or bool(twin and twin.pinned), expires=ends)
+            if memory != old and old.source.message:  # even with no new wording, `undo` must see it
+                memory = replace(memory, source=by_hand)
+            memory = self.put(memory)
             if twin:
                 self._delete([twin])
             return memory
@@ -203,9 +205,9 @@ class Memories:
         """Take back what the user's message with this id did: delete it, or drop its wording."""
         with self.index.lock():
             memory = self.get(id)
-            if memory.source.message != message:
+            if not memory.source.is_message(message):
                 raise InputError("That memory has changed since. Edit it on the Memories page.")
-            kept = [wording for wording in memory.history if wording.source.message != message]
+            kept = [wording for wording in memory.history if not wording.source.is_message(message)]
             if not kept:
                 self._delete([memory])
                 return None

@@ -39,6 +39,10 @@ class Source:
     thread: str | None = None
     message: str | None = None
 
+    def is_message(self, id: str) -> bool:
+        """Whether it is that message's own doing. An edit by hand keeps only the link to it."""
+        return self.message == id and self.kind != "user"
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -86,10 +90,11 @@ class Memory:
     def change_from(self, message: str) -> tuple[str | None, str] | None:
         """What it said before and after the user's message with this id, if that changed it."""
         every = wordings(self)
-        made = [n for n, wording in enumerate(every) if wording.source.message == message]
-        if not made:
+        linked = [n for n, wording in enumerate(every) if wording.source.message == message]
+        if not linked:
             return None
-        return every[made[0] - 1].fact if made[0] else None, every[made[-1]].fact
+        last = max((n for n in linked if every[n].source.is_message(message)), default=linked[0])
+        return every[linked[0] - 1].fact if linked[0] else None, every[last].fact
 
     def for_model(self, *, with_past: bool = False) -> str:
         """A line with its id and date, quoted so that it reads as data; and what it said before."""
