@@ -139,6 +139,15 @@ def test_facts_are_proposed_from_the_newest_chats_and_not_saved(anna, model):
     assert texts(anna, found.source.thread)[0] == "[forgotten]"
 
 
+def test_secrets_are_hidden_from_the_model_that_proposes_facts(anna, model):
+    lines = ["I row. My password is Maple7river.", "Noted.", "I like Maple7river, and I sing."]
+    anna.import_file(file([chatgpt("c1", "Me", *lines)]))
+    model.script = ["SELF: Rows", "NONE", "SELF: Likes [hidden]\nSELF: Sings", "NONE"]
+    found = list(anna.propose_facts(anna.imported_chats()))
+    assert not any("Maple7river" in request.text for request in model.requests)
+    assert [(it.fact, it.said) for it in found] == [("Rows", lines[0]), ("Sings", lines[2])]
+
+
 def test_the_commands(anna, openai):
     os.environ["REMEMBRANCER_EMBEDDINGS"] = "none"
     Path("me.txt").write_text("Rows\nSings\nKeeps bees\nWelds")

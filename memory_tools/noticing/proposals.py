@@ -8,7 +8,7 @@ from threading import Event
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base import progress
-from memory_tools.base.credentials import credential_in
+from memory_tools.base.credentials import MASK, credential_in, masked, secrets_of_chat
 from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.receipt import counted
 from memory_tools.chats.messages import Message
@@ -42,25 +42,28 @@ def proposals(
     task, total, done = f"Reading {counted(len(ids), 'chat')}", sum(map(len, chats)), 0
     for messages in chats:
         earlier = ""
-        for message in messages:
+        for message, text in messages:
             if stop.is_set():
                 return
             progress.reporter()(task, done / total)
-            notes, earlier, done = notes_in(model, message.text, earlier), message.text, done + 1
+            notes, earlier, done = notes_in(model, text, earlier), text, done + 1
             new = [note for note in notes if fingerprint(note) not in known and _may_be_saved(note)]
-            if new and not ask(model, "intent", message.text).upper().startswith(_NOT_TO_KEEP):
+            if new and not ask(model, "intent", text).upper().startswith(_NOT_TO_KEEP):
                 known.update(map(fingerprint, new))
                 source = Source("chat", message.thread, message.id)
                 yield from (Proposal(note, message.at, source, message.text) for note in new)
     progress.reporter()(task, 1)
 
 
-def _users_messages(threads: Threads, id: str) -> list[Message]:
-    if not (record := threads.chat(id).find()):  # it has been deleted since
+def _users_messages(threads: Threads, id: str) -> list[tuple[Message, str]]:
+    """Each with its text as a model may see it."""
+    chat = threads.chat(id)
+    if not (record := chat.find()):  # it has been deleted since
         return []
-    said = (m for m in threads.messages(id) if m.role == "user" and not record.is_off_record(m.at))
-    return list(said)[:_MOST_READ_IN_A_CHAT]
+    said = [m for m in threads.messages(id) if m.role == "user" and not record.is_off_record(m.at)]
+    secrets = secrets_of_chat(chat.texts())
+    return [(message, masked(message.text, secrets)) for message in said[:_MOST_READ_IN_A_CHAT]]
 
 
 def _may_be_saved(note: str) -> bool:
-    return len(note) <= MAX_FACT and not credential_in(note)
+    return len(note) <= MAX_FACT and MASK not in note and not credential_in(note)
