@@ -65,8 +65,10 @@ def edit(
             new = person.memories.restore(old.id)
         else:
             wording = old.fact if fact is None else fact
-            person.memories.save(wording, replaces=old.id, expires=expires)
-            new = person.memories.expire(old.id, None if no_expiry else expires or old.expires)
+            ends = None if no_expiry else old.expires if expires is None else expires
+            new = person.memories.edit(old.id, wording, pinned=old.pinned, expires=ends, merge=True)
+            if new.expires and not ends:  # it is that of the memory that was folded in
+                new = person.memories.expire(old.id, None)
         _print([new], json)
 
 
