@@ -6,6 +6,7 @@ trained on, and its calls are read out of its reply.
 """
 
 import json
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,7 +21,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from memory_tools.models.local.llama import Llama
 
-_OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_CALL = re.compile(r"^\{.*", re.MULTILINE)
+"""A call is a line of JSON. The tags around it are control tokens, which llama.cpp leaves out."""
 _TOOLS = """### Tools
 
 You can call these functions:
@@ -56,13 +58,18 @@ class EmbeddedModel(BaseChatModel):
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        written = ""
+        written, shown = "", 0
         for piece in self.llama.chat(_prompt(messages, kwargs.get("tools", [])), _TIMEOUT):
-            written += piece
-            if _OPEN not in written and written.strip():
-                yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
-        calls = [_call(index, text) for index, text in enumerate(written.split(_OPEN)[1:])]
-        yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_call_chunks=calls))
+            written = (written + piece).lstrip()
+            if not _CALL.search(written):
+                yield ChatGenerationChunk(message=AIMessageChunk(content=written[shown:]))
+                shown = len(written)
+        try:
+            calls = [_call(at, line) for at, line in enumerate(_CALL.findall(written))]
+            rest = AIMessageChunk(content="", tool_call_chunks=calls)
+        except (ValueError, KeyError):  # it only looked like a call
+            rest = AIMessageChunk(content=written[shown:])
+        yield ChatGenerationChunk(message=rest)
 
 
 def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> list[dict[str, str]]:
@@ -76,15 +83,13 @@ def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> list[di
 def _text(message: BaseMessage) -> str:
     if message.type == "tool":
         return f"<tool_response>\n{message.text}\n</tool_response>"
-    calls = [{"name": c["name"], "arguments": c["args"]} for c in getattr(message, "tool_calls", [])]
-    return message.text + "".join(f"{_OPEN}\n{json.dumps(call)}\n{_CLOSE}" for call in calls)
+    calls = [
+        {"name": c["name"], "arguments": c["args"]} for c in getattr(message, "tool_calls", [])
+    ]
+    return message.text + "".join(f"<tool_call>\n{json.dumps(c)}\n</tool_call>" for c in calls)
 
 
-def _call(index: int, text: str) -> Any:
-    """A call that is not JSON gets no tool's name, and the agent tells the model so."""
-    try:
-        call = json.loads(text.partition(_CLOSE)[0])
-        name, arguments = call["name"], json.dumps(call.get("arguments", {}))
-    except (ValueError, KeyError, TypeError):
-        name, arguments = "unreadable_call", "{}"
-    return tool_call_chunk(name=name, args=arguments, id=uuid.uuid4().hex[:12], index=index)
+def _call(index: int, line: str) -> Any:
+    call = json.loads(line)
+    arguments = json.dumps(call["arguments"])
+    return tool_call_chunk(name=call["name"], args=arguments, id=uuid.uuid4().hex, index=index)

@@ -63,7 +63,7 @@ class Parrot(ScriptedModel):
 def _by_rule(request: Request) -> Any:
     last = request.messages[-1]
     if isinstance(last, ToolMessage):
-        return last.text
+        return f"My tool says: {last.text}"
     known = dict(re.findall(r"^\[(\w+)\] (.+)$", request.messages[0].text, re.MULTILINE))
     if last.text.lower().startswith("forget"):
         shared = {id: len(_words(fact) & _words(last.text)) for id, fact in known.items()}

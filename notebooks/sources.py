@@ -30,7 +30,7 @@ def agent_after(lesson: int) -> str:
 
 
 def excerpt(path: Path, name: str, first: str = "", last: str = "") -> str:
-    """A function or `Class.method`; or its lines from the one with `first` to the one with `last`."""
+    """A function or `Class.method`, from the line that holds `first` to that with `last`."""
     text = path.read_text("utf-8")
     node: ast.AST = ast.parse(text)
     for part in name.split("."):

@@ -3,6 +3,10 @@
 import copy
 import os
 import re
+import runpy
+import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -12,47 +16,115 @@ from helpers import ROOT
 
 FOLDER = ROOT / "notebooks"
 LESSONS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
+CAPSTONE = LESSONS[-1]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A copy of the course, so that the app that a developer made in lesson 9 is left alone."""
+    for name in ("notebooks", "memory_tools"):
+        ignored = shutil.ignore_patterns("my_assistant", "__pycache__")
+        shutil.copytree(ROOT / name, tmp_path / "clone" / name, ignore=ignored)
+    shutil.copy(ROOT / "langgraph.json", tmp_path / "clone")
+    return tmp_path / "clone" / "notebooks"
+
+
+def read(name):
+    return nbformat.read(FOLDER / name, as_version=4)
 
 
 def tagged(notebook, tag):
     return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
 
 
-def printed(notebook):
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+def printed(cells):
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    data = [output.get("data", {"text/plain": output.get("text", "")}) for output in outputs]
+    return "".join(each.get("text/markdown") or each["text/plain"] for each in data)
 
 
-def run(notebook):
-    return printed(NotebookClient(notebook, resources={"metadata": {"path": FOLDER}}).execute())
+def solved(lesson):
+    lesson = copy.deepcopy(lesson)
+    pairs = zip(tagged(lesson, "exercise"), tagged(lesson, "solution"), strict=True)
+    for exercise, solution in pairs:
+        exercise.source = re.search(r"```python\n(.*)```", solution.source, re.DOTALL)[1]
+    return lesson
+
+
+def run(lesson, folder):
+    return NotebookClient(copy.deepcopy(lesson), resources={"metadata": {"path": folder}}).execute()
+
+
+def undefined_or_unused_names(*files):
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "-q", "--select", "F", *files]
+    return subprocess.run(command, capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_it_runs_as_given_and_with_its_solutions(name, home):
-    lesson = nbformat.read(FOLDER / name, as_version=4)
-    solved = copy.deepcopy(lesson)
-    for exercise, solution in zip(
-        tagged(solved, "exercise"), tagged(solved, "solution"), strict=True
-    ):
-        exercise.source = re.search(r"```python\n(.*)```", solution.source, re.DOTALL)[1]
-    as_given = run(lesson)
-    assert as_given.count("Not yet.") == 2 and "Warning" not in as_given
-    assert run(solved).count("✔ Solved.") == 2
+def test_it_runs_as_given_and_with_its_solutions(name, folder, home):
+    lesson = read(name)
+    exercises = len(tagged(lesson, "exercise"))
+    as_given = run(lesson, folder)
+    assert printed(as_given.cells).count("Not yet.") == exercises >= 2
+    assert "warning" not in printed(as_given.cells).lower()
+    assert printed(run(solved(lesson), folder).cells).count("✔ Solved.") == exercises
     assert not home.exists()
+    excerpts = printed(tagged(as_given, "product"))
+    assert re.search(r"memory_tools/(tools|middleware|agent|memories/memories)\.py", excerpts)
+    assert printed(tagged(lesson, "product")) == excerpts, (
+        f"The source has changed. Run: uv run jupyter execute --inplace notebooks/{name}"
+    )
 
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_it_reads_well_as_committed(name):
-    lesson = nbformat.read(FOLDER / name, as_version=4)
-    assert "✔" in printed(lesson)
-    assert not re.search(r"/(tmp|home|root|Users)/|Downloading|Warning", printed(lesson))
-    for link in re.findall(
-        r"\]\((.+?)\)",
-        "".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown"),
-    ):
+    cells = read(name).cells
+    assert "✔" in printed(cells)
+    assert not re.search(r"/(tmp|home|root|work|Users)/|Downloading|Warning", printed(cells))
+    text = "".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    for link in re.findall(r"\]\((.+?)\)", text):
         assert (FOLDER / link).exists(), link
 
 
-def test_the_postgres_cell(postgres):
+def test_each_lesson_leaves_a_whole_agent_that_differs_from_the_last(tmp_path):
+    agent_after = runpy.run_path(FOLDER / "sources.py")["agent_after"]
+    agents = {tmp_path / f"after_{number}.py": agent_after(number) for number in range(1, 9)}
+    for file, code in agents.items():
+        file.write_text(code, "utf-8")
+    assert len(set(agents.values())) == 8
+    assert undefined_or_unused_names(*agents) == ""
+
+
+def test_the_capstone_leaves_an_app_and_keeps_the_learners_edits(folder):
+    app = folder / "my_assistant" / "app.py"
+    app.parent.mkdir()
+    app.write_text("# my own work\n")
+    run(solved(read(CAPSTONE)), folder)
+    assert 80 <= len(app.read_text("utf-8").splitlines()) <= 120
+    assert undefined_or_unused_names(app) == ""
+    assert [file.read_text() for file in app.parent.glob("app-*.py")] == ["# my own work\n"]
+
+
+def test_the_postgres_cell(postgres, folder):
     os.environ["LESSON_POSTGRES_URL"] = postgres.new_database()
-    assert "✔ The same code works on PostgreSQL" in run(nbformat.read(FOLDER / LESSONS[-1], 4))
+    lesson = run(read("8-to-production.ipynb"), folder)
+    assert "✔ The same agent works on PostgreSQL" in printed(lesson.cells)
+
+
+def with_model(name, model):
+    lesson = read(name)
+    for cell in lesson.cells:
+        cell.source = cell.source.replace("use_model(None)", f"use_model({model!r})")
+    return lesson
+
+
+def test_the_switch_takes_a_providers_model(openai, folder):
+    openai.script = ["Hello.", "Who knows?"] * 10
+    output = printed(run(with_model(LESSONS[0], "openai:gpt-6-luna"), folder).cells)
+    assert "ai: Who knows?" in output and "Your model did otherwise" in output
+
+
+@pytest.mark.large_model
+def test_the_embedded_model_chooses_its_own_tools(folder):
+    output = printed(run(with_model("3-tools.ipynb", "local"), folder).cells)
+    assert "ai: save_memory(" in output and "✔ The fact is in the store." in output
