@@ -36,7 +36,14 @@ To call one, reply with its name and arguments as JSON inside these tags:
 </tool_call>
 
 """
+_REMINDER = """
+
+You may call a function to assist with the user query. Words alone change nothing: only a \
+<tool_call> does."""
+"""Without this as its last instruction, it says "I have forgotten that" and calls nothing."""
 _ROLES = {"human": "user", "ai": "assistant", "tool": "user"}
+_NOTHING = (None, "null")
+"""What it writes for an argument that it means to leave out."""
 _TIMEOUT = 300
 
 
@@ -67,15 +74,16 @@ class EmbeddedModel(BaseChatModel):
         try:
             calls = [_call(at, line) for at, line in enumerate(_CALL.findall(written))]
             rest = AIMessageChunk(content="", tool_call_chunks=calls)
-        except (ValueError, KeyError):  # it only looked like a call
+        except (ValueError, KeyError, AttributeError):  # it only looked like a call
             rest = AIMessageChunk(content=written[shown:])
         yield ChatGenerationChunk(message=rest)
 
 
 def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> list[dict[str, str]]:
     """The tools come first: a CPU is slow, and rereads a prompt only from where it changed."""
-    system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) if tools else ""
-    system += "\n".join(message.text for message in messages if message.type == "system")
+    system = "\n".join(message.text for message in messages if message.type == "system")
+    if tools:
+        system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) + system + _REMINDER
     chat = [{"role": _ROLES[m.type], "content": _text(m)} for m in messages if m.type in _ROLES]
     return [{"role": "system", "content": system}, *chat]
 
@@ -91,5 +99,6 @@ def _text(message: BaseMessage) -> str:
 
 def _call(index: int, line: str) -> Any:
     call = json.loads(line)
-    arguments = json.dumps(call["arguments"])
+    given = {name: value for name, value in call["arguments"].items() if value not in _NOTHING}
+    arguments = json.dumps(given)
     return tool_call_chunk(name=call["name"], args=arguments, id=uuid.uuid4().hex, index=index)
