@@ -19,7 +19,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from memory_tools.models.local.llama import Llama
+from memory_tools.models.local.llama import Chat, Llama
 
 _CALL = re.compile(r"^\{.*", re.MULTILINE)
 """A call is a line of JSON. The tags around it are control tokens, which llama.cpp leaves out."""
@@ -36,11 +36,9 @@ To call one, reply with its name and arguments as JSON inside these tags:
 </tool_call>
 
 """
-_REMINDER = """
+_WHICH = """The user says: "{}"
 
-You may call a function to assist with the user query. Words alone change nothing: only a \
-<tool_call> does."""
-"""Without this as its last instruction, it says "I have forgotten that" and calls nothing."""
+Which function do your instructions call for? Reply with its name alone, or "none"."""
 _ROLES = {"human": "user", "ai": "assistant", "tool": "user"}
 _NOTHING = (None, "null")
 """What it writes for an argument that it means to leave out."""
@@ -65,8 +63,12 @@ class EmbeddedModel(BaseChatModel):
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
+        tools = kwargs.get("tools", [])
+        prompt = _prompt(messages, tools)
+        if tools and messages[-1].type == "human":
+            prompt = self._with_its_choice(prompt, [tool["name"] for tool in tools])
         written, shown = "", 0
-        for piece in self.llama.chat(_prompt(messages, kwargs.get("tools", [])), _TIMEOUT):
+        for piece in self.llama.chat(prompt, _TIMEOUT):
             written = (written + piece).lstrip()
             if not _CALL.search(written):
                 yield ChatGenerationChunk(message=AIMessageChunk(content=written[shown:]))
@@ -78,12 +80,22 @@ class EmbeddedModel(BaseChatModel):
             rest = AIMessageChunk(content=written[shown:])
         yield ChatGenerationChunk(message=rest)
 
+    def _with_its_choice(self, prompt: Chat, names: list[str]) -> Chat:
+        """Unless it is first asked to choose, it says "I have forgotten that" and calls nothing."""
+        *earlier, last = prompt
+        asked = [*earlier, {"role": "user", "content": _WHICH.format(last["content"])}]
+        choice = "".join(self.llama.chat(asked, _TIMEOUT))
+        if name := next((name for name in names if name in choice), None):
+            order = {"role": "user", "content": "Now write that <tool_call>."}
+            return [*asked, {"role": "assistant", "content": name}, order]
+        return prompt
 
-def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> list[dict[str, str]]:
+
+def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> Chat:
     """The tools come first: a CPU is slow, and rereads a prompt only from where it changed."""
     system = "\n".join(message.text for message in messages if message.type == "system")
     if tools:
-        system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) + system + _REMINDER
+        system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) + system
     chat = [{"role": _ROLES[m.type], "content": _text(m)} for m in messages if m.type in _ROLES]
     return [{"role": "system", "content": system}, *chat]
 
