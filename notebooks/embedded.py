@@ -21,8 +21,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from memory_tools.models.local.llama import Chat, Llama
 
-_CALL = re.compile(r"^\{.*", re.MULTILINE)
-"""A call is a line of JSON. The tags around it are control tokens, which llama.cpp leaves out."""
+_CALL = re.compile(r"^ *(\{.*)", re.MULTILINE)
+"""A call is a line of JSON. The tags around it are often missing."""
+_START_OF_CALL = re.compile(r"^ *[<{]", re.MULTILINE)
 _TOOLS = """### Tools
 
 You can call these functions:
@@ -35,10 +36,26 @@ To call one, reply with its name and arguments as JSON inside these tags:
 {{"name": <function-name>, "arguments": <args-json-object>}}
 </tool_call>
 
-"""
-_WHICH = """The user says: "{}"
+### Examples, about another person
 
-Which function do your instructions call for? Reply with its name alone, or "none"."""
+{examples}User: Good morning!
+You: Good morning! How can I help?
+
+### Instructions
+
+"""
+_EXAMPLES = [
+    ("I work as a teacher.", "save_memory", {"fact": "Works as a teacher"}),
+    ("What is my cat called?", "recall_memories", {"query": "cat"}),
+    (
+        "I drive a Volvo now. (A memory says: [x1] 'Drives a Fiat')",
+        "save_memory",
+        {"fact": "Drives a Volvo", "replaces": "x1"},
+    ),
+    ("Forget my age. (A memory says: [x2] 'Is 40')", "forget_memory", {"id": "x2"}),
+]
+_REMINDER = "\n\n(Words alone change nothing: only a <tool_call> does.)"
+"""Without the examples and this, it says "I have noted that" and calls nothing."""
 _ROLES = {"human": "user", "ai": "assistant", "tool": "user"}
 _NOTHING = (None, "null")
 """What it writes for an argument that it means to leave out."""
@@ -63,50 +80,52 @@ class EmbeddedModel(BaseChatModel):
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        tools = kwargs.get("tools", [])
-        prompt = _prompt(messages, tools)
-        if tools and messages[-1].type == "human":
-            prompt = self._with_its_choice(prompt, [tool["name"] for tool in tools])
         written, shown = "", 0
-        for piece in self.llama.chat(prompt, _TIMEOUT):
+        for piece in self.llama.chat(_prompt(messages, kwargs.get("tools", [])), _TIMEOUT):
             written = (written + piece).lstrip()
-            if not _CALL.search(written):
+            if not _START_OF_CALL.search(written):
                 yield ChatGenerationChunk(message=AIMessageChunk(content=written[shown:]))
                 shown = len(written)
         try:
             calls = [_call(at, line) for at, line in enumerate(_CALL.findall(written))]
-            rest = AIMessageChunk(content="", tool_call_chunks=calls)
         except (ValueError, KeyError, AttributeError):  # it only looked like a call
-            rest = AIMessageChunk(content=written[shown:])
+            calls = []
+        rest = AIMessageChunk(content="" if calls else written[shown:], tool_call_chunks=calls)
         yield ChatGenerationChunk(message=rest)
-
-    def _with_its_choice(self, prompt: Chat, names: list[str]) -> Chat:
-        """Unless it is first asked to choose, it says "I have forgotten that" and calls nothing."""
-        *earlier, last = prompt
-        asked = [*earlier, {"role": "user", "content": _WHICH.format(last["content"])}]
-        choice = "".join(self.llama.chat(asked, _TIMEOUT))
-        if name := next((name for name in names if name in choice), None):
-            order = {"role": "user", "content": "Now write that <tool_call>."}
-            return [*asked, {"role": "assistant", "content": name}, order]
-        return prompt
 
 
 def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> Chat:
     """The tools come first: a CPU is slow, and rereads a prompt only from where it changed."""
     system = "\n".join(message.text for message in messages if message.type == "system")
-    if tools:
-        system = _TOOLS.format(tools="\n".join(map(json.dumps, tools))) + system
     chat = [{"role": _ROLES[m.type], "content": _text(m)} for m in messages if m.type in _ROLES]
+    if tools:
+        described = "\n".join(map(json.dumps, tools))
+        system = _TOOLS.format(tools=described, examples=_examples(tools)) + system
+        if messages[-1].type == "human":
+            chat[-1]["content"] += _REMINDER
     return [{"role": "system", "content": system}, *chat]
+
+
+def _examples(tools: list[dict[str, Any]]) -> str:
+    """Cut down to what these tools take, since they grow from lesson to lesson."""
+    takes = {tool["name"]: tool["parameters"]["properties"] for tool in tools}
+    text = ""
+    for said, name, arguments in _EXAMPLES:
+        if name in takes:
+            taken = {key: value for key, value in arguments.items() if key in takes[name]}
+            text += f"User: {said}\nYou: {_written(name, taken)}\n\n"
+    return text
 
 
 def _text(message: BaseMessage) -> str:
     if message.type == "tool":
         return f"<tool_response>\n{message.text}\n</tool_response>"
-    calls = [
-        {"name": c["name"], "arguments": c["args"]} for c in getattr(message, "tool_calls", [])
-    ]
-    return message.text + "".join(f"<tool_call>\n{json.dumps(c)}\n</tool_call>" for c in calls)
+    calls = getattr(message, "tool_calls", [])
+    return message.text + "".join(_written(call["name"], call["args"]) for call in calls)
+
+
+def _written(name: str, arguments: dict[str, Any]) -> str:
+    return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
 
 
 def _call(index: int, line: str) -> Any:
