@@ -30,6 +30,9 @@ _CONFIG = """\
 address = "localhost"  # users are picked by name, so no other computer may connect
 showEmailPrompt = false
 
+[client]
+toolbarMode = "minimal"
+
 [browser]
 gatherUsageStats = false
 """

@@ -70,7 +70,7 @@ def _by_rule(request: Request) -> Any:
         if not any(shared.values()):
             return "No memory has any of those words."
         return call("forget_memory", id=max(shared, key=shared.get))
-    if "?" in last.text:
+    if "?" in last.text or not last.text.strip():
         return f"I am only a parrot. I was told: {', '.join(known.values()) or 'nothing'}"
     return call("save_memory", fact=last.text)
 
