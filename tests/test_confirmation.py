@@ -47,13 +47,8 @@ def test_typing_on_means_no(anna, asked, model):
     reply = anna.ask("yes, tell me a joke", asked.thread)
     assert reply.pending_forget is None and anna.pending_forget(asked.thread) is None
     assert len(anna.memories.all()) == 2
-    assert [m.type for m in model.requests[-1].messages] == [
-        "system",
-        "human",
-        "ai",
-        "tool",
-        "human",
-    ]
+    roles = [m.type for m in model.requests[-1].messages]
+    assert roles == ["system", "human", "ai", "tool", "ai", "human"]  # as strict servers want it
 
 
 def test_several_calls_are_one_question_and_a_save_beside_them_is_kept(anna, model):
