@@ -36,26 +36,31 @@ window.remembrancer ??= (() => {
   }
 
   // To the linked message or else the end, when a chat opens or the user sends. Parts of the page
-  // arrive late, so it holds that place for a moment, unless the person scrolls.
+  // arrive late, and Streamlit pulls towards the end until it sees the view rest elsewhere. So this
+  // holds the place, more often than Streamlit pulls, until all is calm or the person takes over.
   function follow() {
     const now = one("[data-place]")?.dataset.place;
     if (now === place) return;
     place = now;
     clearInterval(settling);
     if (!now) return;
-    let left = 8;
+    let calm = 0;
     settling = setInterval(() => {
       const found = one(".st-key-found");
       if (found) {
+        const before = scroller().scrollTop;
         scroller().dispatchEvent(new WheelEvent("wheel")); // only this stops Streamlit's own scrolling
         found.scrollIntoView({ block: found.offsetHeight > innerHeight / 2 ? "start" : "center" });
+        if (scroller().scrollTop !== before) calm = 0;
       } else {
         scroller()?.scrollTo(0, scroller().scrollHeight);
       }
-      if (!one('[data-test-script-state="running"]') && !left--) clearInterval(settling);
-    }, 100);
+      if (!one('[data-test-script-state="running"]') && ++calm > 40) clearInterval(settling);
+    }, 20);
   }
-  for (const kind of ["wheel", "touchmove"]) document.addEventListener(kind, () => clearInterval(settling));
+  for (const kind of ["wheel", "touchmove", "pointerdown", "keydown"]) {
+    document.addEventListener(kind, () => clearInterval(settling));
+  }
 
   new MutationObserver(() => {
     for (const formula of document.querySelectorAll("[data-math]")) {

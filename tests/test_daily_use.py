@@ -123,6 +123,26 @@ def test_the_view_and_a_draft_follow_the_chat(page, anna, openai):
     expect(box).to_have_value("for later")
 
 
+def test_a_linked_message_stays_in_view_until_the_person_scrolls(page, anna):
+    said(anna, *("A lovage question" if n == 10 else f"Line {n}" for n in range(100)))
+    page.reload()
+    found = page.locator(".st-key-found")
+    for _ in range(6):  # it races with Streamlit's own scrolling
+        click(page, "New chat")
+        settle(page)
+        page.get_by_placeholder("Search chats").fill("lovage")
+        page.keyboard.press("Enter")
+        expect(page.locator(".note.excerpt").first).to_have_text("A lovage question")
+        click(page, "Line 0")
+        expect(found).to_contain_text("A lovage question")
+        page.wait_for_timeout(3_000)
+        expect(found).to_be_in_viewport()
+    found.hover()
+    page.mouse.wheel(0, 2_000)
+    page.wait_for_timeout(1_000)
+    expect(found).not_to_be_in_viewport()
+
+
 def test_a_dialog_starts_from_its_own_memory(page, anna):
     tea = anna.memories.save("Likes tea", expires="2040-01-01")
     bees = anna.memories.save("Keeps bes")
