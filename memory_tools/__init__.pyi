@@ -20,7 +20,7 @@ from .base.progress import reporting_to as reporting_to
 from .base.receipt import Receipt as Receipt
 from .base.receipt import counted as counted
 from .chats.matches import Match as Match
-from .chats.messages import Message as Message
+from .chats.readable import Message as Message
 from .chats.record import Thread as Thread
 from .checkup import checks as checks
 from .connecting import InUse as InUse

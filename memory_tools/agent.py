@@ -16,7 +16,7 @@ from langgraph.store.base import IndexConfig
 
 from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.chats.messages import recent
+from memory_tools.chats.window import recent
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.calls import BeforeEachCall, ExplainFailure, OneAttempt, Request, Retry

@@ -23,7 +23,7 @@ from memory_tools.agent import Agent, build_agent, index_config
 from memory_tools.base.errors import RemembrancerError, log_failure
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats.matches import Match, matching_chats
-from memory_tools.chats.messages import Message
+from memory_tools.chats.readable import Message
 from memory_tools.context import Context, before_user, decode, namespace
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser

@@ -10,7 +10,7 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import meant
-from memory_tools.chats.messages import Message
+from memory_tools.chats.readable import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.view import ChatLine, View
 from memory_tools.memories.memories import Memories

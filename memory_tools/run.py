@@ -12,8 +12,9 @@ from memory_tools.base import clock
 from memory_tools.base.errors import SettingsError
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.hosted import as_cut, state_update
-from memory_tools.chats.messages import MOST_RECENT, result, sent_at, turn_start, with_dates
+from memory_tools.chats.messages import result, sent_at, turn_start
 from memory_tools.chats.record import ThreadRecord
+from memory_tools.chats.window import MOST_RECENT, with_dates
 from memory_tools.context import Context, owner_of
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.memories.briefing import Briefing, Worded, worded

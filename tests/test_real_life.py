@@ -17,7 +17,7 @@ from langgraph.store.memory import InMemoryStore
 from helpers import Gate, facts, run, texts
 from memory_tools import Assistant, BusyError, MemorySaved, ModelError, prompts
 from memory_tools.base import clock
-from memory_tools.chats.messages import recent
+from memory_tools.chats.window import recent
 from memory_tools.testing import call
 
 

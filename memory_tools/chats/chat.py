@@ -14,7 +14,7 @@ from langgraph.store.base import Item, PutOp
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failure
 from memory_tools.base.limits import MAX_NAME, checked
-from memory_tools.chats.messages import exchanges, is_from_user, to_json, turn_start, with_results
+from memory_tools.chats.messages import exchanges, is_from_user, turn_start, with_results
 from memory_tools.chats.record import (
     MESSAGES,
     ThreadRecord,
@@ -26,6 +26,7 @@ from memory_tools.chats.record import (
     thread_value,
     title_from,
 )
+from memory_tools.chats.stored import to_json
 from memory_tools.context import Context, Namespace, namespace
 from memory_tools.search.index import Index
 from memory_tools.storage.store import Store

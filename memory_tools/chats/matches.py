@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memory_tools.base.words import stems
-from memory_tools.chats.messages import Message
+from memory_tools.chats.readable import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.search.index import QUERY_CHARACTERS
 from memory_tools.search.keywords import Keywords

@@ -12,7 +12,8 @@ from langgraph.store.base import Item
 from memory_tools.base import clock
 from memory_tools.base.errors import StorageError
 from memory_tools.base.limits import storable
-from memory_tools.chats.messages import Message, from_json
+from memory_tools.chats.readable import Message
+from memory_tools.chats.stored import from_json
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods_of_talk
 from memory_tools.search.fusion import CHATS

@@ -18,7 +18,8 @@ from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.chats import upgrade
 from memory_tools.chats.bulk import delete_chats
 from memory_tools.chats.chat import Chat
-from memory_tools.chats.messages import Message, calls_of, new_message, readable_messages, role_of
+from memory_tools.chats.messages import calls_of, new_message, role_of
+from memory_tools.chats.readable import Message, readable_messages
 from memory_tools.chats.record import (
     MESSAGES,
     Thread,

@@ -10,7 +10,8 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.credentials import MASK, masked, secrets_of_chat
 from memory_tools.base.errors import NotFoundError
-from memory_tools.chats.messages import Message, role_of, sent_at, spoken
+from memory_tools.chats.messages import role_of, sent_at, spoken
+from memory_tools.chats.readable import Message
 from memory_tools.chats.record import ThreadRecord, title_from
 from memory_tools.chats.threads import Threads
 from memory_tools.search.dates import names_last_chat, periods_of_talk

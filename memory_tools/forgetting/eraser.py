@@ -14,7 +14,8 @@ from memory_tools.base.collector import collector_paused
 from memory_tools.base.errors import BusyError, NotFoundError, StorageError, UncleanError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
-from memory_tools.chats.messages import MEMORY_TOOLS, Message, calls_of
+from memory_tools.chats.messages import MEMORY_TOOLS, calls_of
+from memory_tools.chats.readable import Message
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context, namespace, unencoded_namespace

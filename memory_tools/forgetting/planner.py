@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import TTLCache
 
 from memory_tools.base.errors import ModelError, NotFoundError, SettingsError
-from memory_tools.chats.messages import Message, utterances
+from memory_tools.chats.readable import Message, utterances
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context
 from memory_tools.forgetting.history import History

@@ -11,7 +11,7 @@ from memory_tools.base import progress
 from memory_tools.base.credentials import MASK, credential_in, masked, secrets_of_chat
 from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.receipt import counted
-from memory_tools.chats.messages import Message
+from memory_tools.chats.readable import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Source, fingerprint, wordings

@@ -9,8 +9,9 @@ from langchain_core.messages import AnyMessage
 from pydantic import ValidationError
 
 from memory_tools.base.errors import InputError
-from memory_tools.chats.messages import exchanges, from_json, to_json
+from memory_tools.chats.messages import exchanges
 from memory_tools.chats.record import Thread, ThreadRecord
+from memory_tools.chats.stored import from_json, to_json
 from memory_tools.memories.memory import Memory, from_record, to_record
 from memory_tools.memories.preferences import Choices
 from memory_tools.transfer import archive_format as shape

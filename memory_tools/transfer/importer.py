@@ -14,8 +14,8 @@ from memory_tools.base.limits import batches
 from memory_tools.base.receipt import counted
 from memory_tools.chats.bulk import add_chats
 from memory_tools.chats.chat import Chat as StoredChat
-from memory_tools.chats.messages import from_json
 from memory_tools.chats.record import ThreadRecord, message_key
+from memory_tools.chats.stored import from_json
 from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.question import decline

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memory_tools.base import clock
-from memory_tools.chats.messages import readable_messages
+from memory_tools.chats.readable import readable_messages
 from memory_tools.memories.memory import Memory
 from memory_tools.transfer.archive import Whole
 from memory_tools.transfer.rows import Row, Rows

@@ -15,19 +15,18 @@ from memory_tools.base.errors import InputError, StorageError, log_failure
 from memory_tools.base.limits import MAX_MESSAGE, checked
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import (
-    MOST_RECENT,
     exchanges,
     is_final_answer,
     is_from_user,
     new_message,
     plain,
-    readable_messages,
-    recent,
     stopped_reply,
     was_stopped,
     with_every_result,
 )
+from memory_tools.chats.readable import readable_messages
 from memory_tools.chats.record import ThreadRecord, title_from
+from memory_tools.chats.window import MOST_RECENT, recent
 from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
