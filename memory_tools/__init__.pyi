@@ -1,11 +1,24 @@
 # The public names. __init__.py reads this list, and so do type checkers and editors.
 
 from .actions import remember as remember
-from .assistant import Assistant as Assistant
-from .assistant import User as User
+from .assistant.assistant import Assistant as Assistant
+from .assistant.checkup import checks as checks
+from .assistant.connecting import InUse as InUse
+from .assistant.connecting import connect as connect
+from .assistant.connecting import model_in_use as model_in_use
+from .assistant.events import Event as Event
+from .assistant.events import MemorySaved as MemorySaved
+from .assistant.events import Reply as Reply
+from .assistant.events import TextAdded as TextAdded
+from .assistant.events import TextReset as TextReset
+from .assistant.events import TurnFinished as TurnFinished
+from .assistant.events import TurnStarted as TurnStarted
+from .assistant.turn import Turn as Turn
+from .assistant.user import User as User
 from .base import clock as clock
 from .base import limits as limits
 from .base.errors import BusyError as BusyError
+from .base.errors import ConflictError as ConflictError
 from .base.errors import InputError as InputError
 from .base.errors import ModelError as ModelError
 from .base.errors import NotFoundError as NotFoundError
@@ -22,10 +35,6 @@ from .base.receipt import counted as counted
 from .chats.matches import Match as Match
 from .chats.readable import Message as Message
 from .chats.record import Thread as Thread
-from .checkup import checks as checks
-from .connecting import InUse as InUse
-from .connecting import connect as connect
-from .connecting import model_in_use as model_in_use
 from .context import Context as Context
 from .forgetting.plan import ForgetPlan as ForgetPlan
 from .forgetting.plan import Mention as Mention
@@ -55,11 +64,3 @@ from .transfer.dates import DateOrderError as DateOrderError
 from .transfer.past import PastImport as PastImport
 from .transfer.reading import read_import as read_import
 from .transfer.report import ImportReport as ImportReport
-from .turns.events import Event as Event
-from .turns.events import MemorySaved as MemorySaved
-from .turns.events import Reply as Reply
-from .turns.events import TextAdded as TextAdded
-from .turns.events import TextReset as TextReset
-from .turns.events import TurnFinished as TurnFinished
-from .turns.events import TurnStarted as TurnStarted
-from .turns.turn import Turn as Turn

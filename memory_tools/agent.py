@@ -20,7 +20,6 @@ from memory_tools.chats.window import recent
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.models.calls import BeforeEachCall, ExplainFailure, OneAttempt, Request, Retry
-from memory_tools.models.embedder import Embedder
 from memory_tools.models.providers import Connection
 from memory_tools.models.questions import is_embedded
 from memory_tools.settings import Settings
@@ -31,11 +30,9 @@ _MODEL_CALLS_PER_TURN = 8
 _MOST_MEMORY_TOKENS = 2_000
 
 
-def index_config(embeddings: str | Embeddings, settings: Settings) -> IndexConfig | None:
+def index_config(embedder: Embeddings | None) -> IndexConfig | None:
     """A store that is opened with this embeds each record's `fact`, and can search by meaning."""
-    if embeddings == "none":
-        return None
-    return {"embed": Embedder(embeddings, settings), "fields": ["fact"]}
+    return {"embed": embedder, "fields": ["fact"]} if embedder else None
 
 
 def build_agent(

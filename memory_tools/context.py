@@ -47,27 +47,46 @@ def owner_of(context: Any) -> Context:
     return Context(str(user), default_tenant() if tenant is None else str(tenant))
 
 
-def namespace(owner: Context, kind: str) -> Namespace:
-    """Where one kind of record lives, such as ("users", "u42", "memories")."""
-    labels = _labels(kind)
-    if _TENANT not in labels and owner.tenant_id != default_tenant():
-        raise SettingsError(f"REMEMBRANCER_NAMESPACE would mix tenants. Add {_TENANT} to it.")
-    ids = {_TENANT: encode(owner.tenant_id), _USER: encode(owner.user_id)}
-    return tuple(ids.get(label, label) for label in labels)
+@dataclass(frozen=True)
+class Layout:
+    """How a store's namespaces are made. It belongs to the store, so a client has no say in it."""
 
+    template: str
+    tenant: str
+    """The only one, if the template has no place for a tenant."""
 
-def unencoded_namespace(owner: Context) -> Namespace | None:
-    """Where code that does not encode ids keeps this user's memories, if that is somewhere else."""
-    ours = namespace(owner, "memories")
-    plain = tuple(map(decode, ours))
-    # The plain id "a%40b" is also how we spell the user "a@b", whose memories those are.
-    is_an_encoding = all(encode(decode(label)) == label for label in plain)
-    return None if is_an_encoding or "." in "".join(plain) or plain[0] == "langgraph" else plain
+    def __post_init__(self) -> None:
+        template_labels(self.template)
 
+    @classmethod
+    def from_environment(cls) -> "Layout":
+        return cls(os.environ.get("REMEMBRANCER_NAMESPACE") or DEFAULT_TEMPLATE, default_tenant())
 
-def before_user(tenant: str, kind: str) -> Namespace:
-    """The labels that all of a tenant's users share. The next one is the user's."""
-    return namespace(Context("anyone", tenant), kind)[: _labels(kind).index(_USER)]
+    def namespace(self, owner: Context, kind: str) -> Namespace:
+        """Where one kind of record lives, such as ("users", "u42", "memories")."""
+        labels = self._labels(kind)
+        if _TENANT not in labels and owner.tenant_id != self.tenant:
+            raise SettingsError(f"REMEMBRANCER_NAMESPACE would mix tenants. Add {_TENANT} to it.")
+        ids = {_TENANT: encode(owner.tenant_id), _USER: encode(owner.user_id)}
+        return tuple(ids.get(label, label) for label in labels)
+
+    def unencoded(self, owner: Context) -> Namespace | None:
+        """Where code that does not encode ids keeps this user's memories, if that is elsewhere."""
+        plain = tuple(map(decode, self.namespace(owner, "memories")))
+        # The plain id "a%40b" is also how we spell the user "a@b", whose memories those are.
+        is_an_encoding = all(encode(decode(label)) == label for label in plain)
+        return None if is_an_encoding or "." in "".join(plain) or plain[0] == "langgraph" else plain
+
+    def before_user(self, kind: str) -> Namespace:
+        """The labels that all of the tenant's users share. The next one is the user's."""
+        anyone = self.namespace(Context("anyone", self.tenant), kind)
+        return anyone[: self._labels(kind).index(_USER)]
+
+    def _labels(self, kind: str) -> Namespace:
+        labels = template_labels(self.template)
+        if kind == "memories":
+            return labels
+        return (*labels[:-1], kind) if labels[-1] == "memories" else ("remembrancer", *labels, kind)
 
 
 @cache
@@ -80,14 +99,6 @@ def template_labels(template: str) -> Namespace:
             f"memories. Write it like {DEFAULT_TEMPLATE}, with plain words for other labels."
         )
     return labels
-
-
-def _labels(kind: str) -> Namespace:
-    # From the process, not the context: the tools have no settings, and a client has no say.
-    labels = template_labels(os.environ.get("REMEMBRANCER_NAMESPACE") or DEFAULT_TEMPLATE)
-    if kind == "memories":
-        return labels
-    return (*labels[:-1], kind) if labels[-1] == "memories" else ("remembrancer", *labels, kind)
 
 
 def encode(name: str) -> str:

@@ -41,7 +41,8 @@ from memory_tools.forgetting.question import Question, decline
 from memory_tools.memories.briefing import Briefing, choose
 from memory_tools.noticing.turn import noticed
 from memory_tools.run import Run
-from memory_tools.storage import backends
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.store import Store
 from memory_tools.tools import forget_memory, nothing_forgotten, recall_memories, save_memory
 
 Request = ModelRequest[Any]
@@ -120,8 +121,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
         Each keeps its latest state, with the sentences cut, and loses its earlier states.
         """
-        threads = Threads(backends.wrapped(agent.store), owner_of(context))
-        return hosted.clear_checkpoints(threads, backends.checkpoints_of(agent.checkpointer))
+        threads = Threads(Store.of(agent.store), owner_of(context))
+        return hosted.clear_checkpoints(threads, Checkpoints(agent.checkpointer))
 
     def _run(self, runtime: Any, messages: list[AnyMessage]) -> Run:
         return Run(runtime, messages)

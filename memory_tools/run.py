@@ -19,8 +19,7 @@ from memory_tools.context import Context, owner_of
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.memories.briefing import Briefing, Worded, worded
 from memory_tools.memories.memory import Memory, Source
-from memory_tools.storage.backends import wrapped
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 OUR_THREAD, OUR_TURN = "public_thread_id", "__turn"
 """In the config of our own assistant's runs: the chat's id, and an `OurTurn`.
@@ -43,7 +42,7 @@ def reach(runtime: Any) -> tuple[Store, Context]:
     """The store and the user, from a tool's or a middleware's runtime."""
     if runtime.store is None:
         raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
-    store = runtime.store if isinstance(runtime.store, Store) else wrapped(runtime.store)
+    store = Store.of(runtime.store)
     return store, owner_of(runtime.context)
 
 

@@ -11,9 +11,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGenerationChunk
 
+from memory_tools.backends.sqlite import driver_with_extensions
 from memory_tools.models.chat import open_chat_model
 from memory_tools.settings import load_settings
-from memory_tools.storage.sqlite import driver_with_extensions
 from memory_tools.testing import Request, ScriptedModel, call
 
 load_dotenv(find_dotenv(), encoding="utf-8-sig")  # your key, if any

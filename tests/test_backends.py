@@ -19,7 +19,7 @@ from memory_tools import (
     RemembrancerError,
     SettingsError,
 )
-from memory_tools.storage.shared import strict_serializer
+from memory_tools.backends.shared import strict_serializer
 from servers import program, sql
 
 FACTORIES = """
@@ -117,7 +117,7 @@ def test_a_checkpoint_cannot_name_an_arbitrary_class():
 
 def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "redis", None)
-    monkeypatch.delitem(sys.modules, "memory_tools.storage.redis", raising=False)
+    monkeypatch.delitem(sys.modules, "memory_tools.backends.redis", raising=False)
     with pytest.raises(SettingsError, match="uv sync --extra redis"):
         Assistant.open(store="redis://127.0.0.1")
 

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 
 def exported(user, format="json"):

@@ -13,7 +13,7 @@ from memory_tools import Assistant, StorageError
 
 AS_NOBODY = """
 import os, sys
-import memory_tools.assistant
+import memory_tools.assistant.assistant
 from memory_tools.cli import main
 main_arguments, sys.argv[1:] = sys.argv[1:], ["memories", "list"]
 try:

@@ -4,8 +4,6 @@ import logging
 import os
 import re
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 
 class RemembrancerError(Exception):
@@ -21,6 +19,10 @@ class InputError(RemembrancerError, ValueError):
 
 class SecretError(InputError):
     """A fact that holds a password, a key or a card number."""
+
+
+class ConflictError(InputError):
+    """A change that was made from a chat or a memory as it no longer is."""
 
 
 class NotFoundError(RemembrancerError, LookupError):
@@ -69,36 +71,3 @@ def log_failure(log: logging.Logger, what: str, error: BaseException) -> None:
         cause = cause.__cause__
     level = logging.WARNING if isinstance(error, RemembrancerError) else logging.ERROR
     log.log(level, "%s", "\n".join(line.rstrip() for line in lines))
-
-
-_DAMAGED = "It looks damaged. Restore it from a backup, or move it aside to start afresh."
-_READ_ONLY = "Make it and its folder writable, or set REMEMBRANCER_HOME to another folder."
-_NEXT_STEPS = {
-    "malformed": _DAMAGED,
-    "not a database": _DAMAGED,
-    "readonly": _READ_ONLY,
-    "read-only": _READ_ONLY,
-    "unable to open": _READ_ONLY,
-    "is full": "Free some disk space and try again.",
-    "no space": "Free some disk space and try again.",
-    "permission denied for": "Grant that right, or see docs/deployment.md on REMEMBRANCER_SETUP.",
-    "extension": "Install pgvector on the server, and run `remembrancer setup` as a superuser.",
-    "authentication": "Check the user and password in the URL.",
-    "connect": "Check that the server is running and that the URL is right, then try again.",
-    "permission denied": _READ_ONLY,
-    "locked": "Another program is holding it. Close that program and try again.",
-}
-
-
-@contextmanager
-def storage_errors(label: str) -> Iterator[None]:
-    """Turn whatever a driver raises into a StorageError that says what to do."""
-    try:
-        yield
-    except RemembrancerError:
-        raise
-    except Exception as error:  # drivers share no base class
-        cause = describe(error.__cause__ or error)
-        steps = (step for sign, step in _NEXT_STEPS.items() if sign in cause.lower())
-        step = next(steps, "Run `remembrancer doctor` to check your set-up.")
-        raise StorageError(f"Cannot use {label}: {cause}. {step}") from error

@@ -16,9 +16,9 @@ from memory_tools.chats.record import (
     thread_from,
     thread_value,
 )
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context
 from memory_tools.search.index import Index
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 _DELETED_AT_ONCE = 100
 
@@ -27,7 +27,7 @@ def add_chats(
     store: Store, owner: Context, chats: Sequence[tuple[ThreadRecord, Sequence[Mapping[str, Any]]]]
 ) -> None:
     """Store those that are not there, each with its messages as JSON. None is embedded yet."""
-    index, threads, puts = Index(store, owner, MESSAGES), namespace(owner, "threads"), []
+    index, threads, puts = Index(store, owner, MESSAGES), store.namespace(owner, "threads"), []
     with index.lock():
         there = {item.key for item in store.get_many(threads, (record.id for record, _ in chats))}
         for record, messages in (chat for chat in chats if chat[0].id not in there):
@@ -41,7 +41,7 @@ def add_chats(
 
 
 def delete_chats(store: Store, owner: Context, ids: Sequence[str]) -> None:
-    index, threads = Index(store, owner, MESSAGES), namespace(owner, "threads")
+    index, threads = Index(store, owner, MESSAGES), store.namespace(owner, "threads")
     for some in batches(ids, _DELETED_AT_ONCE):
         with index.lock():
             keys = []

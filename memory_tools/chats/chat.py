@@ -27,9 +27,9 @@ from memory_tools.chats.record import (
     title_from,
 )
 from memory_tools.chats.stored import to_json
-from memory_tools.context import Context, Namespace, namespace
+from memory_tools.context import Context, Namespace
 from memory_tools.search.index import Index
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Chat:
         self.id = checked(id, "thread id", MAX_NAME)
         self.index = Index(store, owner, MESSAGES)
         self._store = store
-        self._threads = namespace(owner, "threads")
+        self._threads = store.namespace(owner, "threads")
         self._at_hand: dict[tuple[Namespace, str], Item | None] | None = None
 
     @property

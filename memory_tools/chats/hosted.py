@@ -10,7 +10,7 @@ from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import MEMORY_TOOLS, plain
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
-from memory_tools.storage.checkpoints import Checkpoints
+from memory_tools.store.checkpoints import Checkpoints
 
 
 def as_cut(chat: Chat, record: ThreadRecord, messages: Sequence[AnyMessage]) -> list[AnyMessage]:

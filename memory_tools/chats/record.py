@@ -19,7 +19,7 @@ from memory_tools.search.dates import periods_of_talk
 from memory_tools.search.fusion import CHATS
 from memory_tools.search.index import Kind
 from memory_tools.search.snapshot import Row
-from memory_tools.storage.store import FORMAT, readable
+from memory_tools.store.store import FORMAT, readable
 
 _TITLE_LENGTH = 48
 _LONGEST_TURN = 20

@@ -30,11 +30,10 @@ from memory_tools.chats.record import (
     thread_of,
     title_from,
 )
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
-from memory_tools.storage import cleaning
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.store import Store
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +118,7 @@ class Threads:
         chat.record()
         with chat.lock():
             erased = self._remove_one(chat)
-        cleaning.clean(self._store, self.checkpoints, erased)
+        self._store.scrub(erased)
 
     def idle(self, idle_for: timedelta) -> list[Thread]:
         """The chats that `prune` would delete."""
@@ -140,7 +139,7 @@ class Threads:
                     erased += self._remove_one(chat)
                     pruned.append(listed)
         if pruned:
-            cleaning.clean(self._store, self.checkpoints, erased)
+            self._store.scrub(erased)
         return pruned
 
     # The rest is for our own packages.
@@ -150,7 +149,7 @@ class Threads:
         return Chat(self._store, self._owner, secrets.token_hex(6) if id is None else id)
 
     def records(self) -> list[ThreadRecord]:
-        records = map(thread_from, self._store.items(namespace(self._owner, "threads")))
+        records = map(thread_from, self._store.items(self._store.namespace(self._owner, "threads")))
         return sorted(records, key=lambda record: record.updated_at, reverse=True)
 
     def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:

@@ -14,8 +14,8 @@ from memory_tools.base.errors import StorageError, log_failure
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.messages import exchanges
 from memory_tools.chats.record import ThreadRecord
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.store import FORMAT
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.store import FORMAT
 
 log = logging.getLogger(__name__)
 

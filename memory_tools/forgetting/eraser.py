@@ -18,7 +18,7 @@ from memory_tools.chats.messages import MEMORY_TOOLS, calls_of
 from memory_tools.chats.readable import Message
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
-from memory_tools.context import Context, namespace, unencoded_namespace
+from memory_tools.context import Context
 from memory_tools.forgetting import passages, pending, question
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.pending import Erasure
@@ -27,9 +27,8 @@ from memory_tools.forgetting.planner import Planner
 from memory_tools.memories.fingerprints import Fingerprints
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import as_it_was, fingerprint, wordings
-from memory_tools.storage import cleaning
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.store import Store
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -112,16 +111,16 @@ class Eraser:
     def finish(self, wait: float = _WAIT_FOR_AN_ERASURE) -> None:
         """Return once no erasure of this user is running or unfinished."""
         with self.kept_off(wait):
-            cleaning.catch_up(self._store, self.threads.checkpoints)
+            self._store.retry_pending_scrub()
 
     def import_lock(self, wait: float, busy: str) -> AbstractContextManager[None]:
         """Held for the whole of an import, which would write back what is forgotten meanwhile."""
-        name = (*namespace(self._owner, "memories"), "import")
+        name = (*self._store.namespace(self._owner, "memories"), "import")
         return self._store.lock(name, wait=wait, busy=busy)
 
     def _lock(self, wait: float = _WAIT_FOR_AN_ERASURE) -> AbstractContextManager[None]:
         busy = "Something is still being erased. Try again in a moment."
-        name = namespace(self._owner, "erasures")
+        name = self._store.namespace(self._owner, "erasures")
         return self._store.lock(name, wait=wait, busy=busy)
 
     def _planner(self) -> Planner:
@@ -167,8 +166,8 @@ class Eraser:
         return any(call["name"] in MEMORY_TOOLS for call in calls)
 
     def _others_records(self, ours: set[str]) -> tuple[str, ...]:
-        items = self._store.items(namespace(self._owner, "memories"))
-        unencoded = unencoded_namespace(self._owner)
+        items = self._store.items(self._store.namespace(self._owner, "memories"))
+        unencoded = self._store.layout.unencoded(self._owner)
         elsewhere = self._store.items(unencoded) if unencoded else []
         return (*(i.key for i in items if i.key not in ours), *(i.key for i in elsewhere))
 
@@ -184,7 +183,7 @@ class Eraser:
         if erasure.preferences:
             self.memories.preferences.clear()
             for kind in ("imports", "account"):
-                for item in self._store.items(namespace(self._owner, kind)):
+                for item in self._store.items(self._store.namespace(self._owner, kind)):
                     self._store.delete(item.namespace, item.key)
         fingerprints = Fingerprints(self._store, self._owner)
         with self.memories.index.lock():
@@ -203,12 +202,12 @@ class Eraser:
                 if record.id not in deleted:
                     self._clean(record, erasure)
         try:
-            cleaning.clean(self._store, self.threads.checkpoints, erased)
+            self._store.scrub(erased)
         except UncleanError:
             pending.delete(self._store, self._owner)
             raise
         pending.delete(self._store, self._owner)
-        cleaning.clean(self._store, None, erased=())  # that record had the user's id
+        self._store.scrub(erased=())  # that record had the user's id
         log.info("Erased %s", erasure.receipt)
 
     def _clean(self, record: ThreadRecord, erasure: Erasure) -> None:

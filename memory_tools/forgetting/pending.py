@@ -8,7 +8,7 @@ from typing import Any
 from memory_tools.base.errors import StorageError, log_failure
 from memory_tools.base.receipt import Receipt
 from memory_tools.context import Context
-from memory_tools.storage.store import FORMAT, Store, readable
+from memory_tools.store.store import FORMAT, Store, readable
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
 from memory_tools.forgetting.targets import Target, described, learned_from
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 _MESSAGES_SEARCHED = 24
 _MEMORIES_SEARCHED = 10

@@ -7,11 +7,11 @@ from dataclasses import replace
 from langgraph.store.base import Item, PutOp
 
 from memory_tools.base.limits import batches
-from memory_tools.context import Context, namespace, unencoded_namespace
+from memory_tools.context import Context
 from memory_tools.memories.fingerprints import Fingerprints
 from memory_tools.memories.memory import MEMORIES, Memory, fingerprint, from_item, to_value
 from memory_tools.search.index import Index
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 _ADOPTED_AT_ONCE = 256
 
@@ -27,7 +27,7 @@ def add_new(store: Store, owner: Context, memories: Sequence[Memory]) -> list[Me
 
 def adopt(store: Store, owner: Context) -> list[Memory]:
     """Move the records from the user's unencoded namespace. Each keeps all its keys and values."""
-    plain, index, adopted = unencoded_namespace(owner), Index(store, owner, MEMORIES), []
+    plain, index, adopted = store.layout.unencoded(owner), Index(store, owner, MEMORIES), []
     if plain is None:
         return []
     found = [(memory, item) for item in store.items(plain) if (memory := from_item(item))]
@@ -45,7 +45,7 @@ def unused_ids(store: Store, owner: Context, count: int = 1) -> list[str]:
     ids: set[str] = set()
     while len(ids) < count:
         new = {secrets.token_hex(4) for _ in range(count - len(ids))}
-        ids |= new - {item.key for item in store.get_many(namespace(owner, "memories"), new)}
+        ids |= new - {item.key for item in store.get_many(store.namespace(owner, "memories"), new)}
     return list(ids)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from langgraph.store.base import PutOp
 
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context
 from memory_tools.memories.memory import Memory, fingerprint, from_item, wordings
-from memory_tools.storage.store import FORMAT, Store
+from memory_tools.store.store import FORMAT, Store
 
 _UNMARKED_LOOKED_AT = 100
 
@@ -14,8 +14,8 @@ _UNMARKED_LOOKED_AT = 100
 class Fingerprints:
     def __init__(self, store: Store, owner: Context) -> None:
         self._store = store
-        self._memories = namespace(owner, "memories")
-        self._namespace = namespace(owner, "fingerprints")
+        self._memories = store.namespace(owner, "memories")
+        self._namespace = store.namespace(owner, "fingerprints")
 
     def find(self, *facts: str) -> dict[str, Memory]:
         """For each of these facts that is known, the memory that says exactly that."""

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError, NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context
 from memory_tools.memories.bulk import adopt, unused_ids
 from memory_tools.memories.fingerprints import Fingerprints
 from memory_tools.memories.memory import (
@@ -29,7 +29,7 @@ from memory_tools.memories.memory import (
 from memory_tools.memories.preferences import Preferences
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
 from memory_tools.search.snapshot import Snapshot
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 _BY_HAND = Source("user")
 
@@ -42,7 +42,7 @@ class Memories:
         self.preferences = Preferences(store, owner)
         self._store = store
         self._owner = owner
-        self._namespace = namespace(owner, "memories")
+        self._namespace = store.namespace(owner, "memories")
         self._fingerprints = Fingerprints(store, owner)
 
     def save(

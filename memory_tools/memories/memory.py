@@ -16,13 +16,13 @@ from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
-from memory_tools.models.embedder import Embedder
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods
 from memory_tools.search.fusion import FACTS
 from memory_tools.search.index import Kind
 from memory_tools.search.snapshot import Row
-from memory_tools.storage.store import FORMAT, readable
+from memory_tools.store.embedder import Embedder
+from memory_tools.store.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
 

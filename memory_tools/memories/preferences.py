@@ -6,8 +6,8 @@ from typing import Any
 from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INSTRUCTIONS, checked
-from memory_tools.context import Context, namespace
-from memory_tools.storage.store import FORMAT, Store, readable
+from memory_tools.context import Context
+from memory_tools.store.store import FORMAT, Store, readable
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Choices:
 class Preferences:
     def __init__(self, store: Store, owner: Context) -> None:
         self._store = store
-        self._place = (namespace(owner, "preferences"), "choices")
+        self._place = (store.namespace(owner, "preferences"), "choices")
 
     def get(self) -> Choices:
         item = self._store.get(*self._place)

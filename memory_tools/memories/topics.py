@@ -11,7 +11,7 @@ from cachetools import cached
 from numpy.typing import NDArray
 
 from memory_tools.base.words import stems
-from memory_tools.models.embedder import Embedder
+from memory_tools.store.embedder import Embedder
 
 _TOPICS = tomllib.loads(files(__package__).joinpath("topics.toml").read_text("utf-8"))
 _WORDS = {topic: stems(about["words"]) for topic, about in _TOPICS.items()}

@@ -18,8 +18,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.config import get_config
 
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.base.failures import UnusableError, explained, wait_asked_for, worth_retrying
 from memory_tools.models import responses
-from memory_tools.models.failures import UnusableError, explained, wait_asked_for, worth_retrying
 from memory_tools.models.providers import Connection
 from memory_tools.models.questions import is_embedded
 from memory_tools.models.requests import marked_for_caching, well_formed
@@ -59,16 +60,24 @@ class ExplainFailure(AgentMiddleware[Any, Any]):
     """Turns a provider's error into a ModelError that says what to do; and heeds Stop."""
 
     def __init__(self, to: Connection | None) -> None:
-        self._to = to
+        self._account = to.account if to else None
 
     def wrap_model_call(self, request: Request, handler: Handler) -> Response:
-        with explained("chat model", "MODEL", self._to):
-            stopping = get_config().get("configurable", {}).get(STOPPING)
+        stopping = get_config().get("configurable", {}).get(STOPPING)
+        try:
             return _until(stopping, lambda: handler(request)) if stopping else handler(request)
+        except RemembrancerError:
+            raise
+        except Exception as error:
+            raise explained(error, "chat model", "MODEL", self._account) from error
 
     async def awrap_model_call(self, request: Request, handler: AsyncHandler) -> Response:
-        with explained("chat model", "MODEL", self._to):
+        try:
             return await handler(request)
+        except RemembrancerError:
+            raise
+        except Exception as error:
+            raise explained(error, "chat model", "MODEL", self._account) from error
 
 
 class Retry(ModelRetryMiddleware[Any, Any]):

@@ -14,7 +14,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import RemembrancerError, SettingsError, describe
-from memory_tools.models.failures import explained
+from memory_tools.base.failures import explained
 from memory_tools.models.providers import Connection, split
 from memory_tools.settings import HOSTED_MODEL, Settings
 
@@ -77,10 +77,13 @@ def list_models(to: Connection) -> list[str]:
     request = Request(to.url + path)
     for header in to.about.key_header.format(to.key).splitlines() if to.key else []:
         request.add_unredirected_header(*header.split(": ", 1))
-    with explained("server", "MODEL", to), urlopen(request, timeout=10) as response:
-        listing = json.loads(response.read(20_000_000))
+    try:
+        with urlopen(request, timeout=10) as response:
+            listing = json.loads(response.read(20_000_000))
         models = listing.get("data") or listing.get("models") or []
         return sorted({str(m.get("id") or m["name"]).removeprefix("models/") for m in models})
+    except Exception as error:
+        raise explained(error, "server", "MODEL", to.account) from error
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from memory_tools.base.errors import SettingsError
+from memory_tools.base.failures import Account
 from memory_tools.settings import Settings
 
 Options = dict[str, Any]
@@ -53,6 +54,10 @@ class Connection:
     @property
     def about(self) -> Provider:
         return PROVIDERS[self.provider]
+
+    @property
+    def account(self) -> Account:
+        return Account(self.about.key, self.about.address, self.key)
 
     @property
     def url(self) -> str:

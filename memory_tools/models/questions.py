@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
 
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.base.failures import explained
 from memory_tools.base.language import language_of
-from memory_tools.models.failures import explained
 from memory_tools.models.responses import visible, was_cut_short
 
 Name = Literal["intent", "facts", "subject", "news", "forget", "topic"]
@@ -33,9 +34,13 @@ def ask(model: BaseChatModel, name: Name, text: str) -> str:
     else:
         turns = (zip(("user", "assistant"), example, strict=True) for example in examples)
         chat = [("system", question["rule"]), *chain(*turns), ("user", text)]
-    with explained("chat model", "MODEL"):
+    try:
         # With no callbacks, the answer stays out of the reply that is being streamed.
         answer = model.invoke(chat, {"callbacks": []}, **options)
+    except RemembrancerError:
+        raise
+    except Exception as error:
+        raise explained(error, "chat model", "MODEL") from error
     text = visible(answer.text)
     return (text.rpartition("\n")[0] if was_cut_short(answer) else text).strip()
 

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, InvalidToolCall, ToolCall
 
 from memory_tools.base.errors import ModelError
-from memory_tools.models.failures import UnusableError
+from memory_tools.base.failures import UnusableError
 
 CUT_SHORT = "\n\n[Cut short: the model reached its limit of tokens. Ask it to go on.]"
 

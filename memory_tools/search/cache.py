@@ -16,9 +16,9 @@ from langgraph.store.base import Item, PutOp
 
 from memory_tools.base import clock
 from memory_tools.base.collector import collector_paused
-from memory_tools.context import Context, Namespace, namespace
+from memory_tools.context import Context, Namespace
 from memory_tools.search.snapshot import Row, Snapshot, T
-from memory_tools.storage.store import FORMAT, Store
+from memory_tools.store.store import FORMAT, Store
 
 _FEW_ROWS = 200
 """Up to this many records are cheaper to read every time than to cache."""
@@ -40,8 +40,8 @@ class Cache(Generic[T]):
         self, store: Store, owner: Context, kind: str, row_of: Callable[[Item], Row[T] | None]
     ) -> None:
         self._store = store
-        self._namespace = namespace(owner, kind)
-        self._journal = (namespace(owner, "journals"), kind)
+        self._namespace = store.namespace(owner, kind)
+        self._journal = (store.namespace(owner, "journals"), kind)
         self._row_of = row_of
 
     def snapshot(self) -> Snapshot[T]:

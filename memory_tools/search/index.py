@@ -14,15 +14,15 @@ from langgraph.store.base import Item, PutOp, SearchItem
 from memory_tools.base import clock, progress
 from memory_tools.base.errors import InputError, ModelError, SettingsError
 from memory_tools.base.limits import batches
-from memory_tools.context import Context, namespace
-from memory_tools.models.embedder import Embedder
+from memory_tools.context import Context
 from memory_tools.search.cache import Cache
 from memory_tools.search.dates import Period
 from memory_tools.search.fusion import Weights, fuse
 from memory_tools.search.keywords import Keywords
 from memory_tools.search.rerank import MOST_RERANKED, reranked
 from memory_tools.search.snapshot import Row, Snapshot, T
-from memory_tools.storage.store import Store
+from memory_tools.store.embedder import Embedder
+from memory_tools.store.store import Store
 
 NEAREST = 200
 """How many of the nearest in meaning to ask the store for."""
@@ -63,7 +63,7 @@ class Backlog:
 
 class Index(Generic[T]):
     def __init__(self, store: Store, owner: Context, kind: Kind[T]) -> None:
-        self.namespace = namespace(owner, kind.name)
+        self.namespace = store.namespace(owner, kind.name)
         self.cache = Cache(store, owner, kind.name, kind.row_of)
         self._store = store
         self._kind = kind

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_tools.base.words import stems
-from memory_tools.models.embedder import Tokens, TokenVectors
 from memory_tools.search.columns import Numbers
 from memory_tools.search.keywords import Keywords, Scores
 from memory_tools.search.snapshot import Snapshot
+from memory_tools.store.embedder import Tokens, TokenVectors
 
 MOST_RERANKED = 40
 _TOKENS_READ = 800  # it is what the time depends on

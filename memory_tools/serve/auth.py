@@ -6,7 +6,7 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from memory_tools.base.errors import SettingsError
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context, Layout
 from memory_tools.settings import load_settings
 
 auth = Auth()
@@ -63,5 +63,5 @@ async def own_threads(ctx: Auth.types.AuthContext, value: Any) -> dict[str, str]
 async def own_memories(ctx: Auth.types.AuthContext, value: Any) -> bool:
     """Reading only: a change has to go through the tools, which keep the records consistent."""
     asked = tuple(value.get("namespace") or value.get("namespace_prefix") or ())
-    own = namespace(Context(ctx.user.identity), "memories")
+    own = Layout.from_environment().namespace(Context(ctx.user.identity), "memories")
     return ctx.action in ("get", "search") and asked == own

@@ -22,7 +22,7 @@ from memory_tools.forgetting.question import decline
 from memory_tools.memories.bulk import add_new, unused_ids
 from memory_tools.memories.memory import Memory, wordings
 from memory_tools.memories.preferences import Choices
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 from memory_tools.transfer.contents import Chat, Contents
 from memory_tools.transfer.past import PastImports
 from memory_tools.transfer.plan import ImportPlan, NewMessages, plan_import

@@ -8,11 +8,10 @@ from typing import Any
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.receipt import counted
-from memory_tools.context import Context, namespace
+from memory_tools.context import Context
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.memories.memory import as_it_was, fingerprint, wordings
-from memory_tools.storage import cleaning
-from memory_tools.storage.store import FORMAT, Store, readable
+from memory_tools.store.store import FORMAT, Store, readable
 from memory_tools.transfer.plan import ImportPlan
 
 _KEPT = 20
@@ -47,7 +46,7 @@ class Undone:
 
 class PastImports:
     def __init__(self, store: Store, owner: Context, eraser: Eraser) -> None:
-        self._store, self._namespace = store, namespace(owner, "imports")
+        self._store, self._namespace = store, store.namespace(owner, "imports")
         self._eraser, self._memories, self._threads = eraser, eraser.memories, eraser.threads
 
     def all(self) -> list[PastImport]:
@@ -89,7 +88,7 @@ class PastImports:
             if item.value["preferences"] == _hashed(self._memories.preferences.get()):
                 self._memories.preferences.clear()
             self._store.delete(self._namespace, item.key)
-            cleaning.clean(self._store, self._threads.checkpoints, erased=None)
+            self._store.scrub(erased=None)
         return Undone(memories, chats, memories_kept + chats_kept)
 
     def _undo_memories(self, value: dict[str, Any]) -> tuple[int, int]:

@@ -17,8 +17,8 @@ from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
-from memory_tools.models.embedder import Tokens
 from memory_tools.models.local.downloads import Fetch, cached
+from memory_tools.store.embedder import Tokens
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128  # what the model was trained on

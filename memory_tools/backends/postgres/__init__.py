@@ -9,13 +9,13 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.base import GetOp, IndexConfig, Item, Op, PutOp, Result
 from langgraph.store.postgres import PostgresStore
 
-from memory_tools.base.errors import BusyError, storage_errors
+from memory_tools.backends.postgres import schemas
+from memory_tools.backends.postgres.connections import Connections
+from memory_tools.backends.shared import strict_serializer
+from memory_tools.base.errors import BusyError
 from memory_tools.context import Namespace
 from memory_tools.settings import Settings
-from memory_tools.storage.postgres import schemas
-from memory_tools.storage.postgres.connections import Connections
-from memory_tools.storage.shared import strict_serializer
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store, storage_errors
 
 
 class _OnOurConnections:

@@ -7,27 +7,26 @@ file removes those, so we look first.
 
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
-from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.sqlite import SqliteStore
+from memory_tools.store import unused_space
 
-from memory_tools.storage import unused_space
-
-Backend = SqliteStore | SqliteSaver
-
+_SQLITE = {"SqliteStore", "SqliteSaver"}
+"""LangGraph's classes, by name, since their package may not be installed."""
 _PIECE = 16
 """A stale copy may be partly overwritten, so we look for any run of this many bytes."""
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 
 
-def scrub(backend: Backend, erased: Collection[str] | None, wait: float) -> None:
+def scrub(backend: Any, erased: Collection[str] | None, wait: float) -> None:
     """`erased` are the deleted texts, or None if they are not known."""
+    if _SQLITE.isdisjoint(kind.__name__ for kind in type(backend).__mro__):
+        return  # a database server clears its files in its own time
     with backend.lock:
         name = backend.conn.execute("PRAGMA database_list").fetchone()[2]
         zeroes = backend.conn.execute("PRAGMA secure_delete").fetchone()[0] == 1
@@ -37,7 +36,7 @@ def scrub(backend: Backend, erased: Collection[str] | None, wait: float) -> None
     _empty_the_log(backend, wait)
     if erased is None or not zeroes or (erased and _lingers(erased, path)):
         if shutil.disk_usage(path.parent).free < 2 * path.stat().st_size:
-            raise sqlite3.OperationalError("no space to rebuild it, which takes twice its size")
+            raise OSError("no space to rebuild it, which takes twice its size")
         with backend.lock:
             backend.conn.execute("VACUUM")
         _empty_the_log(backend, wait)
@@ -53,7 +52,7 @@ def _lingers(erased: Collection[str], path: Path) -> bool:
     )
 
 
-def _empty_the_log(backend: Backend, wait: float) -> None:
+def _empty_the_log(backend: Any, wait: float) -> None:
     """SQLite would wait for a reader with everyone else locked out, so we do the waiting."""
     deadline = time.monotonic() + wait
     while True:
@@ -66,5 +65,5 @@ def _empty_the_log(backend: Backend, wait: float) -> None:
             finally:
                 backend.conn.execute(f"PRAGMA busy_timeout={patience}")
         if time.monotonic() >= deadline:
-            raise sqlite3.OperationalError("database is locked")
+            raise OSError("database is locked")
         time.sleep(0.05)

@@ -8,7 +8,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph import add_messages
 
-from memory_tools.base.errors import storage_errors
+from memory_tools.store import scrubbing
+from memory_tools.store.store import storage_errors
 
 _COPIES = ("__", "structured_response")
 """The channels that repeat a message: a paused tool call's arguments, and the last answer."""
@@ -47,10 +48,9 @@ class Checkpoints:
             self.saver.delete_thread(thread)
 
     def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
-        """Clear deleted text out of the files. A database server does that in its own time."""
-
-    def verify(self) -> None:
-        """Look for damage that a few reads and writes would not meet."""
+        """Clear deleted text out of the files."""
+        with storage_errors(self.label):
+            scrubbing.scrub(self.saver, erased, wait)
 
 
 def _messages_of(saved: CheckpointTuple) -> list[AnyMessage]:

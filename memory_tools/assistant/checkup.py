@@ -7,13 +7,14 @@ from langchain_core.messages import HumanMessage
 from langgraph.graph import MessagesState, StateGraph
 
 from memory_tools.agent import index_config
-from memory_tools.base.errors import RemembrancerError, StorageError, storage_errors
-from memory_tools.connecting import try_a_turn
+from memory_tools.assistant.connecting import try_a_turn
+from memory_tools.backends import opening, sqlite
+from memory_tools.base.errors import RemembrancerError, StorageError
 from memory_tools.models.chat import open_chat_model
-from memory_tools.models.embedder import Embedder
+from memory_tools.models.embedders import open_embedder
 from memory_tools.models.hosted import chat_connection
 from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings
-from memory_tools.storage import backends
+from memory_tools.store.store import storage_errors
 
 _VOLATILE = "memory: everything is lost when the program ends"
 
@@ -42,19 +43,19 @@ def checks() -> Iterator[tuple[str, bool, str]]:
 def _store(settings: Settings) -> str:
     namespace, key = ("remembrancer:doctor",), uuid.uuid4().hex
     # The index makes it check for vector support. Nothing is embedded, so no model is loaded.
-    index = index_config(settings.embeddings, settings)
-    with backends.open_store(settings.store, settings, index) as store:
+    index = index_config(open_embedder(settings.embeddings, settings))
+    with opening.open_store(settings.store, settings, index) as store:
         store.put(namespace, key, {"written": True}, index=False)
         kept = store.get(namespace, key)
         store.delete(namespace, key)
-        store.verify()
+        sqlite.verify(store.database, store.label)
     return _verdict(kept, settings.store, store.label)
 
 
 def _checkpointer(settings: Settings) -> str:
-    choice = settings.checkpointer or backends.checkpointer_for(settings.store)
+    choice = settings.checkpointer or opening.checkpointer_for(settings.store)
     thread = uuid.uuid4().hex
-    with backends.open_checkpointer(choice, settings) as checkpoints:
+    with opening.open_checkpointer(choice, settings) as checkpoints:
         graph = (
             StateGraph(MessagesState)
             .add_node("nothing", lambda state: {})
@@ -66,7 +67,7 @@ def _checkpointer(settings: Settings) -> str:
             )
         kept = checkpoints.read(thread)
         checkpoints.delete(thread)
-        checkpoints.verify()
+        sqlite.verify(checkpoints.saver, checkpoints.label)
     return _verdict(kept, choice, checkpoints.label)
 
 
@@ -79,7 +80,8 @@ def _verdict(kept: object, choice: str, label: str) -> str:
 def _embedder(settings: Settings) -> str:
     if settings.embeddings == "none":
         return "none: search is by keyword only"
-    embedder = Embedder(settings.embeddings, settings)
+    embedder = open_embedder(settings.embeddings, settings)
+    assert embedder
     return f"{embedder.name}, {len(embedder.embed_query('A test'))} dimensions"
 
 

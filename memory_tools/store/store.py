@@ -2,12 +2,14 @@
 
 import asyncio
 import hashlib
+import logging
+import secrets
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
@@ -16,10 +18,23 @@ from langgraph.store.base.embed import EmbeddingsLambda
 
 from memory_tools.base import clock
 from memory_tools.base.chores import Chores
-from memory_tools.base.errors import BusyError, StorageError, storage_errors
+from memory_tools.base.errors import (
+    BusyError,
+    RemembrancerError,
+    StorageError,
+    UncleanError,
+    describe,
+    log_failure,
+)
 from memory_tools.base.limits import batches
-from memory_tools.context import Namespace
-from memory_tools.models.embedder import Embedder
+from memory_tools.context import Context, Layout, Namespace
+from memory_tools.store import scrubbing
+from memory_tools.store.embedder import Embedder
+
+if TYPE_CHECKING:
+    from memory_tools.store.checkpoints import Checkpoints
+
+log = logging.getLogger(__name__)
 
 FORMAT = 2
 """The version that every record of ours carries as "v"."""
@@ -27,6 +42,8 @@ FORMAT = 2
 # Paging loses rows on some stores and is refused by others, so we list with one large limit.
 EVERYTHING = 10_000_000
 _OPS_PER_BATCH = 500
+_PENDING_SCRUBS = ("remembrancer:cleaning",)
+_WAIT_FOR_READERS = 3
 
 _process_locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _process_locks_guard = threading.Lock()
@@ -37,7 +54,11 @@ class Store(BaseStore):
 
     def __init__(self, inner: BaseStore, lock_folder: Path | None = None) -> None:
         """With a `lock_folder`, locks hold among the processes of this machine."""
-        self.inner = inner
+        self.inner = self.database = inner
+        """The same, unless `inner` is given a wrapper that adds vectors."""
+        self.layout = Layout.from_environment()
+        self.checkpoints: Checkpoints | None = None
+        """The checkpointer that keeps a copy of the chats, if it is ours to change."""
         self.label = "the store"
         """What to call it in an error."""
         self.embedder: Embedder | None = None
@@ -46,6 +67,13 @@ class Store(BaseStore):
         self.connections = ExitStack()
         """Held here, they stay open for as long as anything can use the store."""
         self._lock_folder = lock_folder
+
+    @staticmethod
+    def of(store: BaseStore) -> "Store":
+        return store if isinstance(store, Store) else Store(store)
+
+    def namespace(self, owner: Context, kind: str) -> Namespace:
+        return self.layout.namespace(owner, kind)
 
     @cached_property
     def chores(self) -> Chores:
@@ -61,7 +89,7 @@ class Store(BaseStore):
         """A model that we can call: ours or, in somebody else's store, theirs."""
         theirs = getattr(self.inner, "embeddings", None)
         async_only = isinstance(theirs, EmbeddingsLambda) and not hasattr(theirs, "func")
-        return self.embedder or (Embedder(theirs) if theirs and not async_only else None)
+        return self.embedder or (Embedder.of(theirs) if theirs and not async_only else None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
@@ -110,11 +138,35 @@ class Store(BaseStore):
         """Remove what vectors a put with `index=False` has left, and say whether none remains."""
         return not self.has_index or getattr(self.inner, "put_drops_vector", False)
 
-    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
-        """Clear deleted text out of the files. A database server does that in its own time."""
+    def scrub(self, erased: Collection[str] | None = None) -> None:
+        """Clear deleted text out of the files. `erased` are those texts, if they are known.
 
-    def verify(self) -> None:
-        """Look for damage that a few reads and writes would not meet."""
+        If it cannot be done now, that is noted for `retry_pending_scrub`.
+        """
+        try:
+            self._scrub(erased, _WAIT_FOR_READERS)
+        except StorageError as error:
+            self.put(_PENDING_SCRUBS, secrets.token_hex(8), {"v": FORMAT}, index=False)
+            raise UncleanError(
+                "It is deleted, but its words may still be in the files. They will be cleared as "
+                f"soon as that is possible. {error}"
+            ) from error
+        self.retry_pending_scrub()
+
+    def retry_pending_scrub(self) -> None:
+        """Try once. Nobody is kept waiting, or troubled by a failure."""
+        try:
+            if self.checkpoints and (pending := self.items(_PENDING_SCRUBS)):
+                self._scrub(None, wait=0)
+                self.put_many(PutOp(_PENDING_SCRUBS, item.key, None) for item in pending)
+        except StorageError as error:
+            log_failure(log, "Deleted text is still to be cleared from the files", error)
+
+    def _scrub(self, erased: Collection[str] | None, wait: float) -> None:
+        if self.checkpoints:
+            self.checkpoints.scrub(erased, wait)
+        with storage_errors(self.label):
+            scrubbing.scrub(self.database, erased, wait)
 
     @contextmanager
     def lock(self, name: Namespace, *, wait: float, busy: str) -> Iterator[None]:
@@ -157,3 +209,36 @@ def readable(value: dict[str, Any]) -> dict[str, Any]:
     if isinstance(version, int) and version > FORMAT:
         raise StorageError("This data was written by a newer Remembrancer. Upgrade to open it.")
     return value
+
+
+_DAMAGED = "It looks damaged. Restore it from a backup, or move it aside to start afresh."
+_READ_ONLY = "Make it and its folder writable, or set REMEMBRANCER_HOME to another folder."
+_NEXT_STEPS = {
+    "malformed": _DAMAGED,
+    "not a database": _DAMAGED,
+    "readonly": _READ_ONLY,
+    "read-only": _READ_ONLY,
+    "unable to open": _READ_ONLY,
+    "is full": "Free some disk space and try again.",
+    "no space": "Free some disk space and try again.",
+    "permission denied for": "Grant that right, or see docs/deployment.md on REMEMBRANCER_SETUP.",
+    "extension": "Install pgvector on the server, and run `remembrancer setup` as a superuser.",
+    "authentication": "Check the user and password in the URL.",
+    "connect": "Check that the server is running and that the URL is right, then try again.",
+    "permission denied": _READ_ONLY,
+    "locked": "Another program is holding it. Close that program and try again.",
+}
+
+
+@contextmanager
+def storage_errors(label: str) -> Iterator[None]:
+    """Turn whatever a driver raises into a StorageError that says what to do."""
+    try:
+        yield
+    except RemembrancerError:
+        raise
+    except Exception as error:  # drivers share no base class
+        cause = describe(error.__cause__ or error)
+        steps = (step for sign, step in _NEXT_STEPS.items() if sign in cause.lower())
+        step = next(steps, "Run `remembrancer doctor` to check your set-up.")
+        raise StorageError(f"Cannot use {label}: {cause}. {step}") from error

@@ -7,7 +7,7 @@ and they need different drivers.
 import errno
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -17,12 +17,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import IndexConfig, SearchOp
 from langgraph.store.sqlite import SqliteStore
 
-from memory_tools.base.errors import SettingsError, storage_errors
+from memory_tools.backends.shared import first_start, lock_folder, strict_serializer
+from memory_tools.base.errors import SettingsError
 from memory_tools.settings import Settings
-from memory_tools.storage import scrubbing
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.shared import first_start, lock_folder, strict_serializer
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store, storage_errors
 
 MEMORIES, CHATS = "memories.sqlite", "chats.sqlite"
 
@@ -34,32 +32,6 @@ FROM (
     WHERE prefix >= ? AND prefix < ? AND (prefix = ? OR prefix >= ?) ORDER BY score DESC LIMIT ?
 ) JOIN store USING (prefix, key) GROUP BY prefix, key ORDER BY best DESC
 """
-
-
-class SqliteFileStore(Store):
-    """A stock store in a file, which we can clear of deleted text."""
-
-    def __init__(self, inner: SqliteStore, lock_folder: Path | None = None) -> None:
-        super().__init__(inner, lock_folder)
-        self._database = inner
-
-    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
-        with storage_errors(self.label):
-            scrubbing.scrub(self._database, erased, wait)
-
-    def verify(self) -> None:
-        _verify(self._database, self.label)
-
-
-class SqliteCheckpoints(Checkpoints):
-    saver: SqliteSaver
-
-    def scrub(self, erased: Collection[str] | None = None, wait: float = 3) -> None:
-        with storage_errors(self.label):
-            scrubbing.scrub(self.saver, erased, wait)
-
-    def verify(self) -> None:
-        _verify(self.saver, self.label)
 
 
 class _QuickSearchStore(SqliteStore):
@@ -89,7 +61,7 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
             inner = _QuickSearchStore(connection, index=config)
             inner.setup()
-        yield SqliteFileStore(inner, lock_folder(settings))
+        yield Store(inner, lock_folder(settings))
 
 
 @contextmanager
@@ -104,7 +76,10 @@ def checkpointer(_: str, settings: Settings) -> Iterator[SqliteSaver]:
         yield saver
 
 
-def _verify(backend: SqliteStore | SqliteSaver, label: str) -> None:
+def verify(backend: object, label: str) -> None:
+    """If this is a SQLite file, look for damage that a few reads and writes would not meet."""
+    if not isinstance(backend, SqliteStore | SqliteSaver):
+        return
     with storage_errors(label):
         if backend.conn.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError("database disk image is malformed")

@@ -24,11 +24,11 @@ from langgraph.store.base import (
 )
 from redis import Redis
 
+from memory_tools.backends.shared import lock_folder, reading_url
 from memory_tools.base import clock
 from memory_tools.context import Namespace
 from memory_tools.settings import Settings
-from memory_tools.storage.shared import lock_folder, reading_url
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 _NAMESPACES = "remembrancer:namespaces"
 _HASH = "remembrancer:store:"

@@ -9,8 +9,8 @@ from typing import Any
 
 from psycopg import sql
 
+from memory_tools.backends.postgres.connections import Connection
 from memory_tools.base.errors import StorageError
-from memory_tools.storage.postgres.connections import Connection
 
 _OWN = "remembrancer"
 

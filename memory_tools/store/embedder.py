@@ -1,8 +1,8 @@
-"""The embedder that the settings name, loaded when the first text needs it."""
+"""Any embedding model, made safe for a store: named, loaded late, and given texts that it takes."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -10,9 +10,8 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from memory_tools.models import hosted
-from memory_tools.models.failures import explained, refuses_the_text
-from memory_tools.settings import Settings
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.base.failures import Account, explained, refuses_the_text
 
 _CHARACTERS_READ = 4_000  # hosted embedders refuse long texts
 _SHORTEST_TRIED, _NOTHING = 200, "…"
@@ -31,21 +30,26 @@ class TokenVectors(Protocol):
 
 
 class Embedder(Embeddings):
-    def __init__(self, choice: str | Embeddings, settings: Settings | None = None) -> None:
-        """`settings` are needed only to load a model by its name."""
-        self._choice = choice
-        self._settings = settings
+    def __init__(
+        self, load: Callable[[], Embeddings], name: str = "", account: Account | None = None
+    ) -> None:
+        """`load` is called when the first text needs the model."""
+        self._load, self._name, self._account = load, name, account
         self._this_thread = threading.local()
+
+    @staticmethod
+    def of(model: Embeddings) -> "Embedder":
+        return model if isinstance(model, Embedder) else Embedder(lambda: model)
 
     @cached_property
     def name(self) -> str:
         """Stored beside each vector, since vectors of different models cannot be compared."""
-        if isinstance(self._choice, str):
-            return "local:multilingual-minilm" if self._choice == "local" else self._choice
+        if self._name:
+            return self._name
         # An object has no name that we can trust, so we know it by its answer to a fixed text.
         vector = self.embed_query("Remembrancer knows an embedder by this sentence.")
         largest = sorted(range(len(vector)), key=vector.__getitem__)[-4:]
-        return f"{type(self._choice).__name__}:{len(vector)}:{sorted(largest)}"
+        return f"{type(self._model).__name__}:{len(vector)}:{sorted(largest)}"
 
     def embed_query(self, text: str) -> list[float]:
         if text in self._ready:
@@ -81,10 +85,14 @@ class Embedder(Embeddings):
         finally:
             self._this_thread.ready = before
 
-    def _explained(self) -> AbstractContextManager[None]:
-        name = self._choice if isinstance(self._choice, str) else ""
-        to = hosted.embedder_connection(name, self._settings) if self._settings else None
-        return explained("embedder", "EMBEDDINGS", to)
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except RemembrancerError:
+            raise
+        except Exception as error:
+            raise explained(error, "embedder", "EMBEDDINGS", self._account) from error
 
     @property
     def _ready(self) -> dict[str, list[float]]:
@@ -92,14 +100,7 @@ class Embedder(Embeddings):
 
     @cached_property
     def _model(self) -> Embeddings:
-        if isinstance(self._choice, Embeddings):
-            return self._choice
-        assert self._settings
-        if self._choice == "local":
-            from memory_tools.models.local import minilm  # slow to import, and not always needed
-
-            return minilm.load(self._settings.cache)
-        return hosted.embedder(self._choice, self._settings)
+        return self._load()
 
 
 def _fitting(embed: Callable[[str], list[float]], text: str) -> list[float]:

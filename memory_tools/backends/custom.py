@@ -16,13 +16,11 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore, IndexConfig
-from langgraph.store.sqlite import SqliteStore
 
+from memory_tools.backends.shared import first_start, lock_folder
 from memory_tools.base.errors import SettingsError, describe
 from memory_tools.settings import Settings
-from memory_tools.storage.shared import first_start, lock_folder
-from memory_tools.storage.sqlite import SqliteFileStore
-from memory_tools.storage.store import Store
+from memory_tools.store.store import Store
 
 
 def is_factory(choice: str) -> bool:
@@ -32,8 +30,7 @@ def is_factory(choice: str) -> bool:
 @contextmanager
 def store(name: str, settings: Settings, index: IndexConfig | None) -> Iterator[Store]:
     with _made_by(name, BaseStore, settings) as inner:
-        kind: Any = SqliteFileStore if isinstance(inner, SqliteStore) else Store
-        yield kind(inner, lock_folder(settings))
+        yield Store(inner, lock_folder(settings))
 
 
 def checkpointer(name: str, settings: Settings) -> AbstractContextManager[Any]:

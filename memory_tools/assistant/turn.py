@@ -9,8 +9,8 @@ from concurrent import futures
 from contextlib import suppress
 from queue import SimpleQueue
 
+from memory_tools.assistant.events import Event, Reply, TurnFinished, TurnStarted
 from memory_tools.base.errors import RemembrancerError, describe, log_failure
-from memory_tools.turns.events import Event, Reply, TurnFinished, TurnStarted
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,8 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
 from memory_tools.agent import Agent
+from memory_tools.assistant.events import MemorySaved, TextAdded, TextReset
+from memory_tools.assistant.turn import Emit
 from memory_tools.base.errors import ModelError, SettingsError
 from memory_tools.chats.messages import outcome_of
 from memory_tools.context import Context
@@ -16,8 +18,6 @@ from memory_tools.memories.memories import Memories
 from memory_tools.models.calls import NEW_ATTEMPT, STOPPING, Stopped
 from memory_tools.models.responses import visible
 from memory_tools.run import OUR_THREAD, OUR_TURN, OurTurn
-from memory_tools.turns.events import MemorySaved, TextAdded, TextReset
-from memory_tools.turns.turn import Emit
 
 
 def run_agent(

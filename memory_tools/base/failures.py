@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from langchain_core import exceptions
 
 from memory_tools.base.errors import ModelError, RemembrancerError, describe
-from memory_tools.models.providers import Connection
 
 _LONGEST_WAIT = 30
 
 
 class UnusableError(ModelError):
     """A response came, and cannot be used. Another may be better."""
+
+
+class Account(NamedTuple):
+    """What an explanation needs to know of how a model is reached."""
+
+    key_variable: str = "its key"
+    address_variable: str = "its address"
+    key: str = ""
 
 
 class _Kind(NamedTuple):
@@ -102,21 +109,17 @@ def wait_asked_for(error: BaseException) -> float:
     return 0
 
 
-@contextmanager
-def explained(role: str, setting: str, to: Connection | None = None) -> Iterator[None]:
-    try:
-        yield
-    except RemembrancerError:
-        raise
-    except Exception as error:  # providers share no base class
-        key, address = (to.about.key, to.about.address) if to else ("its key", "its address")
-        if (kind := _kind(error)) and kind.advice:
-            advice = kind.advice.format(setting=setting, key=key, address=address)
-            raise ModelError(f"The {role} {advice}") from error
-        said = describe(error).replace(to.key, "[hidden]") if to and to.key else describe(error)
-        raise ModelError(
-            f"The {role} failed: {said}. Retry, or run `remembrancer doctor`."
-        ) from error
+def explained(
+    error: Exception, role: str, setting: str, account: Account | None = None
+) -> ModelError:
+    """What to raise in place of a provider's error. They share no base class."""
+    variable, address, key = account or Account()
+    if (kind := _kind(error)) and kind.advice:
+        message = kind.advice.format(setting=setting, key=variable, address=address)
+    else:
+        said = describe(error).replace(key, "[hidden]") if key else describe(error)
+        message = f"failed: {said}. Retry, or run `remembrancer doctor`."
+    return ModelError(f"The {role} {message}")
 
 
 def _kind(error: BaseException) -> _Kind | None:

@@ -10,6 +10,9 @@ from weakref import WeakSet
 from langchain_core.messages import AnyMessage
 
 from memory_tools.agent import Agent
+from memory_tools.assistant.events import Reply
+from memory_tools.assistant.streaming import run_agent
+from memory_tools.assistant.turn import Emit, Turn
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError, StorageError, log_failure
 from memory_tools.base.limits import MAX_MESSAGE, checked
@@ -33,12 +36,8 @@ from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, decline
 from memory_tools.memories.memory import Memory
 from memory_tools.run import OurTurn
-from memory_tools.storage import cleaning
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.store import Store
-from memory_tools.turns.events import Reply
-from memory_tools.turns.streaming import run_agent
-from memory_tools.turns.turn import Emit, Turn
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -163,7 +162,7 @@ class Conversation:
 
         def afterwards() -> None:
             chat.embed(to_embed)
-            cleaning.catch_up(self._store, self._checkpoints)
+            self._store.retry_pending_scrub()
 
         turn = Turn(chat.id, work, afterwards=afterwards)
         self._running.add(turn)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.assistant import Assistant
+from memory_tools.assistant.assistant import Assistant
 from memory_tools.base.errors import SettingsError
 from memory_tools.models import hosted
 from memory_tools.models.providers import Connection

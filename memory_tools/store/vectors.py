@@ -22,7 +22,7 @@ from langgraph.store.base import (
     ensure_embeddings,
 )
 
-from memory_tools.storage.store import EVERYTHING
+from memory_tools.store.store import EVERYTHING
 
 _VECTOR = "_vector"
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from langchain_core.tools import StructuredTool, Tool, tool
 
+from memory_tools.assistant.events import Event
+from memory_tools.assistant.turn import Turn
 from memory_tools.base.errors import SettingsError
-from memory_tools.turns.events import Event
-from memory_tools.turns.turn import Turn
 
 _caller: ContextVar[tuple[asyncio.AbstractEventLoop, futures.Future[Any]]] = ContextVar("caller")
 """Within a turn: the loop that awaits it, and a future that ends when the caller leaves."""

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory_tools.base import clock
 from memory_tools.context import encode
-from memory_tools.storage.store import FORMAT, Store
+from memory_tools.store.store import FORMAT, Store
 
 _GUARDED, _ENDED = ("remembrancer:sign-in",), ("remembrancer:signed-out",)
 

@@ -11,18 +11,17 @@ from types import ModuleType
 
 from langchain_core.embeddings import Embeddings
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import BaseStore, IndexConfig
 from langgraph.store.memory import InMemoryStore
-from langgraph.store.sqlite import SqliteStore
 
-from memory_tools.base.errors import SettingsError, storage_errors
-from memory_tools.models.embedder import Embedder
+from memory_tools.backends import custom, sqlite
+from memory_tools.base.errors import SettingsError
+from memory_tools.context import Layout
 from memory_tools.settings import Settings
-from memory_tools.storage import custom, sqlite
-from memory_tools.storage.checkpoints import Checkpoints
-from memory_tools.storage.store import Store
-from memory_tools.storage.vectors import WithVectors
+from memory_tools.store.checkpoints import Checkpoints
+from memory_tools.store.embedder import Embedder
+from memory_tools.store.store import Store, storage_errors
+from memory_tools.store.vectors import WithVectors
 
 Saver = BaseCheckpointSaver[str]
 
@@ -43,7 +42,7 @@ def open_store(
 ) -> Iterator[Store]:
     with ExitStack() as opened:
         if isinstance(choice, BaseStore):
-            store = wrapped(choice)
+            store = Store(choice)
         else:
             backend = _backend(choice, "STORE")
             label = _label(choice, settings, sqlite.MEMORIES) or "the store"
@@ -55,15 +54,9 @@ def open_store(
         # A store that came with an index keeps its own embedder.
         if embeddings := getattr(store.inner, "embeddings", None) or (index and index["embed"]):
             assert isinstance(embeddings, Embeddings)
-            store.embedder = (
-                embeddings if isinstance(embeddings, Embedder) else Embedder(embeddings)
-            )
+            store.embedder = Embedder.of(embeddings)
+        store.layout = Layout(settings.namespace, settings.tenant)
         yield store
-
-
-def wrapped(store: BaseStore) -> Store:
-    """A store that somebody else opened, as a `Store`."""
-    return sqlite.SqliteFileStore(store) if isinstance(store, SqliteStore) else Store(store)
 
 
 @contextmanager
@@ -80,12 +73,7 @@ def open_checkpointer(choice: str | Saver, settings: Settings) -> Iterator[Check
                 )
             with storage_errors(label):
                 saver = opened.enter_context(backend.checkpointer(choice, settings))
-        yield checkpoints_of(saver, label)
-
-
-def checkpoints_of(saver: Saver, label: str = "the checkpointer") -> Checkpoints:
-    kind = sqlite.SqliteCheckpoints if isinstance(saver, SqliteSaver) else Checkpoints
-    return kind(saver, label)
+        yield Checkpoints(saver, label)
 
 
 def checkpointer_for(store: str | BaseStore) -> str:

@@ -1,0 +1,1 @@
+"""Our own host of the memory: `Assistant`, `User`, and a turn from start to finish."""

@@ -1,0 +1,176 @@
+"""`Assistant` opens the storage and the models."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+from weakref import WeakSet
+
+from cachetools import TTLCache
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseChatModel
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.store.base import BaseStore
+
+from memory_tools.agent import Agent, build_agent, index_config
+from memory_tools.assistant.access import Access
+from memory_tools.assistant.async_callers import fit_for_a_turn
+from memory_tools.assistant.turn import Turn
+from memory_tools.assistant.user import User
+from memory_tools.backends import opening
+from memory_tools.base.errors import RemembrancerError, log_failure
+from memory_tools.context import Context, decode
+from memory_tools.forgetting import pending
+from memory_tools.forgetting.eraser import Eraser
+from memory_tools.middleware import MemoryMiddleware
+from memory_tools.models.chat import open_chat_model
+from memory_tools.models.embedders import open_embedder
+from memory_tools.models.hosted import chat_connection
+from memory_tools.settings import Settings, load_settings
+from memory_tools.store.store import EVERYTHING, FORMAT
+
+log = logging.getLogger(__name__)
+
+
+class Assistant:
+    """Get one from `Assistant.open`. It is safe to share between threads."""
+
+    @classmethod
+    def open(
+        cls,
+        *,
+        model: str | BaseChatModel | None = None,
+        embeddings: str | Embeddings | None = None,
+        store: str | BaseStore | None = None,
+        checkpointer: str | BaseCheckpointSaver[str] | None = None,
+        home: str | Path | None = None,
+        allow_download: bool | None = None,
+        tools: Sequence[Any] = (),
+        instructions: str | None = None,
+        middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+    ) -> Self:
+        """Settings come from the environment; whatever is passed here wins over its setting.
+
+        Models load on first use. A store or checkpointer that you pass stays yours to close.
+        """
+        name = model if isinstance(model, str) else None
+        settings = load_settings(model=name, home=home, allow_download=allow_download)
+        store = settings.store if store is None else store
+        if checkpointer is None:
+            checkpointer = settings.checkpointer or opening.checkpointer_for(store)
+        return cls(
+            settings,
+            model,
+            embeddings or settings.embeddings,
+            store,
+            checkpointer,
+            tools=list(map(fit_for_a_turn, tools)),
+            instructions=instructions,
+            middleware=middleware,
+        )
+
+    def __init__(
+        self,
+        settings: Settings,
+        model: str | BaseChatModel | None,
+        embeddings: str | Embeddings,
+        store: str | BaseStore,
+        checkpointer: str | BaseCheckpointSaver[str],
+        **for_the_agent: Any,
+    ) -> None:
+        self._settings = settings
+        self._named_model = model if isinstance(model, str) else None
+        self._given_model = model if isinstance(model, BaseChatModel) else None
+        self._for_the_agent = for_the_agent
+        self._agents: dict[bool, Agent] = {}
+        self._building, self._visiting = threading.Lock(), threading.Lock()
+        self._running: WeakSet[Turn] = WeakSet()
+        self._visited_this_hour: TTLCache[Context, bool] = TTLCache(maxsize=100_000, ttl=3600)
+        index = index_config(open_embedder(embeddings, settings))
+        with ExitStack() as opened:
+            self._store = opened.enter_context(opening.open_store(store, settings, index))
+            self._checkpoints = opened.enter_context(
+                opening.open_checkpointer(checkpointer, settings)
+            )
+            self._store.checkpoints = self._checkpoints
+            for owner in pending.owners(self._store):
+                try:
+                    Eraser(self._store, owner, self._checkpoints).finish(wait=0)
+                except RemembrancerError as error:  # its owner meets it at their next turn
+                    log_failure(log, "An interrupted erasure is still unfinished", error)
+            self._store.retry_pending_scrub()
+            self._store.connections = opened.pop_all()
+        self.access = Access(self._store, settings.tenant)
+
+    def user(self, id: str, tenant: str | None = None) -> "User":
+        """The handle for the user with this id, which can be any text."""
+        owner = Context(id, self._settings.tenant if tenant is None else tenant)
+        user = User(self, owner, self._store, self._checkpoints)
+        with self._visiting:
+            first_visit = owner not in self._visited_this_hour
+            self._visited_this_hour.setdefault(owner, True)
+        try:
+            if first_visit:
+                user.threads.tidy()
+            if first_visit and self._settings.thread_ttl:
+                user.threads.prune(self._settings.thread_ttl)
+        except RemembrancerError as error:  # they can still read, export and erase
+            log_failure(log, "A user's chats were not tidied", error)
+        return user
+
+    def add_user(self, id: str) -> "User":
+        """Like `user`, but `users` lists them from now on, even while they store nothing."""
+        place = self._store.namespace(Context(id, self._settings.tenant), "account")
+        self._store.put(place, "added", {"v": FORMAT}, index=False)
+        return self.user(id)
+
+    def users(self) -> list[str]:
+        """The ids of the tenant's users who have stored something."""
+        found = set()
+        for prefix in {self._store.layout.before_user(k) for k in ("memories", "threads")}:
+            # No small limit here: MongoDB's store applies it to records, not to namespaces.
+            depth = len(prefix) + 1
+            listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)
+            found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
+        return sorted(found)
+
+    def load_models(self) -> None:
+        """Download and start the models now, not in the first turn. It reads the choice again."""
+        now = load_settings(home=self._settings.home, model=self._named_model)
+        with self._building:
+            choice = {"model": now.model, "context_tokens": now.context_tokens}
+            self._settings = self._settings.model_copy(update=choice)
+            self._agents.clear()
+        self._agent(remembers=True)
+        if self._store.embedder:
+            self._store.embedder.embed_query("Are you there?")
+
+    def close(self) -> None:
+        """Wait for the turns that are still running, then close what was opened."""
+        for turn in list(self._running):
+            turn.join()
+        self._store.chores.close()
+        self._store.connections.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _model(self) -> BaseChatModel:
+        return self._given_model or open_chat_model(self._settings)
+
+    def _agent(self, remembers: bool) -> Agent:
+        with self._building:
+            if remembers not in self._agents:
+                memory = MemoryMiddleware if remembers else None
+                named = None if self._given_model else chat_connection(self._settings)
+                options: dict[str, Any] = {"connection": named} | self._for_the_agent
+                self._agents[remembers] = build_agent(
+                    self._model(), self._settings, memory=memory, **options
+                )
+            return self._agents[remembers]

@@ -1,0 +1,1 @@
+"""Opens the database that the settings name. There is a file for each kind."""

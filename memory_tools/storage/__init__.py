@@ -1,1 +1,0 @@
-"""Where the data lives: `Store`, and a file for each backend."""

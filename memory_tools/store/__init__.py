@@ -1,0 +1,1 @@
+"""Any LangGraph store, made safe to use: locks, vectors, and clearing deleted text from files."""

@@ -1,1 +1,0 @@
-"""One turn from top to bottom, and its events."""
