@@ -70,3 +70,8 @@ def open_webui(id, title, *said, user="u1"):
     chat = {"title": title, "history": history, "messages": [{"content": "hidden"}]}
     times = {"created_at": at, "updated_at": at + 60}
     return {"id": id, "user_id": user, "title": title, "chat": chat, **times}
+
+
+def many_chats(count=30):
+    said = ([f"Note {chat} {n} kw{chat}x{n}" for n in range(10)] for chat in range(count))
+    return file([chatgpt(f"c{n}", f"Chat {n}", *lines) for n, lines in enumerate(said)])

@@ -4,9 +4,10 @@ import socket
 import subprocess
 import sys
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from memory_tools.base import clock
 from memory_tools.testing import call
 
 ROOT = Path(__file__).parent.parent
@@ -97,3 +98,24 @@ def everything(user):
         [user.threads.messages(thread.id) for thread in threads],
         [plan and plan.memories for plan in waiting],
     )
+
+
+def paired(request):
+    calls = [c["id"] for message in request.messages for c in getattr(message, "tool_calls", [])]
+    return calls == [message.tool_call_id for message in request.messages if message.type == "tool"]
+
+
+def execute(backend, statement):
+    with backend.lock:
+        assert backend.conn.execute(statement).rowcount
+        backend.conn.commit()
+
+
+def recall(user, model, thread=None, **arguments):
+    model.script = [call("recall_memories", **arguments)]
+    user.ask("Look it up.", thread)
+    return model.requests[-1].messages[-1].text
+
+
+def days_ago(days):
+    return clock.now() - timedelta(days)

@@ -7,7 +7,15 @@ from langchain.agents import create_agent
 from langgraph.store.memory import InMemoryStore
 
 from conftest import CACHE
-from memory_tools import Context, SettingsError, forget_memory, recall_memories, save_memory
+from helpers import facts
+from mcp_client import mcp_client
+from memory_tools import (
+    Context,
+    SettingsError,
+    forget_memory,
+    recall_memories,
+    save_memory,
+)
 from memory_tools.models.local import minilm
 from memory_tools.prompts import facts_in
 from memory_tools.testing import ScriptedModel, call
@@ -122,3 +130,21 @@ def test_a_missing_store_or_context_is_explained(store, advice):
     agent = create_agent(ScriptedModel(script=[call("recall_memories")]), TOOLS, store=store)
     with pytest.raises(SettingsError, match=advice):
         agent.invoke({"messages": "Hi"})
+
+
+def test_lenient_about_spelling_and_strict_about_meaning(anna, model):
+    city = anna.memories.save("Lives in Tartu")
+    model.script = [
+        call("save_memory", fact="Rows", replaces="null", expires="None"),
+        call("save_memory", fact="Lives in Perm", replaces=f"[{city.id}]"),
+        call("save_memory", fact="Lives in Oslo", replaces=city.id, expires="2020-01-01"),
+        call("save_memory", fact="Rows", pinned=True),
+    ]
+    anna.ask("Hi")
+    assert (
+        "last day has passed" in model.requests[3].text and "Already" not in model.requests[4].text
+    )
+    with mcp_client("anna") as client:
+        client.call("save_memory", fact="Lives in Kazan", replaces=f"[{city.id}]")
+        client.call("save_memory", fact="Sings", replaces="null")
+    assert sorted(facts(anna.memories.all())) == ["Lives in Kazan", "Rows", "Sings"]

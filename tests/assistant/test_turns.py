@@ -1,20 +1,26 @@
 """Whole turns with the scripted model: what reaches the prompt, the store and the thread."""
 
-from datetime import UTC, datetime
+import logging
+import subprocess
+import sys
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import facts, texts
+from helpers import Gate, facts, on_disk, paired, texts
 from memory_tools import (
     Assistant,
+    BusyError,
     InputError,
     MemorySaved,
     ModelError,
+    RemembrancerError,
     TextAdded,
     TurnFinished,
     TurnStarted,
 )
 from memory_tools.base import clock
+from memory_tools.memories.memories import Memories
 from memory_tools.testing import call
 
 
@@ -91,16 +97,69 @@ def test_a_bad_message_is_refused_and_starts_no_thread(anna, model, text):
     assert anna.threads.all() == [] and model.requests == []
 
 
-def test_threads_are_titled_ordered_renamed_and_deleted(anna):
-    old = anna.threads.add(
-        [("user", "Hi"), ("assistant", "Hello")], at=datetime(2020, 1, 1, tzinfo=UTC)
+def test_a_temporary_chat_reads_no_memory_and_writes_nothing(anna, model, home):
+    anna.memories.save("Lives in Kazan")
+    before = {path: path.read_bytes() for path in home.rglob("*.sqlite*") if "shm" not in path.name}
+    chat = anna.temporary()
+    chat.ask("And again", chat.ask("A fleeting secret").thread)
+    request = model.requests[-1]
+    assert request.tools == [] and "Kazan" not in request.text and "fleeting" in request.text
+    assert {path: path.read_bytes() for path in before} == before
+    assert on_disk(home, "fleeting") == anna.threads.all() == []
+
+
+def test_a_bug_in_a_turn_is_logged_without_the_users_words(anna, model, monkeypatch, caplog):
+    def buggy(self, fact, *_):
+        raise KeyError(fact)
+
+    caplog.set_level(logging.DEBUG, "memory_tools")
+    monkeypatch.setattr(Memories, "saving", buggy)
+    model.script = [call("save_memory", fact="Keeps bees")]
+    with pytest.raises(RemembrancerError, match="The turn failed"):
+        anna.ask("I keep bees.")
+    assert "KeyError" in caplog.text and "in buggy" in caplog.text and "bees" not in caplog.text
+
+
+def test_leaving_the_stream_after_a_tool_call(anna, model):
+    model.script = [call("save_memory", fact="Likes tea"), "word " * 2000]
+    for event in (stream := anna.stream("I like tea.")):
+        if isinstance(event, MemorySaved):
+            break
+    stream.close()
+    model.script = [call("save_memory", fact="Likes tea")]
+    assert anna.ask("hi", anna.threads.all()[0].id).text == "OK."
+    assert paired(model.requests[-1]) and facts(anna.memories.all()) == ["Likes tea"]
+
+
+def test_a_tool_that_raises(model):
+    class Fussy(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            if "Likes tea" in texts:
+                raise RuntimeError("no tea")
+            return super().embed_documents(texts)
+
+    model.script = [[call("save_memory", fact="Has a cat"), call("save_memory", fact="Likes tea")]]
+    with Assistant.open(model=model, embeddings=Fussy(size=8)) as assistant:
+        anna = assistant.user("anna")
+        with pytest.raises(ModelError, match="no tea") as failure:
+            anna.ask("Two facts.")
+        assert anna.ask("hi", failure.value.thread).text == "OK."
+        assert paired(model.requests[-1]) and "interrupted" in model.requests[-1].text
+        assert "Likes tea" not in facts(anna.memories.all())
+
+
+def test_a_second_turn_on_a_busy_thread_is_refused_from_anywhere(anna, bob, model):
+    model.script = [gate := Gate("First.")]
+    turn = anna.start("One")
+    gate.reached.wait()
+    with pytest.raises(BusyError, match="busy"):
+        anna.ask("Two", turn.thread)
+    code = "import sys, memory_tools as m; m.Assistant.open().user('anna').ask('Two', sys.argv[1])"
+    other = subprocess.run(
+        [sys.executable, "-c", code, turn.thread], capture_output=True, text=True
     )
-    new = anna.ask("A  long\nquestion " + "word " * 30).thread
-    titles = [thread.title for thread in anna.threads.all()]
-    assert titles == ["A long question word word word word word word…", "Hi"]
-    anna.ask("More", old.id)
-    anna.threads.rename(old.id, "Greetings")
-    assert anna.threads.all()[0].title == "Greetings"
-    assert texts(anna, old.id) == ["Hi", "Hello", "More", "OK."]
-    anna.threads.delete(old.id)
-    assert [thread.id for thread in anna.threads.all()] == [new]
+    assert "BusyError" in other.stderr
+    assert bob.ask("Meanwhile").text == anna.ask("Elsewhere").text == "OK."
+    gate.opened.set()
+    turn.wait()
+    assert texts(anna, turn.thread) == ["One", "First."]

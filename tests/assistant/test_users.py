@@ -1,12 +1,9 @@
 """Users are kept apart."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from helpers import facts, run, texts
 from memory_tools import InputError, NotFoundError
-from memory_tools.context import decode, encode
 
 
 @pytest.mark.parametrize("other", ["john_doe", "john", "John-Doe", "%", "*", "john-doe.memories"])
@@ -29,13 +26,6 @@ def test_a_bad_id_is_refused_before_any_model_call(assistant, model, id):
     with pytest.raises(InputError, match="user id"):
         assistant.user(id).ask("Hi")
     assert model.requests == []
-
-
-@settings(derandomize=True, database=None)
-@given(st.text(min_size=1))
-def test_encoding_is_reversible_and_safe_for_stores(name):
-    assert decode(encode(name)) == name
-    assert not set(encode(name)) & set(".*:/ ")
 
 
 def test_another_users_thread_does_not_exist(anna, bob, model):

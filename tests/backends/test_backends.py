@@ -1,9 +1,7 @@
-"""Choosing backends, and what is particular to one of them."""
+"""Choosing backends."""
 
 import os
-import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
@@ -11,16 +9,10 @@ import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.memory import InMemoryStore
 
-from helpers import Gate, free_port, remember, texts
-from memory_tools import (
-    Assistant,
-    BusyError,
-    Context,
-    RemembrancerError,
-    SettingsError,
-)
+from helpers import free_port, remember
+from memory_tools import Assistant, Context, RemembrancerError, SettingsError
 from memory_tools.backends.shared import strict_serializer
-from servers import program, sql
+from servers import sql
 
 FACTORIES = """
 from contextlib import asynccontextmanager, contextmanager
@@ -78,38 +70,6 @@ def test_a_passed_store_wins_and_gains_search_by_meaning():
     assert len(store.search(("users", "u42", "memories"))) == 3
 
 
-@pytest.mark.parametrize(
-    ("template", "place"),
-    [
-        ("app:{tenant_id}:{user_id}:memories", ("app", "acme", "u42", "memories")),
-        ("memories:{user_id}", ("memories", "u42")),
-    ],
-)
-def test_the_namespace_template(model, template, place):
-    os.environ |= {"REMEMBRANCER_NAMESPACE": template, "REMEMBRANCER_TENANT": "acme"}
-    store = InMemoryStore()
-    with Assistant.open(model=model, store=store, embeddings="none") as assistant:
-        assistant.user("u42").memories.save("Likes tea")
-        assistant.user("u7").ask("Hi")
-        assert assistant.users() == ["u42", "u7"]
-    assert [item.value["fact"] for item in store.search(place)] == ["Likes tea"]
-
-
-@pytest.mark.parametrize(
-    "template", ["{tenant_id}:memories", "{tenant_id}-{user_id}", "a.b:{user_id}"]
-)
-def test_a_template_that_could_mix_users_is_refused(template):
-    os.environ["REMEMBRANCER_NAMESPACE"] = template
-    with pytest.raises(SettingsError, match="REMEMBRANCER_NAMESPACE"):
-        Assistant.open()
-
-
-def test_a_template_that_could_mix_tenants_is_refused(assistant):
-    os.environ["REMEMBRANCER_NAMESPACE"] = "{user_id}:memories"
-    with pytest.raises(SettingsError, match="mix tenants"):
-        assistant.user("anna", tenant="other")
-
-
 def test_a_checkpoint_cannot_name_an_arbitrary_class():
     stored = JsonPlusSerializer().dumps_typed(Context("anna"))
     assert not isinstance(strict_serializer().loads_typed(stored), Context)
@@ -141,41 +101,3 @@ def test_the_two_roles_are_chosen_separately(postgres, redis, model):
     assert sql(url, "SELECT to_regclass('remembrancer.store')") == [(None,)]
     with pytest.raises(SettingsError, match="only be the store"):
         Assistant.open(checkpointer=redis)
-
-
-def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
-    postgres, model, tmp_path
-):
-    url = postgres.new_database()
-    model.script = [gate := Gate("Done.")]
-    with (
-        Assistant.open(model=model, store=url) as one,
-        Assistant.open(store=url, home=tmp_path / "b") as two,
-    ):
-        turn = one.user("anna").start("One")
-        gate.reached.wait()
-        with pytest.raises(BusyError):
-            two.user("anna").ask("Two", turn.thread)
-        gate.opened.set()
-    time.sleep(0.5)
-    assert sql(
-        url,
-        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-        "AND backend_type = 'client backend'",
-    ) == [(1,)]
-
-
-def test_a_backup_restores(postgres, model):
-    live, fresh = postgres.new_database(), postgres.new_database()
-    with Assistant.open(model=model, store=live) as assistant:
-        saved = list(map(assistant.user("anna").memories.save, ["Owns a van", "Allergic to nuts"]))
-        thread = assistant.user("anna").ask("Hi").thread
-    subprocess.run([program("pg_dump"), "--format=custom", "--file=backup.dump", live], check=True)
-    subprocess.run([program("pg_restore"), "--dbname", fresh, "backup.dump"], check=True)
-    with Assistant.open(store=fresh) as assistant:
-        anna = assistant.user("anna")
-        assert (
-            anna.memories.index.reindex() == 0
-            and anna.memories.recall("What can't I eat?") == saved[::-1]
-        )
-        assert texts(anna, thread) == ["Hi", "OK."]

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from helpers import Gate, facts, remember, run, texts
-from memory_tools import Assistant, StorageError
+from memory_tools import Assistant, BusyError, StorageError
 from memory_tools.testing import ScriptedModel, call
 from servers import program, sql
 
@@ -180,3 +181,41 @@ def test_a_role_that_may_not_create_tables(postgres, model):
     rights = "SELECT, INSERT, UPDATE, DELETE"
     sql(owner, f"GRANT {rights} ON ALL TABLES IN SCHEMA remembrancer TO {role}")
     assert use(limited, model) == ["Keeps bees"]
+
+
+def test_postgres_locks_a_thread_across_machines_and_closes_its_connections(
+    postgres, model, tmp_path
+):
+    url = postgres.new_database()
+    model.script = [gate := Gate("Done.")]
+    with (
+        Assistant.open(model=model, store=url) as one,
+        Assistant.open(store=url, home=tmp_path / "b") as two,
+    ):
+        turn = one.user("anna").start("One")
+        gate.reached.wait()
+        with pytest.raises(BusyError):
+            two.user("anna").ask("Two", turn.thread)
+        gate.opened.set()
+    time.sleep(0.5)
+    assert sql(
+        url,
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND backend_type = 'client backend'",
+    ) == [(1,)]
+
+
+def test_a_backup_restores(postgres, model):
+    live, fresh = postgres.new_database(), postgres.new_database()
+    with Assistant.open(model=model, store=live) as assistant:
+        saved = list(map(assistant.user("anna").memories.save, ["Owns a van", "Allergic to nuts"]))
+        thread = assistant.user("anna").ask("Hi").thread
+    subprocess.run([program("pg_dump"), "--format=custom", "--file=backup.dump", live], check=True)
+    subprocess.run([program("pg_restore"), "--dbname", fresh, "backup.dump"], check=True)
+    with Assistant.open(store=fresh) as assistant:
+        anna = assistant.user("anna")
+        assert (
+            anna.memories.index.reindex() == 0
+            and anna.memories.recall("What can't I eat?") == saved[::-1]
+        )
+        assert texts(anna, thread) == ["Hi", "OK."]

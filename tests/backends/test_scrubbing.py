@@ -1,4 +1,4 @@
-"""Forgetting spares innocent text, other users' data and other users' time."""
+"""Clearing erased text from SQLite's files, without disturbing other users."""
 
 import random
 import shutil
@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from helpers import facts, on_disk, remember, said, texts, ticked
+from helpers import facts, on_disk, said
 from memory_tools import Assistant, UncleanError
 
 READER = """
@@ -17,43 +17,6 @@ database.execute("BEGIN")
 print(database.execute("SELECT count(*) FROM store").fetchall(), flush=True)
 sys.stdin.read()
 """
-
-
-@pytest.mark.parametrize(
-    ("fact", "cut", "kept"),
-    [
-        ("Broke up with Tiago in December", "I miss Tiago.", "How to fix a broken dishwasher?"),
-        ("Has a dentist appointment on 2026-12-08", "I fear my dentist.", "wait 12 minutes"),
-        ("Prefers short answers", "I like my answers short.", "The answer is 42."),
-        ("Salary is 85,000 euros", "I make 85000 a year.", "The flat costs 120,000."),
-        ("Works at Apple", "My boss at Apple is kind.", "Slice the apple thinly."),
-        ("用户养了一只猫", "我的猫今天生病了", "今天下雨了"),
-    ],
-)
-def test_a_look_alike_is_kept(anna, fact, cut, kept):
-    thread = said(anna, f"{cut}\n{kept}")
-    anna.forget([anna.memories.save(fact).id])
-    assert texts(anna, thread) == [f"[forgotten]\n{kept}"]
-
-
-def test_a_memory_that_is_unticked_keeps_its_own_sentence(anna):
-    nuts, fish = map(anna.memories.save, ["Allergic to nuts", "Allergic to shellfish"])
-    thread = said(anna, "I'm allergic to nuts. I'm allergic to shellfish.")
-    anna.forget(anna.plan_forget([nuts.id, fish.id]).untick(fish))
-    assert texts(anna, thread) == ["[forgotten] I'm allergic to shellfish."]
-
-
-def test_the_receipt_tells_what_was_left_in_doubt(anna):
-    said(anna, "I never eat meat.")
-    receipt = anna.forget([anna.memories.save("Is vegetarian").id])
-    assert str(receipt) == "1 memory, leaving 1 in doubt"
-
-
-def test_long_runs_of_spaces_are_kept_as_they_are(anna):
-    said(anna, f"I live in Kazan. Wide{' ' * 30_000}gap.")
-    assert ticked(anna.plan_forget([anna.memories.save("Lives in Kazan").id])) == [
-        "I live in Kazan."
-    ]
 
 
 def test_deleting_a_chat_leaves_the_pages_of_others_where_they_are(model, home):
@@ -127,13 +90,3 @@ def test_a_full_disk_stops_nobody_and_the_erasure_finishes_later(model, home, mo
                 assert facts(again.user("bob").memories.all()) == ["Likes tea"]
     with Assistant.open(model=model):
         assert on_disk(home, "kazan", "good morning") == []
-
-
-def test_many_memories_go_at_once_from_among_many_alike(model):
-    with Assistant.open(model=model, embeddings="none") as assistant:
-        anna = assistant.user("anna")
-        remember(anna, (f"Has read book number {1000 + n}" for n in range(2_000)))
-        thread = said(anna, "I have read book number 1003. I have read book number 2500.")
-        going = [memory.id for memory in anna.memories.all() if int(memory.fact[-4:]) < 1020]
-        assert len(anna.forget(going).memories) == 20
-        assert texts(anna, thread) == ["[forgotten] I have read book number 2500."]

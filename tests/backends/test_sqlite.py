@@ -1,6 +1,5 @@
 """The default storage: files in a bad state."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import facts, run
+from helpers import facts
 from memory_tools import Assistant, StorageError
 
 AS_NOBODY = """
@@ -39,21 +38,6 @@ def test_a_damaged_file_is_named_and_left_alone(home, model, name, intact):
     with pytest.raises(StorageError, match=f"{name}.*backup"), Assistant.open(model=model) as again:
         again.user("anna").ask("Hi")
     assert (home / name).read_bytes() == damaged
-
-
-def test_doctor_finds_a_damaged_file(home):
-    home.mkdir()
-    (home / "chats.sqlite").write_text("not a database " * 100)
-    os.environ["REMEMBRANCER_CACHE"], os.environ["REMEMBRANCER_EMBEDDINGS"] = str(home), "none"
-    done = run("doctor")
-    assert done.returncode == 1
-    assert [line.split()[0] for line in done.stdout.splitlines()] == [
-        "ok",
-        "ok",
-        "FAIL",
-        "ok",
-        "ok",
-    ]
 
 
 def test_a_read_only_file_is_named_and_nothing_is_lost():

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from helpers import facts, run, texts
+from helpers import COMMAND, facts, run, texts
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -76,13 +76,6 @@ def test_the_large_download_is_asked_about_first(tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
-def test_doctor_tries_the_model(openai):
-    assert run("doctor").returncode == 0
-    openai.script = [Status(401)]
-    done = run("doctor")
-    assert done.returncode == 1 and "FAIL  model" in done.stdout and "sk-test" not in done.stdout
-
-
 def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("--port", str(taken.getsockname()[1]))
@@ -96,3 +89,15 @@ def test_a_bugs_traceback_is_shown_only_when_debugging(monkeypatch, debug, shown
     command = [sys.executable, "-c", code, "memories", "list"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and ("Traceback" in done.stderr) == shown
+
+
+def test_help_does_not_import_langchain():
+    code = "import sys, memory_tools.cli.commands; sys.exit('langchain_core' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_output_to_a_file_is_utf_8(anna):
+    anna.memories.save("Живёт в Казани")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    listed = subprocess.check_output([COMMAND, "memories", "list", "--json"], env=environment)
+    assert "Живёт в Казани" in listed.decode()

@@ -1,15 +1,13 @@
-"""Forgetting a subject, a message or a wording, whether or not a fact was saved."""
+"""Planning to forget a memory, a subject, a message or a wording, and changing the ticks."""
 
 import io
 
 import pytest
 
-from helpers import facts, on_disk, run, said, texts, ticked
-from mcp_client import mcp_client
-from memory_tools import InputError, Receipt, look_up
+from helpers import facts, on_disk, said, texts, ticked
+from memory_tools import InputError, Receipt
 from memory_tools.testing import call
-
-WARNING = "i got a warning at work today."
+from samples import WARNING
 
 
 def test_what_was_said_and_never_saved_is_shown_and_erased_on_a_yes(anna, model, home):
@@ -93,54 +91,33 @@ def test_another_user_cannot_carry_out_the_plan(anna, bob):
         anna.plan_forget(about="  ")
 
 
-def test_the_command_line_forgets_a_subject(anna, home):
-    said(anna, WARNING)
-    assert "Nothing about that" in run("memories", "forget", "--about", "qwxzzy", "--yes").stderr
-    done = run("memories", "forget", "--about", "the warning at work", input="y\n")
-    assert WARNING in done.stderr and "Forgot 1 mention in 1 chat" in done.stdout
-    assert on_disk(home, "warning") == []
+def test_the_person_can_change_both_kinds_of_mention(anna):
+    memory = anna.memories.save("Is vegetarian")
+    thread = said(anna, "I never eat meat. Trains are late. Vegetarian food is cheap here.")
+    plan = anna.plan_forget([memory.id])
+    sure, near = plan.mentions
+    assert (sure.ticked, near.ticked, near.text) == (True, False, "I never eat meat.")
+    assert anna.memories.all() == [memory]
+    assert anna.forget(plan.untick(sure).tick(near)).mentions == 1
+    assert texts(anna, thread) == ["[forgotten] Trains are late. Vegetarian food is cheap here."]
 
 
-def test_mcp_lists_first_and_erases_only_that_list(bob, home):
-    said(bob, WARNING)
-    said(bob, "My wifi password is Maple7river")
-    with mcp_client("bob") as client:
-        asked = client.call("forget_memory", about="the warning at work").structured_content
-        assert asked["would_cut"] == [WARNING]
-        client.call("forget_memory", about="the warning at work", confirm="yes")
-        assert on_disk(home, "warning") == ["warning"]
-        client.call("forget_memory", about="the warning at work", confirm=asked["confirm"])
-        assert on_disk(home, "warning") == []
-        shown = client.call("forget_memory", about="wifi password").content[0].text
-        shown += client.call("recall_memories", query="password").content[0].text
-        assert shown.count("[hidden]") == 2 and "Maple7river" not in shown
+def test_a_mention_made_after_the_plan_goes_too(anna):
+    plan = anna.plan_forget([anna.memories.save("Lives in Kazan").id])
+    thread = said(anna, "Hi", "1. Visit Kazan.\n2. Sleep.\n\n- Dr. Lee is in Kazan! Go.")
+    anna.forget(plan)
+    assert texts(anna, thread)[1] == "1. [forgotten]\n2. Sleep.\n\n- [forgotten] Go."
 
 
-@pytest.mark.parametrize(
-    "typed",
-    ["My password is Maple7river.", "DB_PASSWORD=Maple7river", '{"password": "Maple7river"}'],
-)
-def test_a_password_is_masked_for_other_chats(anna, typed):
-    thread = said(anna, typed, "Maple7river is a weak choice.")
-    for arguments in ({"query": "password choice today"}, {"chat": thread}):
-        shown = look_up(anna.memories, anna.threads, **arguments).for_model()
-        assert "[hidden] is a weak choice" in shown and "Maple7river" not in shown
-    assert (
-        "Maple7river" in look_up(anna.memories, anna.threads, chat=thread, here=thread).for_model()
-    )
+def test_a_memory_that_is_unticked_keeps_its_own_sentence(anna):
+    nuts, fish = map(anna.memories.save, ["Allergic to nuts", "Allergic to shellfish"])
+    thread = said(anna, "I'm allergic to nuts. I'm allergic to shellfish.")
+    anna.forget(anna.plan_forget([nuts.id, fish.id]).untick(fish))
+    assert texts(anna, thread) == ["[forgotten] I'm allergic to shellfish."]
 
 
-@pytest.mark.parametrize(
-    ("lines", "title"),
-    [
-        (["For the hotel booking use the card 4111 1111 1111 1111"], "use the card [hidden]"),
-        (["Maple7river is my extraordinarily-long-lived password"], "[hidden] is my"),
-        (["Is Maple7river any good?", "For what?", "My password is Maple7river"], "Is [hidden]"),
-    ],
-)
-def test_a_secret_is_masked_in_a_title_that_shows_too_little_to_tell(anna, lines, title):
-    said(anna, *lines)
-    (chat,) = look_up(anna.memories, anna.threads, "what did we talk about today").chats
-    assert title in chat.title
-    anna.threads.rename(chat.id, "Sums")
-    assert look_up(anna.memories, anna.threads, "our last chat").chats[0].title == "Sums"
+def test_long_runs_of_spaces_are_kept_as_they_are(anna):
+    said(anna, f"I live in Kazan. Wide{' ' * 30_000}gap.")
+    assert ticked(anna.plan_forget([anna.memories.save("Lives in Kazan").id])) == [
+        "I live in Kazan."
+    ]

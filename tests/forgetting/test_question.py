@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from helpers import facts
-from memory_tools import Assistant, InputError, NotFoundError
+from helpers import facts, texts
+from memory_tools import Assistant, InputError, NotFoundError, Receipt
 from memory_tools.testing import call
 
 
@@ -77,3 +77,28 @@ def test_a_forget_beside_a_save_of_the_same_words_always_asks(anna, model, order
         model.script = [calls[::order]]
         assert facts(anna.ask("Hi").pending_forget.memories) == [new]
     assert len(anna.memories.all()) == 12
+
+
+def test_a_question_in_a_cleaned_chat_stays_open(anna, model):
+    kazan, tea = anna.memories.save("Lives in Kazan"), anna.memories.save("Likes tea")
+    model.script = [call("forget_memory", fact=tea.id)]
+    thread = anna.ask("Kazan is nice. Forget the tea.").thread
+    anna.forget([kazan.id])
+    assert anna.confirm(thread, approve=True).forgot.memories == (tea.id,)
+    assert texts(anna, thread)[0] == "[forgotten] [forgotten]"
+
+
+def test_forgetting_what_was_never_stored_deletes_nothing_and_says_so(anna, model):
+    anna.memories.save("Owns a bicycle")
+    model.script = [call("forget_memory", fact="Owns a motorbike"), "Deleted!"]
+    reply = anna.ask("Forget that I own a motorbike")
+    assert (reply.pending_forget, reply.forgot) == (None, Receipt())
+    assert "Nothing was forgotten" in model.requests[-1].text
+    assert facts(anna.memories.all()) == ["Owns a bicycle"]
+
+
+def test_dont_forget_deletes_nothing_even_if_the_model_tries(anna, model):
+    dog = anna.memories.save("Has a dog")
+    model.script = [[call("save_memory", fact="Has a cat"), call("forget_memory", fact=dog.id)]]
+    anna.ask("Thanks.", anna.ask("Don't forget that I have a cat").thread)
+    assert facts(anna.memories.all()) == ["Has a cat", "Has a dog"]

@@ -4,14 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from helpers import facts
 from memory_tools import Assistant, InputError
-
-
-def test_meaning_is_found_in_russian(anna):
-    for fact in ["Живёт в Казани", "Аллергия на орехи", "Предпочитает короткие ответы"]:
-        anna.memories.save(fact)
-    assert anna.memories.recall("Что пользователю нельзя есть?")[0].fact == "Аллергия на орехи"
 
 
 def test_memories_survive_a_restart_with_their_dates(anna):
@@ -38,9 +31,3 @@ def test_a_bad_fact_is_refused(anna, fact):
     with pytest.raises(InputError, match="fact"):
         anna.memories.save(fact)
     assert anna.memories.all() == []
-
-
-@pytest.mark.parametrize("query", ["?", "the", "🙂", "x" * 50_000])
-def test_a_query_with_no_useful_words_still_ranks(anna, query):
-    anna.memories.save("🙂")
-    assert facts(anna.memories.recall(query)) == ["🙂"]

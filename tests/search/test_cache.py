@@ -1,5 +1,6 @@
-"""What keeps years of history quick gives the same answers as the slow way."""
+"""The search cache is bounded, reads little, and never hides a change."""
 
+import os
 from datetime import date
 
 import numpy as np
@@ -7,31 +8,14 @@ from cachetools import LRUCache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import remember, said
+from helpers import facts, remember, run, said
 from memory_tools import Assistant
-from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.sentences import terms
-from memory_tools.forgetting.sieve import Sieve
 from memory_tools.search import cache
 from memory_tools.search.columns import Position
 from memory_tools.search.fusion import CHATS, fuse
 from memory_tools.search.keywords import Keywords
 from memory_tools.search.snapshot import Row, Snapshot
-
-VOCABULARY = (
-    "Kazan kazan's KAZAN Казани казанский кошек кошка Ёлка елки jhabite habite été ete Éléa elea "
-    "85,000 85k 85 000 thousand 85000 2025-03-01 20250301 上海 海 Will will dying die allergic "
-    "allergy ﬁsh fish Straße strasse الكتاب كتاب ² 🐝 . ( covid19 covid ０ ８５０００"
-)
-TEXTS = st.lists(st.sampled_from(VOCABULARY.split()), min_size=1, max_size=4).map(" ".join)
-
-
-@settings(max_examples=500, derandomize=True, deadline=None)
-@given(TEXTS, st.lists(TEXTS, max_size=12))
-def test_the_sieve_misses_no_text_that_has_a_word_of_the_fact(fact, texts):
-    matcher = Matcher(fact)
-    touching = {at for at, text in enumerate(texts) if matcher.hits(terms(text))}
-    assert touching <= set(Sieve(texts).touching(matcher))
+from samples import FILLER, TEXTS
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
@@ -72,9 +56,23 @@ def test_a_search_after_a_write_reads_only_what_changed(model, monkeypatch):
         assert anna.threads.search("sorrel")[0].text == "Sorrel soup" and len(made) < 20
 
 
-def test_a_word_deep_in_a_long_message_is_found(anna):
-    for n in range(20):
-        said(anna, f"Tell me about kitchen herbs, part {n}", "Basil and dill go well in a soup.")
-    long = "The train timetable changes in spring. " * 40 + "Lovage is the herb in that soup."
-    said(anna, "What about the trains?", long)
-    assert long in [message.text for message in anna.threads.search("lovage soup", 2)]
+def test_the_cache_sees_another_process_at_once():
+    os.environ["REMEMBRANCER_EMBEDDINGS"] = "none"
+    with Assistant.open() as assistant:
+        memories = assistant.user("anna").memories
+        remember(assistant.user("anna"), FILLER)
+        assert memories.recall("theremin")[0].fact in FILLER
+        run("memories", "add", "Plays the theremin")
+        assert memories.recall("theremin")[0].fact == "Plays the theremin"
+        run("memories", "forget", "Plays the theremin", "--yes")
+        assert set(facts(memories.recall("theremin", limit=999))) == set(FILLER)
+
+
+def test_the_cache_is_bounded(monkeypatch):
+    monkeypatch.setattr(cache, "snapshots", LRUCache(1200, cache.snapshots.getsizeof))
+    assistant = Assistant.open(store="memory", embeddings="none")
+    for number in range(4):
+        remember(user := assistant.user(f"u{number}"), FILLER)
+        user.memories.recall("kites")
+    cached = [("users", f"u{n}", "memories") in cache.snapshots for n in range(4)]
+    assert cached == [False, False, True, True]

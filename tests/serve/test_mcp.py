@@ -1,8 +1,9 @@
 import pytest
 
-from helpers import facts, on_disk, remember, texts
+from helpers import facts, on_disk, remember, said, texts
 from mcp_client import mcp_client
 from memory_tools import forget_memory, recall_memories, save_memory
+from samples import WARNING
 
 
 @pytest.fixture
@@ -51,3 +52,18 @@ def test_forgetting_takes_an_id_and_erases_the_chats_too(client, bob, home):
     done = client.call("forget_memory", fact=memory.id).structured_content
     assert done["forgot"] == [memory.id] and texts(bob, thread)[0] == "[forgotten] Hi."
     assert not bob.memories.all() and not on_disk(home, "theremin")
+
+
+def test_mcp_lists_first_and_erases_only_that_list(bob, home):
+    said(bob, WARNING)
+    said(bob, "My wifi password is Maple7river")
+    with mcp_client("bob") as client:
+        asked = client.call("forget_memory", about="the warning at work").structured_content
+        assert asked["would_cut"] == [WARNING]
+        client.call("forget_memory", about="the warning at work", confirm="yes")
+        assert on_disk(home, "warning") == ["warning"]
+        client.call("forget_memory", about="the warning at work", confirm=asked["confirm"])
+        assert on_disk(home, "warning") == []
+        shown = client.call("forget_memory", about="wifi password").content[0].text
+        shown += client.call("recall_memories", query="password").content[0].text
+        assert shown.count("[hidden]") == 2 and "Maple7river" not in shown

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from markdown_it import MarkdownIt
 
+from archives import file
 from helpers import everything, facts, live_a_little, remember, run, texts
 from memory_tools import Assistant, InputError, StorageError
 from memory_tools.store.store import Store
+from memory_tools.testing import call
 
 
 def exported(user, format="json"):
@@ -148,3 +150,14 @@ def test_the_command_writes_a_private_file_and_asks_before_replacing_it(anna):
     assert "джаз" in Path("me.json").read_text("utf-8")
     assert "] Любит джаз" in run("export", "-", "--format", "markdown").stdout
     assert "Cannot write" in run("export", "no/such/folder.json").stderr
+
+
+def test_tool_arguments_that_no_checkpoint_could_hold_are_refused(anna, bob, model):
+    model.script = [call("save_memory", fact="Rows")]
+    anna.ask("I row.")
+    for value in (10**30, json.loads("[" * 300 + "]" * 300)):
+        document = json.loads(anna.export())
+        document["chats"][0]["messages"][1]["tool_calls"][0]["args"]["x"] = value
+        with pytest.raises(ValueError, match="too deep, or hold too large"):
+            bob.import_file(file(document))
+    assert not (bob.memories.all() or bob.threads.all())

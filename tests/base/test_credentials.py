@@ -1,0 +1,58 @@
+"""Passwords, keys and card numbers are not saved."""
+
+import pytest
+
+from helpers import on_disk
+from memory_tools import SecretError
+from memory_tools.testing import call
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "Password is hunter2",
+        "DB_PASSWORD=Maple7river",
+        '{"password": "Maple7river"}',
+        "My pin is 4821",
+        "Password for the home wifi is sunshine",
+        "Uses tr0ub4dor as her bank password",
+        "Пароль от почты: qwerty",
+        "Son mot de passe est soleil",
+        "PIN 4921",
+        "OpenAI key: sk-proj-abcDEF1234567890xyz",
+        "API key is 9f8e7d6c5b4a39281706",
+        "Database at postgresql://me:hunter2@db/x",
+        "Card 4111 1111 1111 1111, expires 12/29",
+        "Amex 3782-822463-10005",
+    ],
+)
+def test_secrets_are_refused(anna, home, fact):
+    with pytest.raises(SecretError, match="password manager"):
+        anna.memories.save(fact)
+    assert on_disk(home, fact) == []
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "Uses a password manager",
+        "Uses 1Password as a password manager",
+        "Lives in Pune, pincode 411001",
+        "Password is stored in Bitwarden",
+        "Changed her password in 2024",
+        "Phone is +49 151 2345 678 901",
+        "Favourite book has ISBN 978-0-14-118776-1",
+        "Collects enamel pins",
+        "Is learning about API keys and tokens",
+        "Order number is 4111111111111112",
+    ],
+)
+def test_talk_about_secrets_is_not_a_secret(anna, fact):
+    assert anna.memories.save(fact).fact == fact
+
+
+def test_the_user_is_told_why_a_secret_was_not_saved(anna, model):
+    model.script = [call("save_memory", fact="Password is hunter2"), "Saved it!"]
+    reply = anna.ask("My password is hunter2.")
+    assert reply.saved == [] and "looks like a password" in reply.refused[0]
+    assert anna.threads.messages(reply.thread)[-1].refused == tuple(reply.refused)

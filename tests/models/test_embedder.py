@@ -1,0 +1,32 @@
+"""An embedder on a server of its own."""
+
+import os
+
+import pytest
+
+from memory_tools import PROVIDERS, Assistant, SettingsError, model_in_use
+from openai_server import OpenAIServer
+
+
+def test_the_embedder_has_its_own_server_and_may_refuse_a_text(openai):
+    with OpenAIServer() as other:
+        other.longest_embedded = 500
+        os.environ["REMEMBRANCER_EMBEDDINGS_URL"] = other.url
+        with Assistant.open(embeddings="openai:bge-small") as assistant:
+            anna = assistant.user("anna")
+            anna.start("Lovage " * 400).join()
+            assert anna.threads.search("Lovage " * 400, 1)[0].role == "user" and not anna.reindex()
+    assert other.requests and "sk-test" not in str(other.requests)
+
+
+@pytest.mark.parametrize("provider", ["google_genai", "azure_openai"])
+@pytest.mark.parametrize("setting", ["URL", "KEY"])
+def test_an_embedder_that_cannot_have_its_own_server_is_refused(openai, provider, setting):
+    about, own = PROVIDERS[provider], f"REMEMBRANCER_EMBEDDINGS_{setting}"
+    with OpenAIServer() as other:
+        os.environ |= {about.address: openai.url, about.key: "sk-test-0123456789", own: other.url}
+        os.environ["REMEMBRANCER_EMBEDDINGS"] = f"{provider}:embedding"
+        assert str(model_in_use().embedder_host) not in other.url
+        with pytest.raises(SettingsError, match="work only with"), Assistant.open() as assistant:
+            assistant.user("anna").memories.save("Keeps bees")
+    assert not (openai.requests or other.requests)
