@@ -13,10 +13,23 @@ from openai_server import OpenAIServer
 
 CACHE = Path(os.environ.get("REMEMBRANCER_CACHE") or platformdirs.user_cache_path("remembrancer"))
 PROVIDERS = ("ANTHROPIC_", "AZURE_", "COMPATIBLE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENROUTER_")
+MARKER_OF_FIXTURE = {
+    "postgres": "server",
+    "mongodb": "server",
+    "redis": "server",
+    "course": "notebook",
+}
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_itemcollected(item):
+    """A test that uses one of these fixtures needs no marker of its own."""
+    for fixture, marker in MARKER_OF_FIXTURE.items():
+        if fixture in item.fixturenames:
+            item.add_marker(marker)
 
 
 def pytest_runtest_setup(item):

@@ -21,6 +21,11 @@ from helpers import free_port
 BIN = os.environ.get("SERVERS_BIN")
 
 
+def on_servers(*names):
+    """Parameters for a test that asks for its server only once it runs, too late for a marker."""
+    return [pytest.param(name, marks=pytest.mark.server) for name in names]
+
+
 def program(name, *modules):
     for module in modules:
         pytest.importorskip(module, reason="needs `uv sync --all-extras --group servers`")

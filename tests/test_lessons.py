@@ -20,7 +20,7 @@ CAPSTONE = LESSONS[-1]
 
 
 @pytest.fixture
-def folder(tmp_path):
+def course(tmp_path):
     """A copy of the course, so that the app that a developer made in lesson 9 is left alone."""
     for name in ("notebooks", "memory_tools"):
         ignored = shutil.ignore_patterns("my_assistant", "__pycache__")
@@ -51,8 +51,8 @@ def solved(lesson):
     return lesson
 
 
-def run(lesson, folder):
-    return NotebookClient(copy.deepcopy(lesson), resources={"metadata": {"path": folder}}).execute()
+def run(lesson, course):
+    return NotebookClient(copy.deepcopy(lesson), resources={"metadata": {"path": course}}).execute()
 
 
 def undefined_or_unused_names(*files):
@@ -61,13 +61,13 @@ def undefined_or_unused_names(*files):
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_it_runs_as_given_and_with_its_solutions(name, folder, home):
+def test_it_runs_as_given_and_with_its_solutions(name, course, home):
     lesson = read(name)
     exercises = len(tagged(lesson, "exercise"))
-    as_given = run(lesson, folder)
+    as_given = run(lesson, course)
     assert printed(as_given.cells).count("Not yet.") == exercises >= 2
     assert "warning" not in printed(as_given.cells).lower()
-    assert printed(run(solved(lesson), folder).cells).count("✔ Solved.") == exercises
+    assert printed(run(solved(lesson), course).cells).count("✔ Solved.") == exercises
     assert not home.exists()
     excerpts = printed(tagged(as_given, "product"))
     assert re.search(r"memory_tools/(tools|middleware|agent|memories/memories)\.py", excerpts)
@@ -95,19 +95,19 @@ def test_each_lesson_leaves_a_whole_agent_that_differs_from_the_last(tmp_path):
     assert undefined_or_unused_names(*agents) == ""
 
 
-def test_the_capstone_leaves_an_app_and_keeps_the_learners_edits(folder):
-    app = folder / "my_assistant" / "app.py"
+def test_the_capstone_leaves_an_app_and_keeps_the_learners_edits(course):
+    app = course / "my_assistant" / "app.py"
     app.parent.mkdir()
     app.write_text("# my own work\n")
-    run(solved(read(CAPSTONE)), folder)
+    run(solved(read(CAPSTONE)), course)
     assert 80 <= len(app.read_text("utf-8").splitlines()) <= 120
     assert undefined_or_unused_names(app) == ""
     assert [file.read_text() for file in app.parent.glob("app-*.py")] == ["# my own work\n"]
 
 
-def test_the_postgres_cell(postgres, folder):
+def test_the_postgres_cell(postgres, course):
     os.environ["LESSON_POSTGRES_URL"] = postgres.new_database()
-    lesson = run(read("8-to-production.ipynb"), folder)
+    lesson = run(read("8-to-production.ipynb"), course)
     assert "✔ The same agent works on PostgreSQL" in printed(lesson.cells)
 
 
@@ -118,13 +118,13 @@ def with_model(name, model):
     return lesson
 
 
-def test_the_switch_takes_a_providers_model(openai, folder):
+def test_the_switch_takes_a_providers_model(openai, course):
     openai.script = ["Hello.", "Who knows?"] * 10
-    output = printed(run(with_model(LESSONS[0], "openai:gpt-6-luna"), folder).cells)
+    output = printed(run(with_model(LESSONS[0], "openai:gpt-6-luna"), course).cells)
     assert "ai: Who knows?" in output and "Your model did otherwise" in output
 
 
 @pytest.mark.large_model
-def test_the_embedded_model_chooses_its_own_tools(folder):
-    output = printed(run(with_model("3-tools.ipynb", "local"), folder).cells)
+def test_the_embedded_model_chooses_its_own_tools(course):
+    output = printed(run(with_model("3-tools.ipynb", "local"), course).cells)
     assert "ai: save_memory(" in output and "✔ The fact is in the store." in output

@@ -48,6 +48,7 @@ def test_broken_settings_do_not_turn_sign_in_off(text, advice):
 
 
 @pytest.mark.browser
+@pytest.mark.server
 def test_the_user_is_the_subject_whatever_the_url_says(assistant, openai):
     mock = program("oidc-provider-mock", "authlib")
     assistant.user("alice@example.com").memories.save("Likes tea")
@@ -74,6 +75,7 @@ def test_the_user_is_the_subject_whatever_the_url_says(assistant, openai):
 
 
 @pytest.mark.browser
+@pytest.mark.server
 def test_a_session_ends_everywhere_and_a_failed_sign_in_is_explained(assistant, openai, home):
     mock, app, provider = program("oidc-provider-mock", "authlib"), free_port(), free_port()
     write_secrets(SECRETS.format(app=app, provider=provider))

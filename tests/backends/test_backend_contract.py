@@ -17,7 +17,7 @@ from langgraph.store.sqlite import SqliteStore
 from helpers import ROOT, everything, facts, live_a_little, remember, texts
 from memory_tools import Assistant
 from memory_tools.testing import call
-from servers import sql
+from servers import on_servers, sql
 
 WRITER = """
 import sys
@@ -33,7 +33,9 @@ with Assistant.open(embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
 """
 
 
-@pytest.fixture(autouse=True, params=["memory", "sqlite", "postgres", "mongodb", "redis", "custom"])
+@pytest.fixture(
+    autouse=True, params=["memory", "sqlite", *on_servers("postgres", "mongodb", "redis", "custom")]
+)
 def backend(request, monkeypatch):
     choice = request.param
     if choice == "postgres":

@@ -82,6 +82,7 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
         Assistant.open(store="redis://127.0.0.1")
 
 
+@pytest.mark.server  # for the drivers, which are extras
 @pytest.mark.parametrize(
     ("scheme", "driver"), [("postgresql", "psycopg"), ("mongodb", "pymongo"), ("redis", "redis")]
 )

@@ -10,6 +10,7 @@ from archives import many_chats
 from helpers import Gate, facts, run
 from memory_tools import Assistant, ModelError, SettingsError, reporting_to
 from memory_tools.testing import call
+from servers import on_servers
 
 
 def wait_for(condition):
@@ -129,7 +130,7 @@ class Stalling(Embeddings):
         return list(map(self.embed_query, texts))
 
 
-@pytest.mark.parametrize("backend", ["sqlite", "memory", "postgres"])
+@pytest.mark.parametrize("backend", ["sqlite", "memory", *on_servers("postgres")])
 @pytest.mark.parametrize("action", ["save", "recall"])
 def test_bob_does_not_wait_for_annas_embedding(request, model, backend, action):
     store = request.getfixturevalue(backend).new_database() if backend == "postgres" else backend

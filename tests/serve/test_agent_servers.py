@@ -19,6 +19,8 @@ from memory_tools import Assistant
 from memory_tools.testing import call
 from openai_server import OpenAIServer, Slow
 
+pytestmark = pytest.mark.server
+
 GRAPH = "remembrancer"
 TOKENS = {name: uuid.uuid4().hex for name in ("anna", "bob", "vera")}
 
