@@ -7,8 +7,10 @@ and they need different drivers.
 import errno
 import os
 import sqlite3
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
@@ -90,6 +92,9 @@ def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3
     if path.exists() and not os.access(path, os.W_OK):
         # SQLite would open it and fail only later, in the middle of a turn.
         raise OSError(errno.EACCES, "The file is read-only")
+    if not path.exists():
+        path.touch(mode=0o600)  # SQLite gives its -wal and -shm files the same mode
+    _make_private(path.parent)
     with closing(driver.connect(path, timeout=30, check_same_thread=False, **options)) as database:
         database.execute("PRAGMA journal_mode=WAL")  # readers and a writer at the same time
         database.execute("PRAGMA foreign_keys=ON")  # a deleted item takes its vector along
@@ -97,6 +102,19 @@ def _connect(driver: ModuleType, path: Path, **options: Any) -> Iterator[sqlite3
         database.execute("PRAGMA wal_autocheckpoint=100")  # or each log settles at 4 MB
         database.execute("PRAGMA journal_size_limit=400000")
         yield database
+
+
+def _make_private(folder: Path) -> None:
+    """The folder may be open to others, and so are the databases that earlier releases made."""
+    for name, suffix in product((MEMORIES, CHATS), ("", "-wal", "-shm")):
+        file = Path(f"{(folder / name).resolve()}{suffix}")
+        try:
+            if (mode := file.stat().st_mode) & 0o077:
+                file.chmod(mode & 0o700)
+        except FileNotFoundError:
+            pass
+        except PermissionError:
+            warnings.warn(f"Others can read {file}. As its owner, `chmod 600` it.", stacklevel=1)
 
 
 def driver_with_extensions() -> ModuleType:

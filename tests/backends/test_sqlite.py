@@ -61,3 +61,24 @@ def test_memory_storage_writes_no_file(home, model):
         assistant.user("anna").memories.save("Likes tea")
         assert facts(assistant.user("anna").ask("Hi").used) == ["Likes tea"]
     assert not home.exists()
+
+
+def modes(home):
+    return {path.name: path.stat().st_mode & 0o777 for path in home.glob("*.sqlite*")}
+
+
+def test_only_their_owner_reads_the_databases_in_a_folder_that_was_there(home, model):
+    home.mkdir(mode=0o755)
+    with Assistant.open(model=model, embeddings="none") as assistant:
+        assistant.user("anna").ask("Hi")
+        assert list(modes(home).values()) == [0o600] * 6  # each with its -wal and -shm
+
+
+@pytest.mark.parametrize("checkpointer", ["sqlite", "memory"])
+def test_the_files_of_an_earlier_release_become_private(home, model, checkpointer):
+    with Assistant.open(model=model, embeddings="none") as earlier:
+        earlier.user("anna").ask("Hi")
+        for name in modes(home):
+            (home / name).chmod(0o644)
+        with Assistant.open(model=model, embeddings="none", checkpointer=checkpointer):
+            assert list(modes(home).values()) == [0o600] * 6
