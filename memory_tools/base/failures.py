@@ -1,7 +1,7 @@
 """Why a call to a model failed, whether to try again, and what to tell the person."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from langchain_core import exceptions
 from memory_tools.base.errors import ModelError, RemembrancerError, describe
 
 _LONGEST_WAIT = 30
+_CODE_FIELDS = ("status_code", "code")
 
 
 class UnusableError(ModelError):
@@ -25,62 +26,87 @@ class Account(NamedTuple):
 
 
 class _Kind(NamedTuple):
-    signs: str
-    """A pattern for the error's class, its HTTP status and its text. Clients share nothing else."""
     advice: str
+    error: type[exceptions.ModelError] | None = None
+    """LangChain's error for it, if there is one."""
+    statuses: Iterable[int] = ()
+    """For what raises no such error: the embedders, Ollama, OpenRouter and a list of models."""
+    text: str = ""
+    """A pattern for its class and message, where neither a type nor a status tells."""
     passes: bool = False
 
 
 _TOO_LONG = _Kind(
-    r"contextoverflow|context.(?:length|size|window)|too (?:long|large|many tokens)|status 413",
     "cannot read that much. Send a shorter message, or lower REMEMBRANCER_CONTEXT_TOKENS.",
+    exceptions.ContextOverflowError,
+    [413],
+    r"context.(?:length|size|window)|too (?:long|large|many tokens)",
 )
-_KINDS = [  # the first that fits
+_NO_CREDIT = _Kind(
+    "has no credit left for this key. Check your plan and billing.",
+    statuses=[402],
+    text=r"insufficient_quota|credit balance",
+)
+_KINDS = [
+    _NO_CREDIT,
     _Kind(
-        r"insufficient_quota|credit balance|status 402",
-        "has no credit left for this key. Check your plan and billing.",
-    ),
-    _Kind(
-        r"status 401|authentication|api.key.(?:not.valid|invalid)",
         "refused the API key. Check {key}.",
+        exceptions.ModelAuthenticationError,
+        [401],
+        r"authentication|api.key.(?:not.valid|invalid)",  # Gemini's status for it is 400
     ),
     _Kind(
-        r"status 403|permissiondenied",
         "is not open to this key. Check the key's permissions, or change REMEMBRANCER_{setting}.",
+        exceptions.ModelPermissionDeniedError,
+        [403],
     ),
     _Kind(
-        r"status 404|notfound",
         "is unknown at that address. Check REMEMBRANCER_{setting} and {address}.",
+        exceptions.ModelNotFoundError,
+        [404],
     ),
-    _Kind(r"status 429|rate.?limit", "is over its rate limit. Wait a minute and retry.", True),
+    _Kind(
+        "is over its rate limit. Wait a minute and retry.",
+        exceptions.ModelRateLimitError,
+        [429],
+        r"rate.?limit",  # within a stream, the status is 200
+        passes=True,
+    ),
     _TOO_LONG,
     _Kind(
-        r"content.(?:filter|management)", "declined this, under its provider's rules. Rephrase it."
+        "declined this, under its provider's rules. Rephrase it.",
+        text=r"content.(?:filter|management)",
     ),
     _Kind(
-        r"not support tools|enable-auto-tool|--jinja",
         "cannot call tools. Choose another, or turn them on in its server.",
+        text=r"not support tools|enable-auto-tool|--jinja",
     ),
-    _Kind(r"status 4(?!08)\d\d", ""),
+    _Kind("", statuses=set(range(400, 500)) - {408}),  # the server's own words say more
     _Kind(
-        r"timeout|timed out|status 408",
         "did not answer in time. Retry, or raise REMEMBRANCER_TIMEOUT.",
-        True,
+        exceptions.ModelTimeoutError,
+        [408],
+        r"timeout|timed out",
+        passes=True,
     ),
     _Kind(
-        r"incompletestream|remoteprotocol|readerror|no data received",
         "lost its connection in the middle of the answer. Retry.",
-        True,
+        exceptions.IncompleteStreamError,
+        text=r"remoteprotocol|readerror|no data received",
+        passes=True,
     ),
     _Kind(
-        r"connect|urlerror",
         "cannot be reached. Check that it is running, and {address}, then retry.",
-        True,
+        exceptions.ModelConnectionError,
+        text=r"connect|urlerror",
+        passes=True,
     ),
     _Kind(
-        r"status 5\d\d|overloaded|server.error|unavailable",
         "is overloaded or has a fault. Retry in a moment.",
-        True,
+        exceptions.ModelAPIError,
+        range(500, 600),
+        r"overloaded|server.error|unavailable",
+        passes=True,
     ),
 ]
 
@@ -96,7 +122,7 @@ def worth_retrying(error: Exception) -> bool:
 
 
 def refuses_the_text(error: Exception) -> bool:
-    return _kind(error) is _TOO_LONG or bool(re.search(r"status 4(00|22)", _signs(error)))
+    return _kind(error) is _TOO_LONG or any(code in (400, 422) for code in _codes(error))
 
 
 def wait_asked_for(error: BaseException) -> float:
@@ -123,16 +149,28 @@ def explained(
 
 
 def _kind(error: BaseException) -> _Kind | None:
-    signs = _signs(error)
-    return next((kind for kind in _KINDS if re.search(kind.signs, signs)), None)
+    """By LangChain's type if it has one; otherwise the first kind whose status or text fits."""
+    codes = _codes(error)
+    said = [f"{type(cause).__name__} {str(cause)[:1_000]}" for cause in _chain(error)]
+    text = " ".join([*said, *map(str, codes)]).lower()
+    typed = [kind for kind in _KINDS if kind.error and isinstance(error, kind.error)]
+    fitting = [
+        kind
+        for kind in _KINDS
+        if any(status in codes for status in kind.statuses)
+        or (kind.text and re.search(kind.text, text))
+    ]
+    if _NO_CREDIT in fitting:  # OpenAI reports it as a rate limit
+        return _NO_CREDIT
+    if _TOO_LONG in fitting and isinstance(error, exceptions.ModelAPIError):
+        return _TOO_LONG  # some servers report it as a fault of their own
+    return next(iter(typed + fitting), None)
 
 
-def _signs(error: BaseException) -> str:
-    signs = []
-    for cause in _chain(error):
-        codes = (getattr(cause, name, None) for name in ("status_code", "code"))
-        signs += [type(cause).__name__, str(cause)[:1_000], *(f"status {c}" for c in codes if c)]
-    return " ".join(signs).lower()
+def _codes(error: BaseException) -> list[object]:
+    """Its HTTP status, and any code of the provider's, such as "server_error"."""
+    found = (getattr(cause, name, None) for cause in _chain(error) for name in _CODE_FIELDS)
+    return [int(code) if str(code).isdecimal() else code for code in found if code]
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -1,12 +1,13 @@
 """Words and their stems, with no need to know the language of a text."""
 
 import threading
+import tomllib
 import unicodedata
 from functools import cache, lru_cache
+from pathlib import Path
 
 import regex
 import Stemmer
-from bm25s import stopwords
 
 # These scripts put no spaces between words, so their "words" are pairs of characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -21,9 +22,9 @@ _LANGUAGES = {
     "ARABIC": ("arabic",),
     "DEVANAGARI": ("hindi",),
 }
-_STOP_WORDS = frozenset(
-    {*stopwords.STOPWORDS_EN_PLUS, *stopwords.STOPWORDS_RUSSIAN, *stopwords.STOPWORDS_FRENCH}
-) - {"son", "ton", "été"}  # French grammar, but also a child, a weight and the summer
+_LISTS = tomllib.loads(Path(__file__).with_name("stop_words.toml").read_text("utf-8"))
+_NOT_ONLY_GRAMMAR = {"son", "ton", "été"}  # also a child, a weight and the summer
+_STOP_WORDS = frozenset(" ".join(_LISTS.values()).split()) - _NOT_ONLY_GRAMMAR
 
 _stemmer = cache(lambda language: Stemmer.Stemmer(language, 0))
 _stemmer_lock = threading.Lock()  # a stemmer keeps state while it works

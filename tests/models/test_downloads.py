@@ -1,14 +1,16 @@
 """Model files, from a loopback stand-in for the hub."""
 
+import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
 from helpers import run
 from memory_tools import Assistant, ModelError, SettingsError
-from memory_tools.models.local.downloads import cached
+from memory_tools.models.local.downloads import cached, read_tensors
 
 SIZE = 30_000_000
 
@@ -75,3 +77,20 @@ def test_the_library_never_starts_the_large_download_unasked(tmp_path):
     with Assistant.open() as assistant, pytest.raises(SettingsError, match=r"6\.2 GB"):
         assistant.user("anna").ask("Hi")
     assert not (tmp_path / "cache").exists()
+
+
+def test_weights_are_read_exactly(tmp_path):
+    weights = np.arange(-6, 6, dtype="<f4").reshape(3, 4) / 8
+    stored = {
+        "BF16": (weights.view("<u4") >> 16).astype("<u2"),  # the upper half of a float32
+        "F32": weights,
+        "I64": np.arange(12),
+    }
+    header, data = {"__metadata__": {"format": "pt"}}, b""
+    for kind, numbers in stored.items():
+        offsets = [len(data), len(data := data + numbers.tobytes())]
+        header[kind] = {"dtype": kind, "shape": [3, 4], "data_offsets": offsets}
+    text = json.dumps(header).encode()
+    (file := tmp_path / "weights").write_bytes(len(text).to_bytes(8, "little") + text + data)
+    read = {name: tensor.tolist() for name, tensor in read_tensors(file)}
+    assert read == {"BF16": weights.tolist(), "F32": weights.tolist()}

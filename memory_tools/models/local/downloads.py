@@ -2,13 +2,17 @@
 
 import io
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import gguf
+import numpy as np
 from filelock import FileLock
+from gguf.utility import SafetensorsLocal
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from memory_tools.base import progress
@@ -43,6 +47,14 @@ def cached(folder: Path, repo: str, what: str, build: Callable[[Fetch, Path], ob
             "there and your connection to huggingface.co, then try again."
         ) from error
     return folder
+
+
+def read_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    """The weights in a safetensors file, one at a time, so that a large model fits in memory."""
+    for name, tensor in SafetensorsLocal(path).tensors.items():
+        if tensor.dtype in ("F32", "F16", "BF16"):  # any other is a table of positions
+            numbers = gguf.dequantize(tensor.mmap_bytes(), gguf.GGMLQuantizationType[tensor.dtype])
+            yield name, np.array(numbers).reshape(tensor.shape)  # a copy, as the file will go
 
 
 def _fetch(repo: str, name: str, what: str, into: Path) -> Path:

@@ -12,12 +12,11 @@ import ctranslate2
 import numpy as np
 from ctranslate2.specs import common_spec, transformer_spec
 from langchain_core.embeddings import Embeddings
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
-from memory_tools.models.local.downloads import Fetch, cached
+from memory_tools.models.local.downloads import Fetch, cached, read_tensors
 from memory_tools.store.embedder import Tokens
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -85,7 +84,7 @@ def _convert(fetch: Fetch, folder: Path) -> None:
     """Describe the published BERT weights to CTranslate2, which stores them as 8-bit numbers."""
     config = json.loads(fetch("config.json").read_bytes())
     tokenizer = Tokenizer.from_file(shutil.copy(fetch("tokenizer.json"), str(folder)))
-    weights = load_file(fetch("model.safetensors"))
+    weights = dict(read_tensors(fetch("model.safetensors")))
 
     def fill_linear(part: Any, *names: str) -> None:
         part.weight = np.concatenate([weights[f"{name}.weight"] for name in names])

@@ -1,7 +1,6 @@
 """Turns the published SmolLM3 weights into the GGUF file that llama.cpp runs, without torch."""
 
 import json
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_tools.base import progress
-from memory_tools.models.local.downloads import Fetch
+from memory_tools.models.local.downloads import Fetch, read_tensors
 
 REPO = "HuggingFaceTB/SmolLM3-3B"
 
@@ -24,7 +23,7 @@ def convert(fetch: Fetch, folder: Path) -> None:
     writer.add_chat_template(fetch("chat_template.jinja").read_text("utf-8"))
 
     file_of = json.loads(fetch("model.safetensors.index.json").read_bytes())["weight_map"]
-    tensors = chain(*(_tensors(fetch(name)) for name in sorted(set(file_of.values()))))
+    tensors = chain(*(read_tensors(fetch(name)) for name in sorted(set(file_of.values()))))
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
     report = progress.reporter()
     for done, (name, weights) in enumerate(tensors, start=1):
@@ -84,18 +83,3 @@ def _describe_tokenizer(
     writer.add_add_bos_token(False)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
-
-
-def _tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """The safetensors library cannot give NumPy these bfloat16 numbers, so we read the file."""
-    with path.open("rb") as file:
-        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        header.pop("__metadata__", None)
-        data_start = file.tell()
-        for name, entry in header.items():
-            start, end = entry["data_offsets"]
-            file.seek(data_start + start)
-            # A bfloat16 is the upper half of a float32.
-            bits = np.frombuffer(file.read(end - start), dtype="<u2").astype(np.uint32)
-            bits <<= 16
-            yield name, bits.view(np.float32).reshape(entry["shape"])
