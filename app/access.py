@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import streamlit as st
 
-from memory_tools import Assistant, RemembrancerError, User, load_settings
+from memory_tools import Assistant, RemembrancerError, User
 from memory_tools.serve import sign_in
 
 _COOKIES_LAST = timedelta(days=30)  # Streamlit's
@@ -26,7 +26,7 @@ class _WhileSignedIn:
     def __init__(self, assistant: Assistant) -> None:
         self._assistant, self._user = assistant, assistant.user(str(st.user["sub"]))
         self._session, self._checked = _session(), float("-inf")
-        self._ends = _began().timestamp() + 3600 * load_settings().session_hours
+        self._ends = _began().timestamp() + 3600 * assistant.settings.session_hours
 
     def __getattr__(self, name: str) -> Any:
         self.check()
@@ -44,7 +44,7 @@ class _WhileSignedIn:
 def user(assistant: Assistant) -> User:
     if not sign_in.required():
         sign_in.refuse_guarded_data(assistant)
-        return assistant.user(st.query_params.get("user") or load_settings().user)
+        return assistant.user(st.query_params.get("user") or assistant.settings.user)
     if not st.user.is_logged_in:
         raise SignedOutError
     assistant.access.guard()

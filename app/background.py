@@ -10,16 +10,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 import session
-from memory_tools import (
-    RemembrancerError,
-    Turn,
-    User,
-    describe,
-    download_embedded_model,
-    load_settings,
-    log_failure,
-    reporting_to,
-)
+from memory_tools import RemembrancerError, Turn, User, reporting_to
+from memory_tools.base.errors import describe, log_failure
 
 log = logging.getLogger("memory_tools.app")
 
@@ -86,16 +78,9 @@ def _failure_of(turn: Turn) -> str:
 
 
 @st.cache_resource(show_spinner=False)
-def loading_models(_new_model: bool = False) -> Progress:
-    """Starts the models. Clear it to start them anew. The cache ignores the argument."""
-    assistant = session.assistant()
-
-    def load() -> None:
-        if _new_model:
-            download_embedded_model(load_settings())
-        assistant.load_models()
-
-    return start(load)
+def loading_models() -> Progress:
+    """Starts the models. Clear it to start them anew."""
+    return start(session.assistant().load_models)
 
 
 @st.cache_resource(show_spinner=False)

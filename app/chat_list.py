@@ -10,7 +10,8 @@ import background
 import dialogs
 import forget_form
 import session
-from memory_tools import ForgetPlan, Match, Thread, UncleanError, User, clock, counted, limits
+from memory_tools import ForgetPlan, Match, Thread, UncleanError, User, clock, limits
+from memory_tools.base.receipt import counted
 from safe_text import literal, show_note
 
 _AT_ONCE = 25

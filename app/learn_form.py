@@ -9,7 +9,8 @@ import streamlit as st
 import background
 import session
 import ticks
-from memory_tools import Proposal, User, clock, counted, load_settings
+from memory_tools import Proposal, User, clock
+from memory_tools.base.receipt import counted
 from safe_text import show_error
 
 _CHATS_AT_ONCE = 10
@@ -45,7 +46,7 @@ def show(user: User) -> None:
 
 
 def _offer(user: User, ids: list[str]) -> None:
-    settings, read = load_settings(), st.session_state.get(f"chats_read_{user.id}", 0) % len(ids)
+    settings, read = session.settings(), st.session_state.get(f"chats_read_{user.id}", 0) % len(ids)
     some = ids[read : read + _CHATS_AT_ONCE]
     how = "It takes the embedded model some seconds a message."
     st.caption(

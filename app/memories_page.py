@@ -12,7 +12,8 @@ import memory_dialogs
 import preferences_form
 import session
 from background import progress_bar
-from memory_tools import TOPICS, Memory, SecretError, User, clock, counted, limits
+from memory_tools import TOPICS, Memory, SecretError, User, clock, limits
+from memory_tools.base.receipt import counted
 from safe_text import literal, show_note
 
 _PER_PAGE = 15

@@ -8,7 +8,8 @@ import streamlit as st
 import memory_dialogs
 import session
 from background import Progress
-from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User, counted
+from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User
+from memory_tools.base.receipt import counted
 from safe_text import show_copy_button, show_note, show_reply
 
 

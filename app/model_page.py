@@ -1,20 +1,30 @@
 """Choosing the chat model: the first screen, and the page to change it later."""
 
 import time
+from dataclasses import replace
 
 import streamlit as st
 
 import background
-import connect_form
 import session
-from memory_tools import EMBEDDED_MODEL_NOTICE, InUse, User, connect, load_settings, model_in_use
+from memory_tools import (
+    PROVIDERS,
+    Connection,
+    InUse,
+    RemembrancerError,
+    User,
+    connect,
+    list_models,
+    model_in_use,
+)
 from memory_tools.serve import sign_in
+from memory_tools.settings import EMBEDDED_MODEL_NOTICE, HOSTED_MODEL
 from safe_text import literal, show_error
 
 
 def ready() -> bool:
     """Whether the chat can be shown. If not, this shows what has to happen first."""
-    in_use = model_in_use()
+    in_use = model_in_use(session.settings())
     if not in_use.model:
         st.title("Welcome to Remembrancer", anchor=False)
         st.caption("An assistant that remembers you. First, choose the model that it talks with.")
@@ -40,16 +50,12 @@ def link() -> None:
 
 
 def show(user: User) -> None:
-    settings, in_use = load_settings(), model_in_use()
+    settings = session.settings()
+    in_use = model_in_use(settings)
     st.title("Model", anchor=False)
     if in_use.model:
         name = "the embedded model" if settings.uses_embedded_model else literal(in_use.model)
         st.markdown(f"You are talking to **{name}**. {_destinations(in_use)}")
-    if settings.uses_embedded_model and settings.has_old_model and not sign_in.required():
-        st.info("You have SmolLM2. SmolLM3 understands much more, and speaks more languages.")
-        st.button(
-            "Download SmolLM3 (6.2 GB; keeps 1.9 GB)", on_click=_start_chatting, args=[None, True]
-        )
     if in_use.model and settings.uses_embedded_model:
         st.caption(EMBEDDED_MODEL_NOTICE)
     _choices(in_use)
@@ -72,10 +78,10 @@ def _choices(in_use: InUse) -> None:
         )
         return
     with st.container(border=True):
-        connect_form.show(in_use.connection, on_connected=_start_chatting)
+        _connect_form(in_use.connection)
     with st.container(border=True):
         st.subheader("The embedded model", anchor=False)
-        downloaded = load_settings().embedded_model_folder.exists()
+        downloaded = session.settings().embedded_model_folder.exists()
         st.caption(
             "It needs no key, and runs on this computer. It is small, so it is slow and sometimes "
             "wrong. Tested in English, French and Russian. "
@@ -84,14 +90,78 @@ def _choices(in_use: InUse) -> None:
         st.button("Use the embedded model", on_click=_use_embedded)
 
 
+def _connect_form(current: Connection | None) -> None:
+    st.subheader("A provider, or your own server", anchor=False)
+    names = list(PROVIDERS)
+    provider = st.selectbox(
+        "Provider",
+        names,
+        names.index(current.provider) if current else 0,
+        format_func=lambda name: PROVIDERS[name].label,
+        key="provider",
+    )
+    settings = session.settings()
+    try:
+        kept = Connection.from_environment(provider, settings=settings)
+    except RemembrancerError as error:
+        show_error(str(error))
+        return
+    usual = HOSTED_MODEL.partition(":")[2] if provider == "openai" else None
+    model = current.model if current and current.provider == provider else usual
+    # A form, so that what is typed and the click that follows arrive together.
+    with st.form(f"connect_{provider}", border=False, enter_to_submit=False):
+        to = _address_and_key(kept)
+        listed: list[str] = st.session_state.get(f"models_{provider}", [])
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            options = list(dict.fromkeys([*filter(None, [model]), *listed]))
+            chosen = st.selectbox(
+                "Model" if kept.about.listing else "Deployment",
+                options,
+                placeholder="Type its name",
+                accept_new_options=True,
+            )
+            listing = kept.about.listing and st.form_submit_button("List the models")
+        with st.expander("Context size", type="compact"):
+            hint = "Tokens that the model can read. Lower it for a small model on your own server."
+            tokens = st.number_input(hint, 1_000, value=settings.context_tokens, step=1_000)
+        connecting = st.form_submit_button("Try it and connect", type="primary")
+    try:
+        if listing:
+            st.session_state[f"models_{provider}"] = list_models(to)
+            st.rerun()
+        if connecting:
+            with st.spinner(f"Trying a short chat with {literal(to.host)}"):
+                warning = connect(replace(to, model=chosen or ""), tokens, settings)
+            _start_chatting(warning)
+            st.rerun()
+    except RemembrancerError as error:
+        show_error(f"{error} Nothing was changed.")
+    st.caption("Your messages and memories will go there. The key is kept in your data folder.")
+
+
+def _address_and_key(kept: Connection) -> Connection:
+    left, right = st.columns(2)
+    address = left.text_input("Address", kept.url, placeholder="http://localhost:8080/v1")
+    key = right.text_input(
+        "API key",
+        key=f"api_key_{kept.provider}",
+        type="password",
+        autocomplete="off",
+        placeholder="The one that is kept" if kept.key else "None" if kept.about.keyless else "",
+    )
+    to = Connection(kept.provider, "", address, key.strip())
+    # A key that is kept goes only to the address that it was kept for.
+    return replace(to, key=kept.key) if not to.key and to.url == kept.url else to
+
+
 def _use_embedded() -> None:
     with session.reporting_errors():
-        _start_chatting(connect(None))
+        _start_chatting(connect(None, settings=session.settings()))
 
 
-def _start_chatting(warning: str | None, new_model: bool = False) -> None:
+def _start_chatting(warning: str | None) -> None:
     background.loading_models.clear()
-    loading, deadline = background.loading_models(new_model), time.monotonic() + 3
+    loading, deadline = background.loading_models(), time.monotonic() + 3
     while not (loading.task or loading.done) and time.monotonic() < deadline:
         time.sleep(0.1)  # long enough to learn whether there is a download to show
     if warning:

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 import streamlit as st
 
 import access
-from memory_tools import Assistant, RemembrancerError, User, load_settings
+from memory_tools import Assistant, RemembrancerError, Settings, User, load_settings
+from memory_tools.cli import terminal
 from memory_tools.serve import sign_in
 from safe_text import literal, show_error
 
@@ -17,8 +18,12 @@ FOLDER = Path(__file__).parent
 
 @st.cache_resource(show_spinner=False, on_release=Assistant.close)
 def assistant() -> Assistant:
-    """One for all tabs. The app does its own asking before the large download."""
-    return Assistant.open(allow_download=True)
+    """One for all tabs, with the options that `remembrancer` was started with."""
+    return Assistant.open(settings=load_settings(**terminal.flags))
+
+
+def settings() -> Settings:
+    return assistant().settings
 
 
 def user() -> User:
@@ -88,8 +93,7 @@ def reporting_errors() -> Iterator[None]:
 
 
 def show_notices() -> None:
-    settings = load_settings()
-    if "memory" in (settings.store, settings.checkpointer):
+    if "memory" in (settings().store, settings().checkpointer):
         st.warning(
             "Storage is set to `memory`, so what you say here is lost when the app stops. "
             "Remove that setting to keep it.",

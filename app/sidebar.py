@@ -6,7 +6,7 @@ import access
 import chat_list
 import dialogs
 import session
-from memory_tools import User, limits, load_settings
+from memory_tools import User, limits
 from memory_tools.serve import sign_in
 from safe_text import literal, show_note
 
@@ -30,7 +30,7 @@ def show(user: User) -> None:
         _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
     chat_list.show(user)
-    settings = load_settings()
+    settings = session.settings()
     if settings.uses_embedded_model and (settings.model or settings.allow_download):
         show_note("The embedded model is small. See Model for a better one.")
 

@@ -1,20 +1,25 @@
-"""Settings: the environment first, then `.env` here, then `.env` in the data folder."""
+"""Settings: the environment first, then `.env` here, then `.env` in the data folder.
+
+They are a value, read once and passed to whatever needs them. The environment is never changed.
+"""
 
 import difflib
 import getpass
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import platformdirs
-from dotenv import dotenv_values, set_key
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from dotenv import set_key
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from memory_tools.base import clock
-from memory_tools.base.errors import SettingsError
-from memory_tools.context import DEFAULT_TEMPLATE, template_labels
+from memory_tools.base.errors import SettingsError, hide_secrets
+from memory_tools.context import DEFAULT_TEMPLATE, Layout, template_labels
 
 PREFIX = "REMEMBRANCER_"
 HOSTED_MODEL = "openai:gpt-6-luna"
@@ -22,16 +27,23 @@ EMBEDDED_MODEL_NOTICE = (
     "The embedded model is small, so expect slow and sometimes wrong answers. Connect a better one "
     "on the app's Model page, or with OPENAI_API_KEY or REMEMBRANCER_MODEL."
 )
-_OLD_MODEL = "smollm2-1.7b-instruct-q8"
+USE_THE_ENVIRONMENT = (
+    "Move that to the environment, or start with `uv run --env-file .env` and your command."
+)
+_ROUTES = re.compile(r"\w+_PROXY|GOOGLE_GENAI_USE_VERTEXAI", re.IGNORECASE)
+"""Libraries read these from the environment, to learn where to send what people write."""
 
-_loaded: dict[str, tuple[str, str]] = {}
-"""For each variable that came from a file: its value and that file."""
+
+class Variable(NamedTuple):
+    value: str
+    file: Path | None = None
+    """The `.env` that set it. None is the environment."""
 
 
-class Settings(BaseSettings):
-    """Each field is read from the variable `REMEMBRANCER_<FIELD>`. See docs/settings.md."""
+class Settings(BaseModel):
+    """Get it from `load_settings`. Each setting is the variable `REMEMBRANCER_<FIELD>`."""
 
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("remembrancer"))
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("remembrancer"))
@@ -55,6 +67,11 @@ class Settings(BaseSettings):
     thread_ttl: timedelta | None = None
     debug: bool = False
 
+    variables: dict[str, Variable] = Field(default={}, repr=False, exclude=True)
+    """All that was read, with the providers' keys and addresses."""
+    overrides: dict[str, Any] = Field(default={}, repr=False, exclude=True)
+    """The settings that were passed in code or on the command line."""
+
     @field_validator("home", "cache")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
@@ -76,7 +93,7 @@ class Settings(BaseSettings):
     @property
     def chosen_model(self) -> str | None:
         """The model that was named or that a key implies. None leaves the embedded one."""
-        return self.model or (HOSTED_MODEL if os.environ.get("OPENAI_API_KEY") else None)
+        return self.model or (HOSTED_MODEL if self.variable("OPENAI_API_KEY") else None)
 
     @property
     def uses_embedded_model(self) -> bool:
@@ -84,61 +101,124 @@ class Settings(BaseSettings):
 
     @property
     def embedded_model_folder(self) -> Path:
-        """It exists once a model has been downloaded."""
-        return self.cache / _OLD_MODEL if self.has_old_model else self.new_model_folder
-
-    @property
-    def new_model_folder(self) -> Path:
+        """It exists once the model has been downloaded."""
         return self.cache / "smollm3-3b-q4"
-
-    @property
-    def has_old_model(self) -> bool:
-        """Whether SmolLM2 is still in use. Its owner agreed to its download, and not to another."""
-        return (self.cache / _OLD_MODEL).exists() and not self.new_model_folder.exists()
 
     @property
     def needs_consent(self) -> bool:
         """Whether chatting would start a large download that nobody has asked for."""
         return not (self.chosen_model or self.allow_download or self.embedded_model_folder.exists())
 
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.namespace, self.tenant)
+
+    @property
+    def from_files(self) -> dict[str, Path]:
+        """The variables that only a `.env` has, which no library sees unless we pass them."""
+        return {name: file for name, (_, file) in self.variables.items() if file}
+
+    def variable(self, name: str) -> str:
+        """Any variable, such as a provider's key. Empty if it is not set."""
+        return self.variables[name].value if name in self.variables else ""
+
+    def refuse_from_files(self, name: str, reader: str) -> None:
+        """For a variable that we cannot pass to its reader, and that is unsafe to go without."""
+        if file := self.from_files.get(name):
+            raise SettingsError(
+                f"{name} is in {file}, where {reader} cannot see it. {USE_THE_ENVIRONMENT}"
+            )
+
+    def override(self, **overrides: Any) -> "Settings":
+        """A copy in which each of these that is not None wins over its variable."""
+        return _validated(self.variables, self.overrides | _given(overrides))
+
+    def with_current_model(self) -> Self:
+        """A copy with the model and the keys that `connect` has since saved in the data folder."""
+        saved = self.home / ".env"
+        others = {name: found for name, found in self.variables.items() if found.file != saved}
+        now = _validated(_read(saved, others) | others, self.overrides)
+        changing = ("model", "context_tokens", "variables")
+        return self.model_copy(update={name: getattr(now, name) for name in changing})
+
+
+NAMES = {
+    PREFIX + name.upper(): name
+    for name, field in Settings.model_fields.items()
+    if not field.exclude
+}
+"""Each setting's variable, and its field."""
+
 
 def load_settings(**overrides: Any) -> Settings:
     """Read the settings. An override that is not None wins over its variable."""
-    given = {name: value for name, value in overrides.items() if value is not None}
-    _load_file(Path(".env"))
-    _load_file(_validated(given).home / ".env")
-    _refuse_misspelt_names()
-    return _validated(given)
+    variables = {name: Variable(text.strip()) for name, text in os.environ.items() if text.strip()}
+    folder, folders_read = Path.cwd(), []
+    while folder not in folders_read:  # each `.env` may say where the data folder is
+        folders_read.append(folder)
+        variables = _read(folder / ".env", variables) | variables
+        settings = _validated(variables, _given(overrides))
+        folder = settings.home
+    for name in variables:
+        _refuse_if_misspelt(name)
+        if _ROUTES.fullmatch(name):
+            settings.refuse_from_files(name, "the providers' clients")
+    return settings
 
 
-def origin_of(variable: str) -> str | None:
-    """The path of the file that set it, or "the environment"."""
-    value, path = _loaded.get(variable, (None, None))
-    if not os.environ.get(variable):
-        return None
-    return path if value == os.environ[variable] else "the environment"
-
-
-def _load_file(path: Path) -> None:
-    """Into os.environ, where providers' clients look too. An empty value counts as unset."""
+def save_variable(home: Path, name: str, value: str) -> None:
+    """Keep a variable in the data folder's `.env`, which only its owner can read."""
+    path = home / ".env"
     try:
-        for name, value in dotenv_values(path, encoding="utf-8-sig").items():
-            if value and not os.environ.get(name):
-                os.environ[name] = value
-                _loaded[name] = (value, str(path.absolute()))
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        path.chmod(0o600)  # it may have been made by hand
+        set_key(path, name, value)
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot write {path}: {error.strerror}. Fix its permissions."
+        ) from None
+
+
+def _read(path: Path, earlier: dict[str, Variable]) -> dict[str, Variable]:
+    """The variables in a `.env`. An empty value counts as unset."""
+    try:
+        if not os.access(path, os.F_OK) or path.is_dir():  # a virtualenv may have that name
+            return {}
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Fix its permissions.") from None
     except UnicodeEncodeError:
-        raise SettingsError(
-            f"{path} has letters that this locale lacks. Set PYTHONUTF8=1."
-        ) from None
+        raise SettingsError(f"This locale cannot spell {path}. Set PYTHONUTF8=1.") from None
     except ValueError:
         raise SettingsError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    known = {name: variable.value for name, variable in earlier.items()}
+    values: dict[str, str] = {}
+    for name, text, line, is_malformed in lines:
+        if is_malformed or (name and not name.isprintable()):
+            raise SettingsError(
+                f"Line {line.line} of {path} cannot be read. Write it as NAME=value, in UTF-8."
+            )
+        if name:
+            parts = parse_variables(text or "")  # a value may quote another, as ${NAME}
+            values[name] = "".join(part.resolve(known | values) for part in parts).strip()
+    return {name: Variable(value, path) for name, value in values.items() if value}
 
 
-def _validated(given: dict[str, Any]) -> Settings:
+def _given(overrides: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in overrides.items() if value is not None}
+
+
+def _validated(variables: dict[str, Variable], overrides: dict[str, Any]) -> Settings:
+    hide_secrets({name: variable.value for name, variable in variables.items()})
+    values: dict[str, Any] = {
+        NAMES[name.upper()]: variable.value
+        for name, variable in variables.items()
+        if name.upper() in NAMES
+    }
     try:
-        return Settings(**given)
+        return Settings(**values | overrides, variables=variables, overrides=overrides)
     except ValidationError as error:
         problem = error.errors()[0]
         name = PREFIX + str(problem["loc"][0]).upper()
@@ -146,26 +226,9 @@ def _validated(given: dict[str, Any]) -> Settings:
         raise SettingsError(f"{name} is wrong. {reason}. Correct it or remove it.") from None
 
 
-def _refuse_misspelt_names() -> None:
-    known = [name.upper() for name in Settings.model_fields]
-    for variable in os.environ:
-        name = variable.removeprefix(PREFIX)
-        if variable == name or name.upper() in known:
-            continue
-        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
-            raise SettingsError(f"{variable} is not a setting. Did you mean {PREFIX}{close[0]}?")
-
-
-def save_variable(home: Path, name: str, value: str | None) -> None:
-    """Set or remove a variable, now and in the data folder's `.env`, which only its owner reads."""
-    path = home / ".env"
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        set_key(path, name, value or "")
-    except OSError as error:
-        raise SettingsError(
-            f"Cannot write {path}: {error.strerror}. Fix its permissions."
-        ) from None
-    os.environ.pop(name, None)
-    _load_file(path)
+def _refuse_if_misspelt(variable: str) -> None:
+    if variable.startswith(PREFIX) and variable.upper() not in NAMES:
+        field = variable.removeprefix(PREFIX).lower()
+        if close := difflib.get_close_matches(field, list(NAMES.values()), n=1, cutoff=0.8):
+            meant = PREFIX + close[0].upper()
+            raise SettingsError(f"{variable} is not a setting. Did you mean {meant}?")

@@ -25,7 +25,8 @@ atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 sys.path.insert(0, str(SCRATCH))
 
 # Whatever your own settings say, a lesson's assistant works in the scratch folder.
-parts.load_settings()  # first, for a key that you keep in your own data folder
+_yours = parts.load_settings()  # first, for a key that you keep in your own data folder
+os.environ |= {name: _yours.variable(name) for name in _yours.from_files}
 os.environ |= {
     "REMEMBRANCER_HOME": str(SCRATCH / "assistant"),
     "REMEMBRANCER_STORE": "sqlite",

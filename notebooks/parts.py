@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGenerationChunk
 
 from memory_tools.backends.sqlite import driver_with_extensions
-from memory_tools.models.chat import open_chat_model
+from memory_tools.models.opening import open_chat_model
 from memory_tools.settings import load_settings
 from memory_tools.testing import Request, ScriptedModel, call
 

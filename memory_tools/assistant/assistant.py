@@ -26,9 +26,12 @@ from memory_tools.context import Context, decode
 from memory_tools.forgetting import pending
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.middleware import MemoryMiddleware
-from memory_tools.models.chat import open_chat_model
-from memory_tools.models.embedders import open_embedder
-from memory_tools.models.hosted import chat_connection
+from memory_tools.models.opening import (
+    chat_connection,
+    open_chat_model,
+    open_embedder,
+    warn_of_unused_variables,
+)
 from memory_tools.settings import Settings, load_settings
 from memory_tools.store.store import EVERYTHING, FORMAT
 
@@ -48,16 +51,25 @@ class Assistant:
         checkpointer: str | BaseCheckpointSaver[str] | None = None,
         home: str | Path | None = None,
         allow_download: bool | None = None,
+        settings: Settings | None = None,
         tools: Sequence[Any] = (),
         instructions: str | None = None,
         middleware: Sequence[AgentMiddleware[Any, Any]] = (),
     ) -> Self:
-        """Settings come from the environment; whatever is passed here wins over its setting.
+        """Reads the settings, unless it is given them. Any other argument wins over its setting.
 
         Models load on first use. A store or checkpointer that you pass stays yours to close.
         """
-        name = model if isinstance(model, str) else None
-        settings = load_settings(model=name, home=home, allow_download=allow_download)
+        parts = {
+            "model": model,
+            "embeddings": embeddings,
+            "store": store,
+            "checkpointer": checkpointer,
+        }
+        named = {part: choice for part, choice in parts.items() if isinstance(choice, str)}
+        read = settings.override if settings else load_settings
+        settings = read(home=home, allow_download=allow_download, **named)
+        warn_of_unused_variables(settings)
         store = settings.store if store is None else store
         if checkpointer is None:
             checkpointer = settings.checkpointer or opening.checkpointer_for(store)
@@ -81,8 +93,7 @@ class Assistant:
         checkpointer: str | BaseCheckpointSaver[str],
         **for_the_agent: Any,
     ) -> None:
-        self._settings = settings
-        self._named_model = model if isinstance(model, str) else None
+        self.settings = settings
         self._given_model = model if isinstance(model, BaseChatModel) else None
         self._for_the_agent = for_the_agent
         self._agents: dict[bool, Agent] = {}
@@ -107,7 +118,7 @@ class Assistant:
 
     def user(self, id: str, tenant: str | None = None) -> "User":
         """The handle for the user with this id, which can be any text."""
-        owner = Context(id, self._settings.tenant if tenant is None else tenant)
+        owner = Context(id, self.settings.tenant if tenant is None else tenant)
         user = User(self, owner, self._store, self._checkpoints)
         with self._visiting:
             first_visit = owner not in self._visited_this_hour
@@ -115,15 +126,15 @@ class Assistant:
         try:
             if first_visit:
                 user.threads.tidy()
-            if first_visit and self._settings.thread_ttl:
-                user.threads.prune(self._settings.thread_ttl)
+            if first_visit and self.settings.thread_ttl:
+                user.threads.prune(self.settings.thread_ttl)
         except RemembrancerError as error:  # they can still read, export and erase
             log_failure(log, "A user's chats were not tidied", error)
         return user
 
     def add_user(self, id: str) -> "User":
         """Like `user`, but `users` lists them from now on, even while they store nothing."""
-        place = self._store.namespace(Context(id, self._settings.tenant), "account")
+        place = self._store.namespace(Context(id, self.settings.tenant), "account")
         self._store.put(place, "added", {"v": FORMAT}, index=False)
         return self.user(id)
 
@@ -139,10 +150,8 @@ class Assistant:
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. It reads the choice again."""
-        now = load_settings(home=self._settings.home, model=self._named_model)
         with self._building:
-            choice = {"model": now.model, "context_tokens": now.context_tokens}
-            self._settings = self._settings.model_copy(update=choice)
+            self.settings = self.settings.with_current_model()
             self._agents.clear()
         self._agent(remembers=True)
         if self._store.embedder:
@@ -162,15 +171,15 @@ class Assistant:
         self.close()
 
     def _model(self) -> BaseChatModel:
-        return self._given_model or open_chat_model(self._settings)
+        return self._given_model or open_chat_model(self.settings)
 
     def _agent(self, remembers: bool) -> Agent:
         with self._building:
             if remembers not in self._agents:
                 memory = MemoryMiddleware if remembers else None
-                named = None if self._given_model else chat_connection(self._settings)
+                named = None if self._given_model else chat_connection(self.settings)
                 options: dict[str, Any] = {"connection": named} | self._for_the_agent
                 self._agents[remembers] = build_agent(
-                    self._model(), self._settings, memory=memory, **options
+                    self._model(), self.settings, memory=memory, **options
                 )
             return self._agents[remembers]

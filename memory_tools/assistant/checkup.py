@@ -10,22 +10,26 @@ from memory_tools.agent import index_config
 from memory_tools.assistant.connecting import try_a_turn
 from memory_tools.backends import opening, sqlite
 from memory_tools.base.errors import RemembrancerError, StorageError
-from memory_tools.models.chat import open_chat_model
-from memory_tools.models.embedders import open_embedder
-from memory_tools.models.hosted import chat_connection
+from memory_tools.models.opening import (
+    chat_connection,
+    open_chat_model,
+    open_embedder,
+    warn_of_unused_variables,
+)
 from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings
 from memory_tools.store.store import storage_errors
 
 _VOLATILE = "memory: everything is lost when the program ends"
 
 
-def checks() -> Iterator[tuple[str, bool, str]]:
+def checks(settings: Settings | None = None) -> Iterator[tuple[str, bool, str]]:
     """Each part's name, whether it works, and what was found."""
     try:
-        settings = load_settings()
+        settings = settings or load_settings()
     except RemembrancerError as error:
         yield "settings", False, str(error)
         return
+    warn_of_unused_variables(settings)
     yield "settings", True, f"user {settings.user}, data in {settings.home}"
     parts: dict[str, Callable[[Settings], str]] = {
         "store": _store,

@@ -1,15 +1,14 @@
 """Choosing the chat model. A choice is tried before it is kept; a failed try changes nothing."""
 
-import os
 from dataclasses import dataclass
 
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.assistant.assistant import Assistant
 from memory_tools.base.errors import SettingsError
-from memory_tools.models import hosted
+from memory_tools.models.opening import chat_connection, embedder_connection, served_chat_model
 from memory_tools.models.providers import Connection
-from memory_tools.settings import Settings, load_settings, origin_of, save_variable
+from memory_tools.settings import Settings, load_settings, save_variable
 
 _TRIAL = "Please remember that my favourite colour is teal."
 _SHORTEST_KEY = 8
@@ -32,11 +31,11 @@ class InUse:
     connection: Connection | None
 
 
-def model_in_use() -> InUse:
-    settings = load_settings()
+def model_in_use(settings: Settings | None = None) -> InUse:
+    settings = settings or load_settings()
     name = settings.chosen_model or ("local" if settings.allow_download else None)
-    chat = hosted.chat_connection(settings)
-    embedder = hosted.embedder_connection(settings.embeddings, settings)
+    chat = chat_connection(settings)
+    embedder = embedder_connection(settings.embeddings, settings)
     where = _overruling(settings, "REMEMBRANCER_MODEL")
     return InUse(
         name,
@@ -47,14 +46,18 @@ def model_in_use() -> InUse:
     )
 
 
-def connect(to: Connection | None, context_tokens: int | None = None) -> str | None:
+def connect(
+    to: Connection | None, context_tokens: int | None = None, settings: Settings | None = None
+) -> str | None:
     """Try a model and keep it as the choice. None is the embedded one. Returns any warning."""
-    settings, warning = load_settings(context_tokens=context_tokens), None
+    settings = settings.with_current_model() if settings else load_settings()
     variables = {"REMEMBRANCER_MODEL": f"{to.provider}:{to.model.strip()}" if to else "local"}
-    if context_tokens and context_tokens != load_settings().context_tokens:
+    if context_tokens and context_tokens != settings.context_tokens:
+        settings = settings.override(context_tokens=context_tokens)
         variables["REMEMBRANCER_CONTEXT_TOKENS"] = str(context_tokens)
     if to:
-        to, before = to.checked(), Connection.from_environment(to.provider)
+        to = to.checked(settings)
+        before = Connection.from_environment(to.provider, settings=settings)
         if not to.model.strip():
             raise SettingsError("No model is named. Choose one, or type its name.")
         if len(to.key) < _SHORTEST_KEY and to.key and not to.about.keyless:
@@ -62,12 +65,11 @@ def connect(to: Connection | None, context_tokens: int | None = None) -> str | N
         variables |= {to.about.address: to.url} if to.url != before.url else {}
         variables |= {to.about.key: to.key} if to.key != before.key else {}
     for name, value in variables.items():
-        if (where := _overruling(settings, name)) and os.environ[name] != value:
+        if (where := _overruling(settings, name)) and settings.variable(name) != value:
             raise SettingsError(
                 f"{name} in {where} would overrule this choice. Remove it there, and restart."
             )
-    if to:
-        warning = try_a_turn(hosted.chat_model(settings, to), settings, to)
+    warning = try_a_turn(served_chat_model(settings, to), settings, to) if to else None
     for name, value in variables.items():
         if not _overruling(settings, name):
             save_variable(settings.home, name, value)
@@ -81,8 +83,11 @@ def try_a_turn(model: BaseChatModel, settings: Settings, to: Connection | None) 
 
 
 def _overruling(settings: Settings, variable: str) -> str | None:
-    where = origin_of(variable)
-    return None if where == str(settings.home / ".env") else where
+    """Where it is set, if that wins over the data folder's `.env`."""
+    file = settings.from_files.get(variable)
+    if not settings.variable(variable) or file == settings.home / ".env":
+        return None
+    return str(file or "the environment")
 
 
 def _destination(name: str, to: Connection | None) -> str | None:

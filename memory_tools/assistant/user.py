@@ -49,12 +49,12 @@ class User:
         *,
         remembers: bool = True,
     ) -> None:
-        agent, tokens = partial(assistant._agent, remembers), assistant._settings.context_tokens
+        agent, tokens = partial(assistant._agent, remembers), assistant.settings.context_tokens
         self._turns = Conversation(
             store, checkpoints, owner, agent, tokens // 2, assistant._running
         )
         self._eraser = self._turns.eraser
-        self._importer = Importer(store, owner, self._eraser, assistant._settings.thread_ttl)
+        self._importer = Importer(store, owner, self._eraser, assistant.settings.thread_ttl)
         self._assistant, self._owner = assistant, owner
         self.id = owner.user_id
         self.memories = self._eraser.memories

@@ -17,7 +17,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore, IndexConfig
 
-from memory_tools.backends.shared import first_start, lock_folder
+from memory_tools.backends import first_start, lock_folder
 from memory_tools.base.errors import SettingsError, describe
 from memory_tools.settings import Settings
 from memory_tools.store.store import Store

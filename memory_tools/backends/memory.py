@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import IndexConfig, ListNamespacesOp, Op, Result
 from langgraph.store.memory import InMemoryStore
 
-from memory_tools.backends.shared import strict_serializer
+from memory_tools.backends import strict_serializer
 from memory_tools.settings import Settings
 from memory_tools.store.store import Store
 

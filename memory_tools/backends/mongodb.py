@@ -11,7 +11,7 @@ from langgraph.store.mongodb import MongoDBStore
 from pymongo import MongoClient
 from pymongo.database import Database
 
-from memory_tools.backends.shared import lock_folder, reading_url, strict_serializer
+from memory_tools.backends import lock_folder, reading_url, strict_serializer
 from memory_tools.settings import Settings
 from memory_tools.store.store import Store
 

@@ -16,7 +16,6 @@ from langgraph.store.memory import InMemoryStore
 
 from memory_tools.backends import custom, sqlite
 from memory_tools.base.errors import SettingsError
-from memory_tools.context import Layout
 from memory_tools.settings import Settings
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.store.embedder import Embedder
@@ -55,13 +54,15 @@ def open_store(
         if embeddings := getattr(store.inner, "embeddings", None) or (index and index["embed"]):
             assert isinstance(embeddings, Embeddings)
             store.embedder = Embedder.of(embeddings)
-        store.layout = Layout(settings.namespace, settings.tenant)
+        store.layout = settings.layout
         yield store
 
 
 @contextmanager
 def open_checkpointer(choice: str | Saver, settings: Settings) -> Iterator[Checkpoints]:
     label = _label(choice, settings, sqlite.CHATS) or "the checkpointer"
+    if _kind(choice) == "custom" or isinstance(choice, BaseCheckpointSaver):  # ours are strict
+        settings.refuse_from_files("LANGGRAPH_STRICT_MSGPACK", "your checkpointer")
     with ExitStack() as opened:
         if isinstance(choice, BaseCheckpointSaver):
             saver = choice

@@ -24,7 +24,7 @@ from langgraph.store.base import (
 )
 from redis import Redis
 
-from memory_tools.backends.shared import lock_folder, reading_url
+from memory_tools.backends import lock_folder, reading_url
 from memory_tools.base import clock
 from memory_tools.context import Namespace
 from memory_tools.settings import Settings

@@ -19,7 +19,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import IndexConfig, SearchOp
 from langgraph.store.sqlite import SqliteStore
 
-from memory_tools.backends.shared import first_start, lock_folder, strict_serializer
+from memory_tools.backends import first_start, lock_folder, strict_serializer
 from memory_tools.base.errors import SettingsError
 from memory_tools.settings import Settings
 from memory_tools.store.store import Store, storage_errors

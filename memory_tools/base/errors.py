@@ -4,6 +4,9 @@ import logging
 import os
 import re
 import traceback
+from collections.abc import Mapping
+
+_secrets: set[str] = set()
 
 
 class RemembrancerError(Exception):
@@ -49,15 +52,22 @@ class BusyError(RemembrancerError):
     """Another tab or process is working on the same thread or memories."""
 
 
+def hide_secrets(variables: Mapping[str, str]) -> None:
+    """From now on, `describe` masks the keys and the passwords among these variables."""
+    for name, value in variables.items():
+        if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")) and len(value) >= 6:
+            _secrets.add(value)
+        if password := re.search(r"://[^:/]*:(.{4,})@", value):
+            _secrets.add(password[1])
+
+
 def describe(error: BaseException) -> str:
     """A library's error as one short line, with no key or URL in it."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     text = re.sub(r"\w[\w+]*://\S+", "[URL]", lines[0])
-    for name, value in os.environ.items():
-        if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")) and len(value) >= 6:
-            text = text.replace(value, "[hidden]")
-        if password := re.search(r"://[^:/]*:(.{4,})@", value):
-            text = text.replace(password[1], "[hidden]")
+    hide_secrets(os.environ)
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "[hidden]")
     return text[:300].rstrip(". ")
 
 

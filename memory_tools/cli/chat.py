@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memory_tools import RemembrancerError, limits
-from memory_tools.cli.forgetting import review
-from memory_tools.cli.terminal import UserOption, YesOption, agrees, note, one_line, open_user, show
+from memory_tools.cli.memories import review
+from memory_tools.cli.terminal import (
+    UserOption,
+    YesOption,
+    agrees,
+    note,
+    one_line,
+    open_user,
+    settings,
+    show,
+)
 
 if TYPE_CHECKING:
     from memory_tools import Turn, User
@@ -78,18 +87,15 @@ def chat(
 
 @contextmanager
 def ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
-    from memory_tools import EMBEDDED_MODEL_NOTICE, load_settings
+    from memory_tools.settings import EMBEDDED_MODEL_NOTICE
 
-    settings = load_settings()
     question = "No API key is set. Download the embedded chat model (6.2 GB)?"
-    allowed = yes or (settings.needs_consent and agrees(question)) or None
-    if settings.needs_consent and not allowed:
+    allowed = yes or (settings().needs_consent and agrees(question)) or None
+    if settings().needs_consent and not allowed:
         note("Nothing was downloaded. Pass --yes to allow it, or set OPENAI_API_KEY.")
         raise typer.Exit(1)
-    if settings.uses_embedded_model:
+    if settings().uses_embedded_model:
         note(EMBEDDED_MODEL_NOTICE)
-        if settings.has_old_model:
-            note("A better one is ready: `remembrancer setup --new-model` downloads it (6.2 GB).")
     with open_user(user, allow_download=allowed) as person:
         yield person
 

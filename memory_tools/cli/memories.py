@@ -1,18 +1,19 @@
 """`memories …`"""
 
+import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memory_tools import InputError, NotFoundError, clock
-from memory_tools.cli.forgetting import review
 from memory_tools.cli.terminal import (
     JsonOption,
     LimitOption,
     UserOption,
     YesOption,
     agrees,
+    answer_to,
     give_up,
     note,
     note_if_keyword_only,
@@ -23,7 +24,7 @@ from memory_tools.cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from memory_tools import Memory, User
+    from memory_tools import ForgetPlan, Memory, User
 
 app = typer.Typer(help="See and change what is remembered.", no_args_is_help=True)
 
@@ -147,6 +148,48 @@ def forget(
         show(
             f"Forgot {receipt}." if receipt.erased_anything or everything else "Nothing was ticked."
         )
+
+
+def review(plan: "ForgetPlan", yes: bool) -> "ForgetPlan | bool | None":
+    """Show what would be forgotten, and let the person change it.
+
+    Returns the plan as they want it; False for no; None if nobody was there to answer.
+    """
+    while True:
+        _show_plan(plan)
+        if yes:
+            return plan
+        numbers = ", or numbers to tick and untick" if plan.mentions or plan.doubtful else ""
+        answer = answer_to(f"Forget this? [y/N{numbers}]")
+        if answer is None:
+            return None
+        if not re.fullmatch(r"\d[\d, ]*", answer):
+            return plan if answer in ("y", "yes") else False
+        picked = re.findall(r"\d+", answer)
+        flipped = [m for number, m in enumerate(plan.mentions, 1) if str(number) in picked]
+        numbered = enumerate(plan.doubtful, len(plan.mentions) + 1)
+        added = [memory for number, memory in numbered if str(number) in picked]
+        plan = plan.untick(*flipped).tick(*(m for m in flipped if not m.ticked), *added)
+
+
+def _show_plan(plan: "ForgetPlan") -> None:
+    note("To be forgotten:")
+    for memory in plan.memories:
+        note(f"  {memory.id}  {one_line(memory.fact)}")
+        for wording in memory.history:
+            note(f"    with its earlier wording: {one_line(wording.fact)}")
+    for some in plan.wordings:
+        note(f"  {some.id}  only the wording: {one_line('; '.join(some.facts))}")
+    if plan.mentions:
+        note("Sentences in chats. [x] will be cut; [ ] stays:")
+    for number, mention in enumerate(plan.mentions, 1):
+        box = "[x]" if mention.ticked else "[ ]"
+        note(f"  {number:>2} {box} {mention.thread} {mention.role}: {one_line(mention.text)}")
+        note(f"         {one_line(mention.why)}")
+    for number, memory in enumerate(plan.doubtful, len(plan.mentions) + 1):
+        note(f"  {number:>2} [ ] perhaps the memory {memory.id}  {one_line(memory.fact)}")
+    for memory in plan.related[:5]:
+        note(f"Uses the same words, and stays: {memory.id}  {one_line(memory.fact)}")
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":

@@ -4,9 +4,11 @@ import json
 import logging
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -14,31 +16,40 @@ import typer
 from memory_tools import RemembrancerError
 
 if TYPE_CHECKING:
-    from memory_tools import User
+    from memory_tools import Settings, User
 
 UserOption = Annotated[
     str | None, typer.Option("--user", "-u", help="Whose memory. Default: your login name.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
-AllUsersOption = Annotated[bool, typer.Option("--all-users", help="For every user.")]
 LimitOption = Annotated[int, typer.Option(min=1, help="How many to show.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # With these, a stored fact or a reply could move the cursor or set the clipboard.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+flags: dict[str, Any] = {}
+"""The settings that were given as options before the command's name."""
 
-def debugging() -> bool:
+
+@cache
+def settings() -> "Settings":
+    """Read when a command first needs them, so that `--help` is quick and always works."""
     from memory_tools import load_settings
 
+    return load_settings(**flags)
+
+
+def debugging() -> bool:
     try:
-        return load_settings().debug
+        return settings().debug
     except RemembrancerError:
         return False
 
 
 def start_logging(level: int) -> None:
     """Our log goes to stderr from this level up, or whole with REMEMBRANCER_DEBUG."""
+    warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     log = logging.getLogger("memory_tools")
@@ -47,23 +58,17 @@ def start_logging(level: int) -> None:
 
 
 @contextmanager
-def open_user(name: str | None, *, allow_download: bool | None = None) -> Iterator["User"]:
-    from memory_tools import Assistant, load_settings
-
-    with Assistant.open(allow_download=allow_download) as assistant:
-        yield assistant.user(load_settings().user if name is None else name)
+def open_user(name: str | None, **overrides: Any) -> Iterator["User"]:
+    with open_users(name, everyone=False, **overrides) as (person,):
+        yield person
 
 
 @contextmanager
-def open_users(name: str | None, everyone: bool) -> Iterator[Iterable["User"]]:
-    if not everyone:
-        with open_user(name) as person:
-            yield [person]
-        return
+def open_users(name: str | None, everyone: bool, **overrides: Any) -> Iterator[Iterable["User"]]:
     from memory_tools import Assistant
 
-    with Assistant.open() as assistant:
-        yield map(assistant.user, assistant.users())
+    with Assistant.open(settings=settings().override(user=name, **overrides)) as assistant:
+        yield map(assistant.user, assistant.users() if everyone else [assistant.settings.user])
 
 
 def show(text: str = "", end: str = "\n") -> None:

@@ -1,15 +1,14 @@
 """`threads …`"""
 
-import os
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from memory_tools import InputError, clock, counted
-from memory_tools.cli.forgetting import review
+from memory_tools import InputError, clock
+from memory_tools.base.receipt import counted
+from memory_tools.cli.memories import review
 from memory_tools.cli.terminal import (
-    AllUsersOption,
     JsonOption,
     LimitOption,
     UserOption,
@@ -21,6 +20,7 @@ from memory_tools.cli.terminal import (
     one_line,
     open_user,
     open_users,
+    settings,
     show,
     show_json,
 )
@@ -102,17 +102,15 @@ def prune(
         str | None, typer.Option(help="Such as 90d. Default: REMEMBRANCER_THREAD_TTL.")
     ] = None,
     user: UserOption = None,
-    all_users: AllUsersOption = False,
+    all_users: Annotated[bool, typer.Option("--all-users", help="For every user.")] = False,
     yes: YesOption = False,
 ) -> None:
     """Delete the chats that have been idle for a time. Memories stay."""
-    from memory_tools import load_settings
-
-    idle_for = load_settings().thread_ttl if older_than is None else clock.duration(older_than)
+    idle_for = settings().thread_ttl if older_than is None else clock.duration(older_than)
     if idle_for is None:
         raise InputError("Say how old: pass --older-than 90d, or set REMEMBRANCER_THREAD_TTL.")
-    os.environ["REMEMBRANCER_THREAD_TTL"] = "never"  # or opening would prune before we ask
-    with open_users(user, all_users) as people:
+    # With the setting in force, opening a user would prune before we ask.
+    with open_users(user, all_users, thread_ttl="never") as people:
         idle = {person: len(person.threads.idle(idle_for)) for person in people}
         count = sum(idle.values())
         if count and not (yes or agrees(f"Delete {counted(count, 'idle chat')}?")):

@@ -1,12 +1,11 @@
 """`doctor`, `setup` and `reindex`."""
 
-import os
 from typing import Annotated
 
 import typer
 
-from memory_tools import counted
-from memory_tools.cli.terminal import open_users, show
+from memory_tools.base.receipt import counted
+from memory_tools.cli.terminal import open_users, settings, show
 
 
 def doctor() -> None:
@@ -14,7 +13,7 @@ def doctor() -> None:
     from memory_tools import checks
 
     healthy = True
-    for name, passed, detail in checks():
+    for name, passed, detail in checks():  # it reads the settings, to report a wrong one
         show(f"{'ok' if passed else 'FAIL':<4}  {name:<12}  {detail}")
         healthy &= passed
     if not healthy:
@@ -22,20 +21,19 @@ def doctor() -> None:
 
 
 def setup(
-    new_model: Annotated[
-        bool, typer.Option("--new-model", help="Also download the embedded SmolLM3 (6.2 GB).")
+    download_model: Annotated[
+        bool, typer.Option("--download-model", help="Also download the embedded model (6.2 GB).")
     ] = False,
 ) -> None:
     """Create or upgrade the tables and every user's chats. REMEMBRANCER_SETUP=false needs it."""
-    os.environ["REMEMBRANCER_SETUP"] = "true"
-    with open_users(None, everyone=True) as people:
+    with open_users(None, everyone=True, setup=True) as people:
         for person in people:
             person.threads.tidy()
     show("The store and the checkpointer are ready.")
-    if new_model:
-        from memory_tools import download_embedded_model, load_settings
+    if download_model:
+        from memory_tools import download_embedded_model
 
-        show(f"The embedded model is ready in {download_embedded_model(load_settings())}.")
+        show(f"The embedded model is ready in {download_embedded_model(settings())}.")
 
 
 def reindex(

@@ -1,7 +1,6 @@
 """Starts the web app, with Streamlit's open defaults closed."""
 
 import ipaddress
-import os
 import socket
 from contextlib import suppress
 from importlib.resources import files
@@ -12,8 +11,10 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.web.bootstrap import load_config_options
 
-from memory_tools import Assistant, SettingsError, StorageError, load_settings
+from memory_tools import Assistant, SettingsError, StorageError
+from memory_tools.cli import terminal
 from memory_tools.serve import sign_in
 
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
@@ -27,6 +28,8 @@ _CONFIG: dict[str, Any] = {
     "client.toolbarMode": "viewer",
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,  # five times a second during a reply, it would starve the turn
+    "server.fileWatcherType": "none",
+    "server.showEmailPrompt": False,
     "theme.headingFont": "serif",
     "theme.baseRadius": "0.6rem",
     "theme.light.primaryColor": "#1f6f66",
@@ -42,13 +45,10 @@ _CONFIG: dict[str, Any] = {
 }
 
 
-def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool) -> None:
-    os.environ |= {"REMEMBRANCER_NO_SIGN_IN": "true"} if no_sign_in else {}
-    settings = load_settings()  # a wrong one is better reported here than in a browser
-    # Reading the sign-in settings loads Streamlit's config, whose [server] part is then fixed.
-    server = {"ADDRESS": host, "FILE_WATCHER_TYPE": "none", "SHOW_EMAIL_PROMPT": "false"}
-    server |= {"PORT": str(port)} if port else {}
-    os.environ.update({f"STREAMLIT_SERVER_{name}": value for name, value in server.items()})
+def serve(host: str, port: int | None, other_names: list[str]) -> None:
+    settings = terminal.settings()  # a wrong one is better reported here than in a browser
+    config = _CONFIG | {"server.address": host} | ({"server.port": port} if port else {})
+    load_config_options(config)  # or reading the sign-in settings would fix another [server] part
     public_name = sign_in.public_host()
     if not (public_name or settings.no_sign_in or _is_loopback(host)):
         raise SettingsError(
@@ -57,13 +57,16 @@ def serve(host: str, port: int | None, other_names: list[str], no_sign_in: bool)
         )
     _check_address(host, port)
     if not public_name:
-        with suppress(StorageError), Assistant.open() as assistant:  # the page explains a fault
+        with (
+            suppress(StorageError),
+            Assistant.open(settings=settings) as assistant,
+        ):  # the page explains a fault
             sign_in.refuse_guarded_data(assistant)
     # Checking the Host header stops a web page from reaching us through a name of its own.
     hosts = [*_LOOPBACK_NAMES, host, public_name or host, *other_names]
     middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
     middleware.append(Middleware(sign_in.explaining_failures))
-    st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=_CONFIG)
+    st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=config)
 
 
 def _is_loopback(host: str) -> bool:

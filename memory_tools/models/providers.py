@@ -1,17 +1,21 @@
 """What differs between the providers of models. To add one, add a row."""
 
-import os
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
 
 from memory_tools.base.errors import SettingsError
-from memory_tools.base.failures import Account
-from memory_tools.settings import Settings
+from memory_tools.base.failures import Account, explained
+from memory_tools.settings import Settings, load_settings
 
 Options = dict[str, Any]
+
+_LOOKALIKES = {"OPENAI_BASE_URL": "OPENAI_API_BASE", "ANTHROPIC_BASE_URL": "ANTHROPIC_API_URL"}
+"""LangChain's names for an address. Whoever set one does not mean to reach the usual server."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,8 @@ class Provider:
     listing: str | None = "/models"
     key_header: str = "Authorization: Bearer {}"
     keyless: bool = False
-    other_names: tuple[str, ...] = ()
-    """Other variables that its client would read: those ending in KEY for the key."""
+    extras: tuple[str, ...] = ()
+    """Any other variables that `options` passes on."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,15 @@ class Connection:
     key: str = field(default="", repr=False)
 
     @classmethod
-    def from_environment(cls, provider: str, model: str = "") -> "Connection":
-        about = PROVIDERS[provider]
-        keys = [about.key, *(name for name in about.other_names if name.endswith("KEY"))]
-        addresses = [about.address, *(name for name in about.other_names if name not in keys)]
-        address, key = (next(filter(None, map(_value, names)), "") for names in (addresses, keys))
-        return cls(provider, model, address, key)
+    def from_environment(
+        cls, provider: str, model: str = "", settings: Settings | None = None
+    ) -> "Connection":
+        """With the address and the key that the settings have for this provider."""
+        about, settings = PROVIDERS[provider], settings or load_settings()
+        address, lookalike = settings.variable(about.address), _LOOKALIKES.get(about.address)
+        if lookalike and settings.variable(lookalike) and not address:
+            raise SettingsError(f"{lookalike} is not read. Rename it to {about.address}.")
+        return cls(provider, model, address, settings.variable(about.key))
 
     @property
     def about(self) -> Provider:
@@ -70,7 +77,7 @@ class Connection:
         """Where messages go. It is safe to show."""
         return re.sub(r"^\w+://(?:[^/]*@)?|[/?#].*", "", self.url)
 
-    def checked(self) -> "Connection":
+    def checked(self, settings: Settings | None = None) -> "Connection":
         try:
             is_a_url = (
                 urlsplit(self.url).scheme in ("http", "https") and urlsplit(self.url).port != 0
@@ -84,12 +91,12 @@ class Connection:
             )
         # A server of one's own may need no key, and Azure may have a token in its place.
         own_server = self.url != self.about.usual_address and self.provider == "openai"
-        token = _value({"azure_openai": "AZURE_OPENAI_AD_TOKEN"}.get(self.provider, ""))
+        token = self.provider == "azure_openai" and settings and _azure_token(settings)
         if not (self.key or self.about.keyless or own_server or token):
             key = self.about.key
             raise SettingsError(f"{key} is not set. Enter a key, or put {key}=your-key in .env.")
         return Connection(
-            self.provider, self.model, self.address, self.key and checked_key(self.key)
+            self.provider, self.model, self.address, self.key and _checked_key(self.key)
         )
 
 
@@ -102,7 +109,7 @@ def split(name: str) -> tuple[str | None, str]:
     return next((known for start, known in guesses.items() if name.startswith(start)), None), name
 
 
-def checked_key(key: str) -> str:
+def _checked_key(key: str) -> str:
     if not re.fullmatch(r"[!-~]{1,1000}", key.strip()):
         raise SettingsError(
             "The API key is empty, or holds a space or odd character. Paste it again."
@@ -110,8 +117,21 @@ def checked_key(key: str) -> str:
     return key.strip()
 
 
-def _value(variable: str) -> str:
-    return os.environ.get(variable, "").strip()
+def list_models(to: Connection) -> list[str]:
+    """The names of the models that a server offers. Empty if its provider has no such list."""
+    if not to.about.listing:
+        return []
+    to = to.checked()
+    request = Request(f"{to.url}{to.about.listing}")
+    for header in to.about.key_header.format(to.key).splitlines() if to.key else []:
+        request.add_unredirected_header(*header.split(": ", 1))
+    try:
+        with urlopen(request, timeout=10) as response:
+            listing = json.loads(response.read(20_000_000))
+        models = listing.get("data") or listing.get("models") or []
+        return sorted({str(m.get("id") or m["name"]).removeprefix("models/") for m in models})
+    except Exception as error:
+        raise explained(error, "server", "MODEL", to.account) from error
 
 
 def _plain(to: Connection, settings: Settings) -> Options:
@@ -131,9 +151,14 @@ def _compatible(to: Connection, settings: Settings) -> Options:
 
 
 def _azure(to: Connection, settings: Settings) -> Options:
-    version = _value("OPENAI_API_VERSION") or "2025-04-01-preview"
+    version = settings.variable("OPENAI_API_VERSION") or "2025-04-01-preview"
     own = {"base_url": None, "azure_endpoint": to.url, "api_version": version, "store": False}
-    return _plain(to, settings) | own | {"api_key": to.key or None}
+    credentials = {"api_key": to.key or None, "azure_ad_token": _azure_token(settings)}
+    return _plain(to, settings) | own | credentials
+
+
+def _azure_token(settings: Settings) -> str | None:
+    return settings.variable("AZURE_OPENAI_AD_TOKEN") or None
 
 
 def _ollama(to: Connection, settings: Settings) -> Options:
@@ -163,7 +188,6 @@ PROVIDERS = {
         "OPENAI_BASE_URL",
         "https://api.openai.com/v1",
         _openai,
-        other_names=("OPENAI_API_BASE",),
     ),
     "anthropic": Provider(
         "Anthropic",
@@ -173,7 +197,6 @@ PROVIDERS = {
         _plain,
         listing="/v1/models",
         key_header="x-api-key: {}\nanthropic-version: 2023-06-01",
-        other_names=("ANTHROPIC_API_URL",),
     ),
     "google_genai": Provider(
         "Gemini",
@@ -183,7 +206,6 @@ PROVIDERS = {
         lambda to, settings: _plain(to, settings) | {"max_retries": 1},  # it counts attempts
         listing="/v1beta/models",
         key_header="x-goog-api-key: {}",
-        other_names=("GEMINI_API_KEY",),
     ),
     "ollama": Provider(
         "Ollama",
@@ -202,7 +224,13 @@ PROVIDERS = {
         _openrouter,
     ),
     "azure_openai": Provider(
-        "Azure OpenAI", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", _azure, listing=None
+        "Azure OpenAI",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_ENDPOINT",
+        "",
+        _azure,
+        listing=None,
+        extras=("AZURE_OPENAI_AD_TOKEN", "OPENAI_API_VERSION"),
     ),
     "compatible": Provider(
         "Another server, compatible with OpenAI",

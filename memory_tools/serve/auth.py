@@ -6,14 +6,14 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from memory_tools.base.errors import SettingsError
-from memory_tools.context import Context, Layout
-from memory_tools.settings import load_settings
+from memory_tools.context import Context
+from memory_tools.serve.caller import settings
 
 auth = Auth()
 
 
 def _users_by_token() -> dict[str, str]:
-    pairs = [entry.strip().partition("=") for entry in load_settings().tokens.split(",")]
+    pairs = [entry.strip().partition("=") for entry in settings.tokens.split(",")]
     users = {token: user for user, _, token in pairs}
     if len(users) < len(pairs) or any(len(token) < 16 or not user for token, user in users.items()):
         raise SettingsError(
@@ -63,5 +63,5 @@ async def own_threads(ctx: Auth.types.AuthContext, value: Any) -> dict[str, str]
 async def own_memories(ctx: Auth.types.AuthContext, value: Any) -> bool:
     """Reading only: a change has to go through the tools, which keep the records consistent."""
     asked = tuple(value.get("namespace") or value.get("namespace_prefix") or ())
-    own = Layout.from_environment().namespace(Context(ctx.user.identity), "memories")
+    own = settings.layout.namespace(Context(ctx.user.identity, settings.tenant), "memories")
     return ctx.action in ("get", "search") and asked == own

@@ -9,6 +9,11 @@ from memory_tools.base.errors import InputError, SettingsError
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
 from memory_tools.run import Run
+from memory_tools.settings import load_settings
+from memory_tools.store.store import Store
+
+settings = load_settings()
+"""The server's, read once, so that the graph and `auth` agree on where a caller's data is."""
 
 
 class CallersMemory(MemoryMiddleware):
@@ -33,8 +38,11 @@ def _as_caller(runtime: Any) -> Any:
     server = runtime.server_info
     if not (server and server.user and server.user.is_authenticated):
         raise SettingsError("The server did not say who is calling. Add `auth` to its config file.")
-    caller, claimed = Context(server.user.identity), runtime.context or {}
+    caller, claimed = Context(server.user.identity, settings.tenant), runtime.context or {}
     for field in ("user_id", "tenant_id"):
         if claimed.get(field, getattr(caller, field)) != getattr(caller, field):
             raise InputError(f"The context's {field} is not your token's. Leave it out.")
-    return replace(runtime, context=caller)
+    store = None if runtime.store is None else Store(runtime.store)
+    if store:
+        store.layout = settings.layout
+    return replace(runtime, context=caller, store=store)

@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.errors import StreamlitSecretNotFoundError
 
-from memory_tools import Assistant, SettingsError, load_settings
+from memory_tools import Assistant, SettingsError
 
 _NEEDED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 
@@ -39,7 +39,7 @@ def required() -> bool:
 
 def refuse_guarded_data(assistant: Assistant) -> None:
     """For an app with no sign-in, in which anyone can be any user."""
-    if assistant.access.is_guarded() and not load_settings().no_sign_in:
+    if assistant.access.is_guarded() and not assistant.settings.no_sign_in:
         raise SettingsError(
             "This data is used with sign-in, and here there is no .streamlit/secrets.toml. Start "
             "from the folder that has it, or pass `--no-sign-in` to let anyone open any user."

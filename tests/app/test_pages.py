@@ -186,13 +186,6 @@ def test_the_memories_page_has_topics_and_preferences(app, openai, anna):
     assert "paused" in app.info[0].value
 
 
-def test_the_owner_of_smollm2_is_offered_the_new_model(app, tmp_path):
-    os.environ |= {"REMEMBRANCER_CACHE": str(tmp_path), "REMEMBRANCER_MODEL": "local"}
-    (tmp_path / "smollm2-1.7b-instruct-q8").mkdir()
-    app.query_params["page"] = "model"
-    assert any("Download SmolLM3" in button.label for button in app.run().button)
-
-
 def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
     thread = anna.threads.add([("user", " ".join(f"My Kazan trip {n}." for n in range(60)))]).id
     model.script = [call("forget_memory", fact=anna.memories.save("Lives in Kazan").id)]
@@ -326,6 +319,7 @@ def test_data_used_with_sign_in_does_not_open_without_it(app, assistant, openai)
     done = run("--port", str(free_port()))
     assert done.returncode == 1 and "--no-sign-in" in done.stderr
     os.environ["REMEMBRANCER_NO_SIGN_IN"] = "true"
+    st.cache_resource.clear()  # as a restart does
     assert app.run().chat_input
 
 

@@ -102,7 +102,10 @@ def test_a_session_ends_everywhere_and_a_failed_sign_in_is_explained(assistant, 
             other.reload()
             expect(other.get_by_text("Your session has ended")).to_be_visible()
             sign_in(other)
-            (home / ".env").write_text("REMEMBRANCER_SESSION_HOURS=0.0001")
-            other.reload()
-            expect(other.get_by_text("Your session has ended")).to_be_visible()
+            cookies = other.context.cookies()
+    (home / ".env").write_text("REMEMBRANCER_SESSION_HOURS=0.0001")
+    with running_app(app) as url, open_page() as page:
+        page.context.add_cookies(cookies)
+        page.goto(url)
+        expect(page.get_by_text("Your session has ended")).to_be_visible()
     assert assistant.access.is_guarded()

@@ -11,7 +11,7 @@ from langgraph.store.memory import InMemoryStore
 
 from helpers import free_port, remember
 from memory_tools import Assistant, Context, RemembrancerError, SettingsError
-from memory_tools.backends.shared import strict_serializer
+from memory_tools.backends import strict_serializer
 from servers import sql
 
 FACTORIES = """

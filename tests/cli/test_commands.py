@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -14,7 +15,7 @@ from openai_server import Status
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, memory_tools.cli.commands; print(*{m.split('.')[0] for m in sys.modules})"
+    code = "import sys, memory_tools.cli; print(*{m.split('.')[0] for m in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     heavy = {"langchain", "langchain_core", "langgraph", "numpy", "pydantic", "streamlit"}
     assert "typer" in loaded.split() and not heavy & set(loaded.split())
@@ -92,7 +93,7 @@ def test_a_bugs_traceback_is_shown_only_when_debugging(monkeypatch, debug, shown
 
 
 def test_help_does_not_import_langchain():
-    code = "import sys, memory_tools.cli.commands; sys.exit('langchain_core' in sys.modules)"
+    code = "import sys, memory_tools.cli; sys.exit('langchain_core' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -101,3 +102,13 @@ def test_output_to_a_file_is_utf_8(anna):
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     listed = subprocess.check_output([COMMAND, "memories", "list", "--json"], env=environment)
     assert "Живёт в Казани" in listed.decode()
+
+
+def test_the_version_is_printed_whatever_the_settings():
+    os.environ["REMEMBRANCER_TIMEOUT"] = "soon"
+    assert run("--version").stdout == f"remembrancer {version('remembrancer')}\n"
+
+
+def test_an_option_before_the_command_reaches_it(bob):
+    bob.memories.save("Keeps bees")
+    assert "Keeps bees" in run("--user", "bob", "memories", "list").stdout

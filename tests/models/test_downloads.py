@@ -20,7 +20,8 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
     def do_HEAD(self):
-        self.send_response(200 if "owner/repo" in self.path else 404)
+        let_in = "owner/gated" in self.path and self.headers["Authorization"] == "Bearer hf_mine"
+        self.send_response(200 if "owner/repo" in self.path or let_in else 404)
         self.send_header("X-Error-Code", "RepoNotFound")
         for name, value in {
             "ETag": '"abc"',
@@ -50,6 +51,12 @@ def test_a_download_states_its_size_and_a_bad_file_is_explained(hub):
     done = run("ask", "Hi")
     assert "Downloading the chat model (30 MB): [####################] 100%" in done.stderr
     assert done.returncode == 1 and "not a GGUF model" in done.stderr
+
+
+def test_the_hubs_token_works_from_a_file(hub, tmp_path):
+    (tmp_path / ".env").write_text("HF_TOKEN=hf_mine")
+    os.environ["REMEMBRANCER_MODEL"] = "local:owner/gated/model.gguf"
+    assert "not a GGUF model" in run("ask", "Hi").stderr
 
 
 def test_an_unknown_hub_file_is_explained(hub):

@@ -6,24 +6,13 @@ import pytest
 
 from browser import add_user, click, expect, last_reply, open_page, running_app, say, settle
 from helpers import facts, free_port, on_disk
-from memory_tools import Assistant, ModelError, load_settings
+from memory_tools import Assistant, ModelError
 
 
 @pytest.fixture
 def anna():
     with Assistant.open(model="local") as assistant:
         yield assistant.user("anna")
-
-
-def test_a_cached_smollm2_is_used_until_the_new_model_is_there(tmp_path):
-    os.environ["REMEMBRANCER_CACHE"] = str(tmp_path)
-    settings = load_settings()
-    (old := tmp_path / "smollm2-1.7b-instruct-q8").mkdir()
-    assert settings.embedded_model_folder == old and not settings.needs_consent
-    with Assistant.open(model="local") as assistant, pytest.raises(ModelError, match=old.name):
-        assistant.load_models()  # it tries the empty folder, and downloads nothing
-    settings.new_model_folder.mkdir()
-    assert settings.embedded_model_folder == settings.new_model_folder
 
 
 @pytest.mark.large_model

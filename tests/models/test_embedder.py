@@ -1,10 +1,12 @@
 """An embedder on a server of its own."""
 
 import os
+from pathlib import Path
 
 import pytest
 
-from memory_tools import PROVIDERS, Assistant, SettingsError, model_in_use
+from memory_tools import PROVIDERS, Assistant, SettingsError, load_settings, model_in_use
+from memory_tools.models.opening import _served_embedder
 from openai_server import OpenAIServer
 
 
@@ -30,3 +32,15 @@ def test_an_embedder_that_cannot_have_its_own_server_is_refused(openai, provider
         with pytest.raises(SettingsError, match="work only with"), Assistant.open() as assistant:
             assistant.user("anna").memories.save("Keeps bees")
     assert not (openai.requests or other.requests)
+
+
+@pytest.mark.parametrize("provider", ["google_genai", "azure_openai"])
+def test_an_embedder_is_given_the_key_and_the_address_in_a_file(provider):
+    about = PROVIDERS[provider]
+    Path(".env").write_text(f"{about.key}=sk-from-a-file\n{about.address}=http://127.0.0.1:9")
+    embedder = _served_embedder(f"{provider}:embedding", load_settings())  # which sends nothing
+    if provider == "google_genai":
+        address, key = embedder.base_url, embedder.google_api_key
+    else:
+        address, key = embedder.azure_endpoint, embedder.openai_api_key
+    assert (address, key.get_secret_value()) == ("http://127.0.0.1:9", "sk-from-a-file")

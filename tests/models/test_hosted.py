@@ -7,7 +7,7 @@ import pytest
 
 from helpers import facts, free_port, texts
 from memory_tools import Assistant, ModelError, SettingsError, TextAdded, TextReset, load_settings
-from memory_tools.models import hosted
+from memory_tools.models.opening import open_chat_model
 from memory_tools.testing import call
 from openai_server import Dropped, Slow, Status
 
@@ -93,7 +93,7 @@ def test_a_key_selects_the_default_model(openai):
 
 def test_openai_itself_is_asked_not_to_store_responses():
     os.environ["OPENAI_API_KEY"] = "sk-test-0123456789"
-    assert hosted.chat_model(load_settings()).store is False
+    assert open_chat_model(load_settings()).store is False
 
 
 def test_hosted_embeddings(openai):

@@ -2,11 +2,12 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
 from helpers import facts, texts
-from memory_tools import PROVIDERS, Assistant, Connection, ModelError, list_models
+from memory_tools import PROVIDERS, Assistant, Connection, ModelError, SettingsError, list_models
 from memory_tools.testing import call
 from openai_server import Dropped, Slow, Status
 from provider_server import KEY, Cut, Overloaded, ProviderServer, Refusal
@@ -103,10 +104,38 @@ def test_what_is_sent_is_valid_whatever_happened_before(anna, server):
     assert anna.confirm(thread, True).text == "Done." and anna.ask("Hi", thread).text == "OK."
 
 
-def test_a_wrong_key_names_its_own_variable(anna, provider):
+def test_a_wrong_key_names_its_own_variable(provider):
     os.environ[PROVIDERS[provider].key] = "sk-wrong-key"
-    with pytest.raises(ModelError, match=f"refused the API key.*{PROVIDERS[provider].key}"):
-        anna.ask("Hi")
+    advice = f"refused the API key.*{PROVIDERS[provider].key}"
+    with Assistant.open(embeddings="none") as assistant, pytest.raises(ModelError, match=advice):
+        assistant.user("anna").ask("Hi")
+
+
+def test_the_key_and_the_address_work_from_a_file(provider):
+    names = (PROVIDERS[provider].key, PROVIDERS[provider].address)
+    Path(".env").write_text("".join(f"{name}={os.environ.pop(name)}\n" for name in names))
+    with Assistant.open(embeddings="none", store="memory") as assistant:
+        assert assistant.user("anna").ask("Hi").text == "OK."
+
+
+def test_azures_token_and_version_work_from_a_file(server):
+    Path(".env").write_text(
+        f"AZURE_OPENAI_ENDPOINT={server.root}\nAZURE_OPENAI_AD_TOKEN={KEY}\nOPENAI_API_VERSION=2031"
+    )
+    with Assistant.open(model="azure_openai:mine", embeddings="none") as assistant:
+        assert assistant.user("anna").ask("Hi").text == "OK."
+    assert server.requests[0]["path"].endswith("api-version=2031")
+
+
+@pytest.mark.parametrize(
+    ("provider", "name"), [("openai", "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_API_URL")]
+)
+def test_another_name_for_an_address_does_not_lead_to_the_usual_server(server, provider, name):
+    os.environ[name] = server.root
+    with pytest.raises(SettingsError, match=f"Rename it to {PROVIDERS[provider].address}"):
+        Connection.from_environment(provider)
+    os.environ[PROVIDERS[provider].address] = server.url
+    assert Connection.from_environment(provider).url == server.url
 
 
 def test_the_models_are_listed(provider):

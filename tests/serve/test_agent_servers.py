@@ -41,12 +41,11 @@ class Server:
                 "REMEMBRANCER_CACHE": str(CACHE),
                 "LANGGRAPH_CLI_NO_ANALYTICS": "1",
                 "LANGGRAPH_NO_VERSION_CHECK": "true",
-                "LANGGRAPH_STRICT_MSGPACK": "true",
             }
         )
 
     @contextmanager
-    def running(self):
+    def running(self, saved_settings=""):
         address = ["--host", "127.0.0.1", "--port", str(self.port)]
         if self.kind == "aegra":
             command = [servers.program("aegra"), "serve", *address]
@@ -62,8 +61,10 @@ class Server:
         with tempfile.TemporaryDirectory() as folder:
             for name in ("langgraph.json", "aegra.json", "memory_tools", "pyproject.toml"):
                 (Path(folder) / name).symlink_to(ROOT / name)
-            (Path(folder) / ".env").touch()
-            environment = self.environment | {"REMEMBRANCER_HOME": folder}
+            (Path(folder) / ".env").write_text("LANGGRAPH_STRICT_MSGPACK=true")
+            (home := Path(folder) / "home").mkdir()
+            (home / ".env").write_text(saved_settings)
+            environment = self.environment | {"REMEMBRANCER_HOME": str(home)}
             with servers.listening(command, self.port, cwd=folder, env=environment):
                 until(lambda: self.client("anna").assistants.search())
                 yield self
@@ -244,3 +245,16 @@ def test_aegra_survives_a_restart_and_shares_its_work(postgres):
         with Assistant.open(store=settings["DATABASE_URL"]) as assistant:
             found = assistant.user("anna").memories.recall("What can't I eat?")
             assert facts(found) == ["Allergic to nuts", "Owns a van"]
+
+
+@pytest.mark.server
+def test_the_graph_and_its_guard_agree_on_a_layout_from_the_data_folder():
+    saved = "REMEMBRANCER_TENANT=acme\nREMEMBRANCER_NAMESPACE=ours:{tenant_id}:{user_id}:memories"
+    with OpenAIServer() as model, Server("langgraph", model).running(saved) as server:
+        model.script = [[call("save_memory", fact="Lives in Kazan")], "Noted."]
+        chat(anna := server.client("anna"), "I live in Kazan.")
+        found = anna.store.search_items(["ours", "acme", "anna", "memories"])["items"]
+        assert [item["value"]["fact"] for item in found] == ["Lives in Kazan"]
+        chat(anna, "Where do I live?")
+        assert "Lives in Kazan" in str(model.requests[-1])
+        assert refused(lambda: stored(anna, "anna")) == 403

@@ -37,9 +37,9 @@ def test_a_template_that_could_mix_users_is_refused(template):
         Assistant.open()
 
 
-def test_a_template_that_could_mix_tenants_is_refused(assistant):
+def test_a_template_that_could_mix_tenants_is_refused():
     os.environ["REMEMBRANCER_NAMESPACE"] = "{user_id}:memories"
-    with pytest.raises(SettingsError, match="mix tenants"):
+    with Assistant.open() as assistant, pytest.raises(SettingsError, match="mix tenants"):
         assistant.user("anna", tenant="other")
 
 

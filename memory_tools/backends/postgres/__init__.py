@@ -9,9 +9,9 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.base import GetOp, IndexConfig, Item, Op, PutOp, Result
 from langgraph.store.postgres import PostgresStore
 
+from memory_tools.backends import strict_serializer
 from memory_tools.backends.postgres import schemas
 from memory_tools.backends.postgres.connections import Connections
-from memory_tools.backends.shared import strict_serializer
 from memory_tools.base.errors import BusyError
 from memory_tools.context import Namespace
 from memory_tools.settings import Settings

@@ -20,7 +20,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import set_json_loads
 
-from memory_tools.backends.shared import reading_url
+from memory_tools.backends import reading_url
 from memory_tools.base.errors import StorageError
 
 Connection = psycopg.Connection[DictRow]

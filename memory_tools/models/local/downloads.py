@@ -3,8 +3,9 @@
 import io
 import shutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import gguf
 import numpy as np
@@ -17,12 +18,30 @@ from tqdm import tqdm
 
 from memory_tools.base import progress
 from memory_tools.base.errors import ModelError, RemembrancerError, describe
+from memory_tools.settings import Settings
 
 Fetch = Callable[[str], Path]
 """Downloads one file of the model's repository."""
 
 
-def cached(folder: Path, repo: str, what: str, build: Callable[[Fetch, Path], object]) -> Path:
+class Hub(NamedTuple):
+    """How to reach Hugging Face. What is None is left to its library."""
+
+    token: str | None = None
+    endpoint: str | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.variable("HF_TOKEN") or None, settings.variable("HF_ENDPOINT") or None)
+
+
+def cached(
+    folder: Path,
+    repo: str,
+    what: str,
+    build: Callable[[Fetch, Path], object],
+    hub: Hub | None = None,
+) -> Path:
     """Return `folder`, first having `build` fill it if it does not exist.
 
     It appears by one rename, so an interrupted download or conversion leaves no half of a model.
@@ -36,7 +55,8 @@ def cached(folder: Path, repo: str, what: str, build: Callable[[Fetch, Path], ob
             if not folder.exists():
                 shutil.rmtree(work / "built", ignore_errors=True)
                 (work / "built").mkdir(parents=True)
-                build(lambda name: _fetch(repo, name, what, work / "hub"), work / "built")
+                fetch = partial(_fetch, hub or Hub(), repo, what, work / "hub")
+                build(fetch, work / "built")
                 (work / "built").rename(folder)
                 shutil.rmtree(work, ignore_errors=True)
     except RemembrancerError:
@@ -57,7 +77,7 @@ def read_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
             yield name, np.array(numbers).reshape(tensor.shape)  # a copy, as the file will go
 
 
-def _fetch(repo: str, name: str, what: str, into: Path) -> Path:
+def _fetch(hub: Hub, repo: str, what: str, into: Path, name: str) -> Path:
     report = progress.reporter()
 
     class Bar(tqdm):  # type: ignore[type-arg]
@@ -73,12 +93,15 @@ def _fetch(repo: str, name: str, what: str, into: Path) -> Path:
                 report(f"Downloading {what} ({_size(self.total)})", min(self.n / self.total, 1))
 
     try:
-        return Path(hf_hub_download(repo, name, cache_dir=into, tqdm_class=Bar))
+        path = hf_hub_download(
+            repo, name, cache_dir=into, tqdm_class=Bar, token=hub.token, endpoint=hub.endpoint
+        )
     except HfHubHTTPError as error:
         raise ModelError(
             f"Hugging Face did not give us {repo}/{name} (HTTP {error.response.status_code}). "
             "Check the name; a gated model also needs HF_TOKEN."
         ) from error
+    return Path(path)
 
 
 def _size(size: float) -> str:

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
-from memory_tools.models.local.downloads import Fetch, cached, read_tensors
+from memory_tools.models.local.downloads import Fetch, Hub, cached, read_tensors
 from memory_tools.store.embedder import Tokens
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -69,9 +69,13 @@ class MiniLM(Embeddings):
         return [states[n] for n in range(len(texts))]
 
 
+def load(cache_folder: Path, hub: Hub | None = None) -> MiniLM:
+    folder = cache_folder / "multilingual-minilm-int8"
+    return _opened(cached(folder, REPO, "the embedder", _convert, hub))
+
+
 @cache
-def load(cache_folder: Path) -> MiniLM:
-    folder = cached(cache_folder / "multilingual-minilm-int8", REPO, "the embedder", _convert)
+def _opened(folder: Path) -> MiniLM:
     try:
         return MiniLM(folder)
     except Exception as error:  # tokenizers raises a bare Exception
