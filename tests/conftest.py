@@ -4,6 +4,7 @@ from pathlib import Path
 
 import platformdirs
 import pytest
+from langchain.agents.middleware import model_retry
 
 import servers
 from memory_tools import Assistant
@@ -23,6 +24,18 @@ MARKER_OF_FIXTURE = {
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_configure():
+    # The embedder's threads spin while they wait for each other. When another worker has the other
+    # core, two of them take five times as long as one.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Each worker takes seconds to start, which a run of one file does not win back."""
+    one_file = len(config.args) == 1 and ".py" in config.args[0]
+    return 0 if one_file else 2
 
 
 def pytest_itemcollected(item):
@@ -64,6 +77,12 @@ def home(tmp_path, monkeypatch):
     yield tmp_path / "home"
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def no_backoff(monkeypatch):
+    """LangChain retries a model at once. A wait that a server asks for is still kept."""
+    monkeypatch.setattr(model_retry, "calculate_delay", lambda *_, **__: 0)
 
 
 @pytest.fixture

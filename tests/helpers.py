@@ -1,13 +1,17 @@
 import io
 import json
+import logging
+import os
 import socket
 import subprocess
 import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 from memory_tools.base import clock
+from memory_tools.cli import main
 from memory_tools.testing import call
 
 ROOT = Path(__file__).parent.parent
@@ -37,10 +41,37 @@ def texts(user, thread):
 
 
 def run(*arguments, input=""):
-    """Run the installed command, and check that no traceback reaches the user."""
+    """Run the command in this process, which saves the seconds that its imports take."""
+    stdin, stdout, stderr = (
+        io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", write_through=True)
+        for text in (input, "", "")
+    )
+    log, code = logging.getLogger("memory_tools"), 0
+    level = log.level
+    with (
+        patch.multiple(sys, argv=[COMMAND, *arguments], stdin=stdin, stdout=stdout, stderr=stderr),
+        patch.dict(os.environ),
+        patch.object(log, "handlers", []),
+    ):
+        try:
+            main()
+        except SystemExit as exit:
+            code = exit.code or 0
+        finally:
+            log.setLevel(level)
+    printed = (stream.buffer.getvalue().decode() for stream in (stdout, stderr))
+    return _without_traceback(subprocess.CompletedProcess(arguments, code, *printed))
+
+
+def run_process(*arguments, input=""):
+    """Run the installed command: to have a second process, or what is read only at start-up."""
     done = subprocess.run(
         [COMMAND, *arguments], input=input, capture_output=True, text=True, timeout=300
     )
+    return _without_traceback(done)
+
+
+def _without_traceback(done):
     assert "Traceback" not in done.stderr and "Unexpected error" not in done.stderr, done.stderr
     return done
 

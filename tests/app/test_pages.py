@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from archives import MARCH, chatgpt, file
-from helpers import ROOT, facts, free_port, remember, run, said, texts
+from helpers import ROOT, facts, free_port, remember, run_process, said, texts
 from memory_tools import Choices, clock
 from memory_tools.testing import call
 from openai_server import Status
@@ -316,7 +316,7 @@ def test_a_memory_edited_by_hand_is_not_offered_for_undoing(app, anna, openai):
 def test_data_used_with_sign_in_does_not_open_without_it(app, assistant, openai):
     assistant.access.guard()
     assert "--no-sign-in" in seen(app.run()) and not app.chat_input
-    done = run("--port", str(free_port()))
+    done = run_process("--port", str(free_port()))
     assert done.returncode == 1 and "--no-sign-in" in done.stderr
     os.environ["REMEMBRANCER_NO_SIGN_IN"] = "true"
     st.cache_resource.clear()  # as a restart does

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from browser import click, expect, open_page, running_app, settle
-from helpers import free_port, run
+from helpers import free_port, run_process
 from servers import listening, program
 
 SECRETS = """
@@ -36,14 +36,14 @@ def sign_in(page):
 
 
 def test_the_network_is_not_served_without_sign_in():
-    done = run("--host", "0.0.0.0")
+    done = run_process("--host", "0.0.0.0")
     assert done.returncode == 1 and "--no-sign-in" in done.stderr
 
 
 @pytest.mark.parametrize(("text", "advice"), [("[auth", "Correct its TOML"), ("[auth]", "lacks")])
 def test_broken_settings_do_not_turn_sign_in_off(text, advice):
     write_secrets(text)
-    done = run("--port", str(free_port()))
+    done = run_process("--port", str(free_port()))
     assert done.returncode == 1 and advice in done.stderr
 
 

@@ -1,4 +1,4 @@
-"""The installed command, as a process."""
+"""The command: its output, its questions and its failures."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import pytest
 
-from helpers import COMMAND, facts, run, texts
+from helpers import COMMAND, facts, run, run_process, texts
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -19,19 +19,19 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     heavy = {"langchain", "langchain_core", "langgraph", "numpy", "pydantic", "streamlit"}
     assert "typer" in loaded.split() and not heavy & set(loaded.split())
-    assert "memories" in run("--help").stdout
+    assert "memories" in run_process("--help").stdout
 
 
 def test_memories_are_added_searched_and_forgotten_beside_a_running_assistant(anna):
     anna.memories.save("Lives in Kazan")
-    assert "Allergic to nuts" in run("memories", "add", "Allergic to nuts").stdout
+    assert "Allergic to nuts" in run_process("memories", "add", "Allergic to nuts").stdout
     best = json.loads(run("memories", "search", "What can't I eat?", "--json").stdout)[0]
     assert best["fact"] == "Allergic to nuts"
     assert run("memories", "list", "--user", "bob", "--json").stdout == "[]\n"
     refused = run("memories", "forget", best["id"])
     assert refused.returncode == 1 and "Allergic to nuts" in refused.stderr
     assert len(anna.memories.all()) == 2
-    assert run("memories", "forget", best["id"], input="y\n").returncode == 0
+    assert run_process("memories", "forget", best["id"], input="y\n").returncode == 0
     assert facts(anna.memories.all()) == ["Lives in Kazan"]
 
 
@@ -45,7 +45,7 @@ def test_escape_codes_do_not_reach_the_terminal(anna):
 
 def test_ask_prints_only_the_reply_and_threads_can_be_read_and_deleted(anna, openai):
     openai.script = [[call("save_memory", fact="Likes tea")], "Noted."]
-    done = run("ask", "I like tea.")
+    done = run_process("ask", "I like tea.")
     assert done.stdout == "Noted.\n" and "Saved: Likes tea" in done.stderr
     thread = run("threads", "list").stdout.split()[0]
     assert "user: I like tea.\n\nassistant: Noted." in run("threads", "show", thread).stdout
@@ -79,7 +79,7 @@ def test_the_large_download_is_asked_about_first(tmp_path):
 
 def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = run("--port", str(taken.getsockname()[1]))
+        done = run_process("--port", str(taken.getsockname()[1]))
     assert done.returncode == 1 and "Choose another" in done.stderr
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import Gate, on_disk, remember, run, said, texts
+from helpers import Gate, on_disk, remember, run_process, said, texts
 from memory_tools import Assistant, BusyError, Receipt
 from memory_tools.testing import call
 
@@ -72,7 +72,10 @@ def test_nothing_is_forgotten_while_a_reply_might_repeat_it(anna, model, home):
 def test_the_files_are_clean_while_another_connection_is_open(anna, home):
     said(anna, "I live in Kazan.")
     memory = anna.memories.save("Lives in Kazan")
-    assert "Forgot 1 memory and 1 mention" in run("memories", "forget", memory.id, "--yes").stdout
+    assert (
+        "Forgot 1 memory and 1 mention"
+        in run_process("memories", "forget", memory.id, "--yes").stdout
+    )
     assert on_disk(home, "kazan") == [] == anna.memories.all()
 
 

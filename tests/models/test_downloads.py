@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from helpers import run
+from helpers import run_process
 from memory_tools import Assistant, ModelError, SettingsError
 from memory_tools.models.local.downloads import cached, read_tensors
 
@@ -48,7 +48,7 @@ def hub(tmp_path):
 
 def test_a_download_states_its_size_and_a_bad_file_is_explained(hub):
     os.environ["REMEMBRANCER_MODEL"] = "local:owner/repo/model.gguf"
-    done = run("ask", "Hi")
+    done = run_process("ask", "Hi")
     assert "Downloading the chat model (30 MB): [####################] 100%" in done.stderr
     assert done.returncode == 1 and "not a GGUF model" in done.stderr
 
@@ -61,7 +61,7 @@ def test_the_hubs_token_works_from_a_file(hub, tmp_path):
 
 def test_an_unknown_hub_file_is_explained(hub):
     os.environ["REMEMBRANCER_MODEL"] = "local:nobody/nothing/model.gguf"
-    assert "HTTP 404" in run("ask", "Hi").stderr
+    assert "HTTP 404" in run_process("ask", "Hi").stderr
 
 
 @pytest.mark.parametrize(("fault", "seen"), [(KeyboardInterrupt,) * 2, (OSError, ModelError)])

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import facts, remember, run, said
+from helpers import facts, remember, run_process, said
 from memory_tools import Assistant
 from memory_tools.search import cache
 from memory_tools.search.columns import Position
@@ -62,9 +62,9 @@ def test_the_cache_sees_another_process_at_once():
         memories = assistant.user("anna").memories
         remember(assistant.user("anna"), FILLER)
         assert memories.recall("theremin")[0].fact in FILLER
-        run("memories", "add", "Plays the theremin")
+        run_process("memories", "add", "Plays the theremin")
         assert memories.recall("theremin")[0].fact == "Plays the theremin"
-        run("memories", "forget", "Plays the theremin", "--yes")
+        run_process("memories", "forget", "Plays the theremin", "--yes")
         assert set(facts(memories.recall("theremin", limit=999))) == set(FILLER)
 
 

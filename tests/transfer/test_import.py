@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from helpers import Gate, facts, on_disk, run
+from helpers import Gate, facts, on_disk, run, run_process
 from memory_tools import Assistant, BusyError, InputError
 from memory_tools.base import clock
 from memory_tools.base.progress import reporting_to
@@ -45,8 +45,8 @@ def test_the_same_line_twice_and_the_same_file_twice(anna, bob):
 def test_a_date_is_kept(zone, monkeypatch):
     monkeypatch.setenv("TZ", zone)
     monkeypatch.setenv("REMEMBRANCER_EMBEDDINGS", "none")
-    run("import", "-", "--yes", input="fact,date\nWent to Paris yesterday,2023-05-24")
-    assert "2023-05-24  Went to Paris yesterday" in run("memories", "list").stdout
+    run_process("import", "-", "--yes", input="fact,date\nWent to Paris yesterday,2023-05-24")
+    assert "2023-05-24  Went to Paris yesterday" in run_process("memories", "list").stdout
 
 
 def test_the_model_is_given_the_imported_date(anna, model):
