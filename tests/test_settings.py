@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from helpers import ROOT, run
+from helpers import ROOT, run_process
 from memory_tools import Assistant, SettingsError
 from memory_tools.base.errors import describe
 from memory_tools.settings import NAMES, PREFIX, load_settings, save_variable
@@ -80,7 +80,7 @@ def test_what_only_another_library_reads_is_reported():
     Path(".env").write_text("LANGSMITH_TRACING=true\nLANGGRAPH_STRICT_MSGPACK=true\nHF_TOKEN=x")
     with pytest.warns(UserWarning, match=r"Not used: LANGSMITH_TRACING in \S+\. Move"):
         Assistant.open().close()
-    assert "Warning: Not used: LANGSMITH_TRACING" in run("threads", "list").stderr
+    assert "Warning: Not used: LANGSMITH_TRACING" in run_process("threads", "list").stderr
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(tmp_path):
+    """For `run_process` only: the hub's client reads its address when it is imported."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
@@ -56,7 +57,7 @@ def test_a_download_states_its_size_and_a_bad_file_is_explained(hub):
 def test_the_hubs_token_works_from_a_file(hub, tmp_path):
     (tmp_path / ".env").write_text("HF_TOKEN=hf_mine")
     os.environ["REMEMBRANCER_MODEL"] = "local:owner/gated/model.gguf"
-    assert "not a GGUF model" in run("ask", "Hi").stderr
+    assert "not a GGUF model" in run_process("ask", "Hi").stderr
 
 
 def test_an_unknown_hub_file_is_explained(hub):
