@@ -78,8 +78,9 @@ def _without_traceback(done):
 
 def on_disk(home, *words):
     """Those of these words that any file of the data folder holds, in any letter case."""
-    data = b"\0".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
-    text = data.decode(errors="ignore").lower()
+    files = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
+    assert any(files), f"{home} is missing or empty, so finding nothing there proves nothing."
+    text = b"\0".join(files).decode(errors="ignore").lower()
     return [word for word in words if word.lower() in text]
 
 

@@ -2,8 +2,10 @@
 
 import os
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from cachetools import LRUCache
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -68,11 +70,22 @@ def test_the_cache_sees_another_process_at_once():
         assert set(facts(memories.recall("theremin", limit=999))) == set(FILLER)
 
 
-def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(cache, "snapshots", LRUCache(1200, cache.snapshots.getsizeof))
-    assistant = Assistant.open(store="memory", embeddings="none")
-    for number in range(4):
-        remember(user := assistant.user(f"u{number}"), FILLER)
-        user.memories.recall("kites")
-    cached = [("users", f"u{n}", "memories") in cache.snapshots for n in range(4)]
+@pytest.fixture
+def snapshots():
+    """The cache that the product made, empty."""
+    cache.snapshots.clear()
+    yield cache.snapshots
+    cache.snapshots.clear()
+
+
+def test_the_cache_is_bounded_at_200_000_rows(snapshots):
+    busy = [("users", name, "memories") for name in ("vera", "omar")]
+    for namespace in busy:  # stand-ins for years of history, which leave room for 1,200 rows
+        snapshots[namespace] = ("", SimpleNamespace(rows=range(99_400)))
+    with Assistant.open(store="memory", embeddings="none") as assistant:
+        for number in range(4):
+            remember(user := assistant.user(f"u{number}"), FILLER)
+            user.memories.recall("kites")
+            assert all(map(snapshots.get, busy))  # which also makes them the last to go
+        cached = [("users", f"u{n}", "memories") in snapshots for n in range(4)]
     assert cached == [False, False, True, True]

@@ -268,6 +268,9 @@ def test_any_field_may_hold_anything(make, data):
     part[key] = None if key == "user_id" else data.draw(VALUES)
     contents = read_import(file([make("c0", "Fine", "Hi"), chat]))
     assert len(contents.chats) + len(contents.skipped) == 2
+    assert [message["text"] for message in contents.chats[0].messages] == ["Hi"]
+    if key in ("title", "name") or str(key).endswith(("_time", "_at", "timestamp")):
+        assert not contents.skipped  # a chat is not lost for its title or a date
 
 
 def test_the_command_takes_a_zip_from_a_path_or_a_pipe(anna):

@@ -259,15 +259,23 @@ _PIECES = [
 ]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(_PIECES), max_size=30), st.sampled_from(["", "a.csv"]))
-def test_any_text_gives_usable_facts_or_our_own_error(pieces, name):
-    try:
-        entries = parse("".join(pieces), name).entries
-    except InputError as error:
-        assert str(error).endswith(".")
-    else:
+def test_any_text_gives_usable_facts_or_our_own_error():
+    read = {"": [], "a.csv": []}
+
+    @settings(max_examples=400, derandomize=True, deadline=None)
+    @given(st.lists(st.sampled_from(_PIECES), max_size=30), st.sampled_from(list(read)))
+    def attempt(pieces, name):
+        try:
+            entries = parse("".join(pieces), name).entries
+        except InputError as error:
+            assert str(error).endswith(".")
+            entries = []
         assert all(e.memory.fact and e.memory.fact == e.memory.fact.strip() for e in entries)
+        read[name].append(bool(entries))
+
+    attempt()
+    # Refusing everything would pass the checks above.
+    assert all(sum(results) > len(results) / 4 for results in read.values())
 
 
 @pytest.mark.parametrize(
