@@ -1,66 +1,95 @@
 """Work that must outlive a run of the script, which Streamlit abandons at every click."""
 
 import logging
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
-import session
 from memory_tools import RemembrancerError, Turn, User, reporting_to
 from memory_tools.base.errors import describe, log_failure
 
 log = logging.getLogger("memory_tools.app")
 
+Name = tuple[str, ...]
+"""What a job does, and for whom: ("import", user id), or ("turn", user id, thread)."""
+
 
 @dataclass
-class Progress:
+class Job:
     """The latest news of some slow work, for a page to poll."""
 
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
     task: str = ""
     share: float = 0.0
-    done: bool = False
-    result: str | None = None
+    ended: threading.Event = field(default_factory=threading.Event)
+    result: Any = None
+    """The work puts here whatever its page needs."""
     error: str | None = None
+    stopping: threading.Event = field(default_factory=threading.Event)
 
-    def __call__(self, task: str, share: float) -> None:
+    @property
+    def done(self) -> bool:
+        return self.ended.is_set()
+
+    def report(self, task: str, share: float) -> None:
         self.task, self.share = task, share
 
 
-Running = tuple[Turn, Progress]
-
-
 @st.cache_resource(show_spinner=False)
-def _turns() -> dict[tuple[str, str], Running | str]:
-    """By user and thread: the turn that is running, or why the last one failed."""
+def jobs() -> dict[Name, Job]:
+    """For all tabs. A job stays until it is replaced, or a page has shown how it ended."""
     return {}
 
 
-def start_turn(user: User, start: Callable[[], Turn]) -> Turn:
-    progress, turns = Progress(), _turns()
-    with reporting_to(progress):
-        turn = start()
-    turns[key := (user.id, turn.thread)] = running = (turn, progress)
+def start(name: Name, work: Callable[[Job], object], job: Job | None = None) -> Job:
+    job = jobs()[name] = job or Job()
 
-    def note_its_end() -> None:
-        """A reply may be forgotten later, so no copy of it should stay here."""
-        turn.wait()
-        if turns.get(key) is running:
-            turns[key] = _failure_of(turn)
+    def run() -> None:
+        try:
+            with reporting_to(job.report):
+                work(job)
+        except RemembrancerError as error:
+            job.error = str(error)
+        except Exception as error:  # on this thread, nobody else would hear of it
+            log_failure(log, "Work in the background failed", error)
+            job.error = f"Unexpected error: {describe(error)}."
+        finally:
+            job.ended.set()
 
-    threading.Thread(target=note_its_end, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
+    return job
+
+
+def start_turn(user: User, begin: Callable[[], Turn]) -> Turn:
+    """A turn has a thread of its own. Its job holds it while it runs, and then only any error."""
+    job = Job()
+    with reporting_to(job.report):
+        turn = job.result = begin()
+
+    def wait_for_it(job: Job) -> None:
+        try:
+            turn.reply()
+        finally:
+            job.result = None  # a reply may be forgotten later, so no copy should stay here
+
+    start(("turn", user.id, turn.thread), wait_for_it, job)
     return turn
 
 
-def state_of(user: User, thread: str) -> tuple[Running | None, str | None]:
+def state_of(user: User, thread: str) -> tuple[tuple[Turn, Job] | None, str | None]:
     """The chat's running turn, or else why its last one failed."""
-    state = _turns().get((user.id, thread), "")
-    if isinstance(state, str):
-        return None, state or None
-    return (state, None) if state[0].running else (None, _failure_of(state[0]) or None)
+    if not (job := jobs().get(("turn", user.id, thread))):
+        return None, None
+    if (turn := job.result) and turn.running:
+        return (turn, job), None
+    job.ended.wait(timeout=1)  # it learns of the turn's end a moment later
+    return None, job.error
 
 
 def stop_turn(user: User, thread: str) -> None:
@@ -69,47 +98,8 @@ def stop_turn(user: User, thread: str) -> None:
         running[0].wait(timeout=10)
 
 
-def _failure_of(turn: Turn) -> str:
-    try:
-        turn.reply()
-    except RemembrancerError as error:
-        return str(error)
-    return ""
-
-
-@st.cache_resource(show_spinner=False)
-def loading_models() -> Progress:
-    """Starts the models. Clear it to start them anew."""
-    return start(session.assistant().load_models)
-
-
-@st.cache_resource(show_spinner=False)
-def imports() -> dict[str, Progress]:
-    """Each user's import that is running, or whose outcome has not been shown yet."""
-    return {}
-
-
-def start(work: Callable[[], str | None]) -> Progress:
-    progress = Progress()
-
-    def run() -> None:
-        try:
-            with reporting_to(progress):
-                progress.result = work()
-        except RemembrancerError as error:
-            progress.error = str(error)
-        except Exception as error:  # on this thread, nobody else would hear of it
-            log_failure(log, "Work in the background failed", error)
-            progress.error = f"Unexpected error: {describe(error)}."
-        finally:
-            progress.done = True
-
-    threading.Thread(target=run, daemon=True).start()
-    return progress
-
-
 @st.fragment(run_every=0.5)
-def follow(job: Progress, task: str = "") -> None:
+def follow(job: Job, task: str = "") -> None:
     """A bar for started work, named `task` until that reports. Its end redraws the page."""
     if job.done:
         st.rerun()

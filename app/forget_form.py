@@ -1,14 +1,22 @@
 """The question before forgetting, wherever it is asked."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import streamlit as st
 
-from memory_tools import ForgetPlan, Memory, Mention
+import ticks
+from memory_tools import ForgetPlan, Memory, Mention, Wordings
 from safe_text import literal, show_note
 
-_MENTIONS_AT_ONCE = 50
+Part = TypeVar("Part", bound=Memory | Wordings | Mention)
+
+_HEADINGS = {
+    "memory": "",
+    "doubtful": "Perhaps you mean these memories. Tick any that should go:",
+    "sure": "These sentences will be cut from your chats:",
+    "near": "These are doubtful. Tick any that should go:",
+}
 _KINDS: tuple[Literal["primary", "secondary"], ...] = ("primary", "secondary")
 _WHO = {"user": "You", "assistant": "Reply", "title": "Title"}
 
@@ -20,14 +28,16 @@ def show(
     key: str,
     labels: tuple[str, str] = ("Forget", "Keep"),
 ) -> None:
-    # Streamlit forgets a box that is out of sight, so the person's changes are kept here.
     if st.session_state.get(f"{key}_plan") != plan.request:
-        st.session_state[f"{key}_plan"], st.session_state[f"{key}_ticks"] = plan.request, {}
-    plan = _with_memories(plan, key)
-    sure = [mention for mention in plan.mentions if mention.ticked]
-    near = [mention for mention in plan.mentions if not mention.ticked]
-    spared = _changed("These sentences will be cut from your chats", sure, key, "sure")
-    added = _changed("These are doubtful. Tick any that should go", near, key, "near")
+        st.session_state[f"{key}_plan"] = plan.request
+        for name in _HEADINGS:
+            ticks.reset(f"{key}_{name}")
+    going: list[Memory | Wordings] = [*plan.memories, *plan.wordings]
+    kept = _flipped(going, key, "memory", ticked=True)
+    meant = _flipped(plan.doubtful, key, "doubtful", ticked=False)
+    plan = plan.tick(*meant).untick(*kept)  # which changes the sentences on offer
+    spared = _flipped([m for m in plan.mentions if m.ticked], key, "sure", ticked=True)
+    added = _flipped([m for m in plan.mentions if not m.ticked], key, "near", ticked=False)
     plan = plan.untick(*spared).tick(*added)
     if plan.related:
         facts = "; ".join(memory.fact for memory in plan.related[:5])
@@ -49,48 +59,25 @@ def show(
             on_yes(plan) if answer == "yes" else on_no()
 
 
-def _with_memories(plan: ForgetPlan, key: str) -> ForgetPlan:
-    def box(id: str, label: str, ticked: bool) -> bool:
-        return st.checkbox(label, ticked, key=f"{key}_memory_{id}")
-
-    with st.container(gap=None, height=260 if len(plan.memories) > 7 else "content"):
-        kept = [memory for memory in plan.memories if not box(memory.id, _label(memory), True)]
-        kept_wordings = [
-            some
-            for some in plan.wordings
-            if not box(some.id, f"**{literal('; '.join(some.facts))}** :gray[(a wording)]", True)
-        ]
-        if plan.doubtful:
-            show_note("Perhaps you mean these memories. Tick any that should go:")
-        added = [memory for memory in plan.doubtful if box(memory.id, _label(memory), False)]
-    return plan.tick(*added).untick(*kept, *kept_wordings)
-
-
-def _label(memory: Memory) -> str:
-    before = "; ".join(wording.fact for wording in memory.history)
-    return f"**{literal(memory.fact)}**" + (
-        f" :gray[(before: {literal(before)})]" if before else ""
-    )
-
-
-def _changed(heading: str, mentions: Sequence[Mention], key: str, part: str) -> list[Mention]:
-    """Shows a box for each mention, and returns those whose box the person has flipped."""
-    if not mentions:
+def _flipped(parts: Sequence[Part], key: str, name: str, *, ticked: bool) -> list[Part]:
+    """Shows a box for each part, and returns those whose box the person has changed."""
+    if not parts:
         return []
-    ticks: dict[str, bool] = st.session_state[f"{key}_ticks"]
-    show_note(f"{heading}:")
-    many = len(mentions) > _MENTIONS_AT_ONCE
-    every = many and st.toggle(f"Show all {len(mentions):,}", key=f"{key}_{part}")
-    thread = None
-    with st.container(gap=None, height=260 if len(mentions) > 5 else "content"):
-        for mention in mentions if every else mentions[:_MENTIONS_AT_ONCE]:
-            if mention.thread != thread:
-                show_note(f"In “{mention.thread_title}”", "chat-name")
-                thread = mention.thread
-            who, why = _WHO[mention.role], literal(mention.why)
-            label = f":gray[{who}:] {literal(mention.text)} :gray[:small[({why})]]"
-            before = ticks.get(mention.id, mention.ticked)
-            ticks[mention.id] = st.checkbox(label, before, key=f"{key}_{mention.id}")
-    return [
-        mention for mention in mentions if ticks.get(mention.id, mention.ticked) != mention.ticked
-    ]
+    if _HEADINGS[name]:
+        show_note(_HEADINGS[name])
+    chosen = ticks.show([_box(part, ticked) for part in parts], f"{key}_{name}")
+    return [part for part in parts if (part.id in chosen) != ticked]
+
+
+def _box(part: Memory | Wordings | Mention, ticked: bool) -> ticks.Box:
+    if isinstance(part, Mention):
+        why = f":gray[:small[({literal(part.why)})]]"
+        label = f":gray[{_WHO[part.role]}:] {literal(part.text)} {why}"
+        return ticks.Box(part.id, part.text, ticked, label, f"In “{part.thread_title}”")
+    if isinstance(part, Wordings):
+        text, aside = "; ".join(part.facts), "a wording"
+    else:
+        before = "; ".join(wording.fact for wording in part.history)
+        text, aside = part.fact, before and f"before: {literal(before)}"
+    label = f"**{literal(text)}**" + (f" :gray[({aside})]" if aside else "")
+    return ticks.Box(part.id, text, ticked, label)

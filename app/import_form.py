@@ -36,7 +36,7 @@ class Preview:
 
 
 def show(user: User) -> None:
-    job = background.imports().get(user.id)
+    job = background.jobs().get(("import", user.id))
     if job and not job.done:
         background.follow(job, "Importing")
         st.caption("It goes on if you leave this page.")
@@ -49,7 +49,7 @@ def show(user: User) -> None:
             st.session_state.pop("preview", None)
     except RemembrancerError as error:
         show_error(str(error))
-    background.imports().pop(user.id, None)
+    background.jobs().pop(("import", user.id), None)
     if job and job.error:
         show_error(f"{job.error} What was imported stays; import the file again to finish.")
     elif job and job.result:
@@ -107,21 +107,24 @@ def _show_preview(user: User, preview: Preview) -> None:
     st.markdown(f"**{report.summary(done=False)}**")
     if report.cautions:
         st.info("\n\n".join(map(literal, report.cautions)), icon=":material/info:")
-    ticked = ticks.show(list(map(str, choices)), f"import_{preview.key}", ticked=True)
+    boxes = [ticks.Box(str(at), str(choice), ticked=True) for at, choice in enumerate(choices)]
+    ticked = ticks.show(boxes, f"import_{preview.key}")
     if report.skipped:
         with st.expander(f"{len(report.skipped):,} skipped, and why", expanded=True):
             _show_lines(list(map(str, report.skipped)))
-    without = [choice for at, choice in enumerate(choices) if at not in ticked]
+    without = [choice for at, choice in enumerate(choices) if str(at) not in ticked]
     label = f"Import {len(ticked):,} of {len(choices):,}" if without else "Import"
+
+    def bring_in(job: background.Job) -> None:
+        # Only the counts are kept: the report quotes facts, which may be forgotten later.
+        job.result = user.import_file(preview.contents, without=without).summary(done=True)
+
     # Not a callback, which would be given the text as it stood before the last edit.
     nothing = not (ticked or report.preferences)
     if report.changes_anything and st.button(label, type="primary", disabled=nothing):
         st.session_state["imports_started"] = st.session_state.get("imports_started", 0) + 1
         del st.session_state["preview"]
-        # Only the counts are kept: the report quotes facts, which may be forgotten later.
-        background.imports()[user.id] = background.start(
-            lambda: user.import_file(preview.contents, without=without).summary(done=True)
-        )
+        background.start(("import", user.id), bring_in)
         st.rerun()
 
 

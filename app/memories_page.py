@@ -9,7 +9,6 @@ import streamlit as st
 
 import access
 import memory_dialogs
-import preferences_form
 import session
 from background import progress_bar
 from memory_tools import TOPICS, Memory, SecretError, User, clock, limits
@@ -40,7 +39,7 @@ def show(user: User) -> None:
         )
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
     _forget_box(user)
-    preferences_form.show(user)
+    _preferences(user)
     if everything:
         _list(user, everything)
     else:
@@ -77,6 +76,40 @@ def _forget_box(user: User) -> None:
         with st.spinner("Looking in your memories and chats"):
             plan = user.plan_forget(about=about)
         memory_dialogs.forget(user, plan)
+
+
+def _preferences(user: User) -> None:
+    """Pausing, the use of past chats, and standing instructions."""
+    choices = user.preferences.get()
+
+    def key(name: str) -> str:
+        """It changes with the stored value, so a box never shows what another tab has replaced."""
+        return f"{name}_{user.id}_{hash(getattr(choices, name))}"
+
+    def keep(name: str) -> None:
+        with session.reporting_errors():
+            user.preferences.update(**{name: st.session_state[key(name)]})
+            session.tell("Saved.")
+
+    with st.expander("Preferences and standing instructions"):
+        for name, label in (
+            ("saving", "Save new memories from chats"),
+            ("past_chats", "Let the assistant look at my other chats"),
+        ):
+            st.toggle(label, getattr(choices, name), key(name), on_change=keep, args=[name])
+        with st.form("instructions", border=False):
+            st.text_area(
+                "Standing instructions, given to the model with every message",
+                choices.instructions,
+                key=key("instructions"),
+                max_chars=limits.MAX_INSTRUCTIONS,
+                placeholder="Use metric units. Skip the pleasantries.",
+            )
+            st.form_submit_button("Keep instructions", on_click=keep, args=["instructions"])
+    if not choices.saving:
+        st.info(
+            "Saving is paused: nothing new is learned from your chats.", icon=":material/pause:"
+        )
 
 
 def _list(user: User, everything: list[Memory]) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 import memory_dialogs
 import session
-from background import Progress
+from background import Job
 from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User
 from memory_tools.base.receipt import counted
 from safe_text import show_copy_button, show_note, show_reply
@@ -51,7 +51,7 @@ def _forget(user: User, message: Message) -> None:
 
 
 @st.fragment(run_every=0.2)
-def show_live(turn: Turn, progress: Progress) -> None:
+def show_live(turn: Turn, job: Job) -> None:
     """Only this part is drawn again and again, so the rest of the page stays usable."""
     if not turn.running:
         st.rerun()
@@ -67,8 +67,8 @@ def show_live(turn: Turn, progress: Progress) -> None:
         with st.container(gap="xsmall"):
             if text:
                 show_reply(text)
-            elif progress.task and progress.share < 1:
-                show_note(f"{progress.task}… {progress.share:.0%}", "waiting")
+            elif job.task and job.share < 1:
+                show_note(f"{job.task}… {job.share:.0%}", "waiting")
             else:
                 show_note("Thinking…", "waiting")
             for fact in dict.fromkeys(saved):

@@ -30,7 +30,7 @@ def ready() -> bool:
         st.caption("An assistant that remembers you. First, choose the model that it talks with.")
         _choices(in_use)
         return False
-    loading = background.loading_models()
+    loading = _loading()
     if loading.task and not loading.done:
         st.title("Getting ready", anchor=False)
         st.caption("This happens once. It is safe to close the app and come back.")
@@ -40,9 +40,19 @@ def ready() -> bool:
         with st.container():
             show_error(loading.error)
             with st.container(horizontal=True):
-                st.button("Try again", on_click=background.loading_models.clear)
+                st.button("Try again", on_click=_load_anew)
                 link()
     return True
+
+
+def _loading() -> background.Job:
+    """The job that starts the models. The first call starts it."""
+    assistant, started = session.assistant(), background.jobs().get(("models",))
+    return started or background.start(("models",), lambda _: assistant.load_models())
+
+
+def _load_anew() -> None:
+    background.jobs().pop(("models",), None)
 
 
 def link() -> None:
@@ -160,8 +170,8 @@ def _use_embedded() -> None:
 
 
 def _start_chatting(warning: str | None) -> None:
-    background.loading_models.clear()
-    loading, deadline = background.loading_models(), time.monotonic() + 3
+    _load_anew()
+    loading, deadline = _loading(), time.monotonic() + 3
     while not (loading.task or loading.done) and time.monotonic() < deadline:
         time.sleep(0.1)  # long enough to learn whether there is a download to show
     if warning:

@@ -1,16 +1,25 @@
 """The sidebar: who is talking, the pages, and that person's chats."""
 
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
 import streamlit as st
 
 import access
-import chat_list
+import background
 import dialogs
+import forget_form
 import session
-from memory_tools import User, limits
+from memory_tools import ForgetPlan, Match, Thread, UncleanError, User, clock, limits
+from memory_tools.base.receipt import counted
 from memory_tools.serve import sign_in
 from safe_text import literal, show_note
 
 _MOST_USERS = 1_000
+_CHATS_AT_ONCE = 25
+_A_TURNS_MESSAGES = 20
+_AGES = {"Today": 0, "Yesterday": 1, "Previous 7 days": 7, "Previous 30 days": 30}
 
 
 def show(user: User) -> None:
@@ -29,7 +38,7 @@ def show(user: User) -> None:
         _link("Memories", ":material/bookmarks:", user, "memories")
         _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
-    chat_list.show(user)
+    _chats(user)
     settings = session.settings()
     if settings.uses_embedded_model and (settings.model or settings.allow_download):
         show_note("The embedded model is small. See Model for a better one.")
@@ -86,3 +95,117 @@ def _ask_which(key: str, name: str, existing: str) -> None:
 def _become(name: str) -> None:
     session.go(session.assistant().add_user(name).id)
     dialogs.close()
+
+
+def _chats(user: User) -> None:
+    """By date, or those that a search finds."""
+    if not (threads := user.threads.all()):
+        return
+    hint, key = session.search_hint(user, "chats"), f"search_chats_{user.id}"
+    query = st.text_input(
+        hint, key=key, type="search", placeholder=hint, label_visibility="collapsed"
+    ).strip()
+    with st.container():
+        if user.threads.backlog().waiting > _A_TURNS_MESSAGES:
+            _embedding(user)
+    with st.container(key="threads", gap=None):
+        _found(user, query, threads) if query else _by_date(user, threads)
+
+
+@st.fragment(run_every=5)
+def _embedding(user: User) -> None:
+    backlog = user.threads.backlog()
+    if backlog.failure:
+        show_note(f"Some chats can be found only by keyword for now. {backlog.failure}.")
+    elif backlog.waiting:
+        share = 1 - backlog.waiting / backlog.total
+        st.progress(share, f"Keywords work. Preparing search by meaning: {int(100 * share)}%")
+
+
+def _by_date(user: User, threads: list[Thread]) -> None:
+    shown = st.session_state.get(key := f"threads_shown_{user.id}", _CHATS_AT_ONCE)
+    listed = threads[:shown] + [t for t in threads[shown:] if t.id == session.thread()]
+    for age, group in groupby(listed, key=_age):
+        show_note(age, "group")
+        for thread in group:
+            _row(user, thread)
+    if len(threads) > shown and st.button("Show older chats", type="tertiary"):
+        st.session_state[key] = shown + _CHATS_AT_ONCE
+        st.rerun()
+
+
+def _age(thread: Thread) -> str:
+    day = clock.local_day(thread.updated_at)
+    days = (clock.today() - day).days
+    return next((name for name, most in _AGES.items() if days <= most), f"{day:%B %Y}")
+
+
+def _found(user: User, query: str, threads: list[Thread]) -> None:
+    """The chats with that in their title or their words; then any only near in meaning."""
+    matches: dict[str, Match] = {}
+    with session.reporting_errors(), background.progress_bar():
+        matches = {
+            match.message.thread: match for match in user.search_chats(query, _CHATS_AT_ONCE)
+        }
+    by_id = {thread.id: thread for thread in threads}
+    titled = [thread.id for thread in threads if query.casefold() in thread.title.casefold()]
+    exact = dict.fromkeys([*titled[:_CHATS_AT_ONCE], *(id for id in matches if matches[id].exact)])
+    near = [id for id in matches if id not in exact]
+    if not exact:
+        show_note("No chat has those words.", "group")
+    for id in (id for id in [*exact, *near] if id in by_id):
+        if near and id == near[0]:
+            show_note("Nearest in meaning", "group")
+        match = matches.get(id)
+        _row(user, by_id[id], match.message.id if match else None)
+        if match:
+            show_note(match.excerpt, "excerpt")
+
+
+def _row(user: User, thread: Thread, message: str | None = None) -> None:
+    is_open = thread.id == session.thread()
+    with st.container(horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
+        st.button(
+            literal(thread.title),
+            key=f"open_{thread.id}",
+            type="secondary" if is_open else "tertiary",
+            width="stretch",
+            wrap=False,
+            on_click=session.go,
+            args=[user.id],
+            kwargs={"thread": thread.id, "message": message},
+        )
+        if is_open:
+            session.icon_button("Rename", "this chat", "edit", "rename", _rename, user, thread)
+            session.icon_button("Delete", "this chat", "delete", "delete", _delete, user, thread)
+
+
+@dialogs.dialog("Rename this chat")
+def _rename(key: str, user: User, thread: Thread) -> None:
+    with st.form(key, border=False):
+        title = st.text_input("Title", thread.title, limits.MAX_NAME, f"{key}_title")
+        if st.form_submit_button("Rename", type="primary"):
+            user.threads.rename(thread.id, title)
+            dialogs.close()
+
+
+@dialogs.dialog("Delete this chat?", width="medium")
+def _delete(key: str, user: User, thread: Thread) -> None:
+    def delete(plan: ForgetPlan | None = None) -> None:
+        background.stop_turn(user, thread.id)
+        with session.reporting_errors():
+            with suppress(*[UncleanError] if plan else []):  # forgetting will meet it too
+                user.threads.delete(thread.id)
+            session.go(user.id)
+            session.tell(f"Deleted, and forgot {user.forget(plan)}." if plan else "Deleted.")
+        dialogs.close()
+
+    st.text(thread.title)
+    learned = [memory.id for memory in user.memories.learned_in(thread.id)]
+    label = f"Also forget the {counted(len(learned), 'memory', 'memories')} learned in it"
+    if learned and st.toggle(label, key=f"{key}_also"):
+        plan = user.plan_forget(learned)
+        plan = replace(plan, mentions=tuple(m for m in plan.mentions if m.thread != thread.id))
+        forget_form.show(plan, delete, dialogs.close, key, ("Delete and forget", "Cancel"))
+    elif st.button("Delete chat", type="primary"):
+        delete()

@@ -9,16 +9,18 @@ import access
 import background
 import dialogs
 import import_form
-import learn_form
 import session
-from memory_tools import Format, PastImport, User, clock
-from safe_text import show_note
+import ticks
+from memory_tools import Format, PastImport, Proposal, User, clock
+from memory_tools.base.receipt import counted
+from safe_text import show_error, show_note
 
 _EXPORTS: dict[Format, tuple[str, str, str]] = {
     "json": ("Everything", "json", "Memories, their history, and chats. It restores whole."),
     "markdown": ("For reading", "md", "Memories and chats."),
     "csv": ("Spreadsheet", "csv", "Memories only."),
 }
+_CHATS_AT_ONCE = 10
 
 
 def show(user: User) -> None:
@@ -30,7 +32,7 @@ def show(user: User) -> None:
         with st.container():
             _past_imports(user)
         with st.container():
-            learn_form.show(user)
+            _learning(user)
     st.subheader("Export", anchor=False)
     _offer_export(user)
 
@@ -41,7 +43,7 @@ def show_if_importing(user: User) -> None:
 
 
 def _is_importing(user: User) -> bool:
-    job = background.imports().get(user.id)
+    job = background.jobs().get(("import", user.id))
     return bool(job and not job.done)
 
 
@@ -61,6 +63,75 @@ def _undo(key: str, user: User, past: PastImport) -> None:
         with session.reporting_errors(), st.spinner("Undoing"):
             session.tell(str(user.undo_import(past.id)))
         dialogs.close()
+
+
+def _learning(user: User) -> None:
+    """The chat model looks for facts in imported chats, and the person ticks those to keep."""
+    if not (ids := user.imported_chats()):
+        background.jobs().pop(("learn", user.id), None)
+        return
+    st.subheader("Learn from imported chats", anchor=False)
+    reading = background.jobs().get(("learn", user.id))
+    if reading is None:
+        _offer_reading(user, ids)
+    elif not reading.done:
+        background.follow(reading, "Reading")
+        st.button("Stop and choose", on_click=reading.stopping.set)
+    else:
+        _choose_facts(user, reading)
+
+
+def _offer_reading(user: User, ids: list[str]) -> None:
+    settings, read = session.settings(), st.session_state.get(f"chats_read_{user.id}", 0) % len(ids)
+    some = ids[read : read + _CHATS_AT_ONCE]
+    how = "It takes the embedded model some seconds a message."
+    st.caption(
+        "The chat model reads what you wrote and proposes facts. You tick those to keep. "
+        + (how if settings.uses_embedded_model else "Those messages go to its provider.")
+    )
+    label = f"Read the {'next' if read else 'newest'} {counted(len(some), 'chat')}"
+    if settings.needs_consent:
+        st.button("Choose a model first", on_click=session.go, args=[user.id])
+    elif st.button(label):
+        st.session_state[f"chats_read_{user.id}"] = read + len(some)
+        background.start(("learn", user.id), partial(_read, user, some))
+        st.rerun()
+
+
+def _read(user: User, chats: list[str], job: background.Job) -> None:
+    job.result = []  # what is found before a failure stays
+    job.result.extend(user.propose_facts(chats, stop=job.stopping))
+
+
+def _choose_facts(user: User, reading: background.Job) -> None:
+    if reading.error:
+        show_error(reading.error)
+    found = _still_said(user, reading.result)
+    boxes = [
+        ticks.Box(str(at), f"[{clock.local_day(it.at)}] {it.fact}", ticked=False)
+        for at, it in enumerate(found)
+    ]
+    st.caption("Tick those that are still true." if found else "No new facts were found.")
+    ticked = ticks.show(boxes, f"learn_{reading.id}_{len(found)}")
+    chosen = [it for at, it in enumerate(found) if str(at) in ticked]
+    with st.container(horizontal=True):
+        keep = found and st.button(f"Keep {len(chosen)}", type="primary", disabled=not chosen)
+        if keep or st.button("Discard" if found else "OK"):
+            with session.reporting_errors():
+                for it in chosen if keep else []:
+                    user.memories.save(it.fact, at=it.at, source=it.source)
+                background.jobs().pop(("learn", user.id), None)
+                if keep:
+                    session.tell(f"Kept {counted(len(chosen), 'fact')}.")
+            st.rerun()
+
+
+def _still_said(user: User, found: list[Proposal]) -> list[Proposal]:
+    """Less those whose message has since been deleted, or had something forgotten."""
+    chats = {it.source.thread for it in found}.intersection(t.id for t in user.threads.all())
+    messages = (message for chat in chats for message in user.threads.messages(str(chat)))
+    said = {message.id: message.text for message in messages}
+    return [it for it in found if said.get(str(it.source.message)) == it.said]
 
 
 def _offer_export(user: User) -> None:

@@ -193,9 +193,10 @@ def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
     last = next(m for m in asked.pending_forget.mentions if m.text == "My Kazan trip 55.")
     app.query_params.update(thread=asked.thread)
     key = f"forget_{asked.thread}"
-    app.run().toggle(key=f"{key}_sure").set_value(True).run()
-    app.checkbox(key=f"{key}_{last.id}").uncheck().run()
-    app.toggle(key=f"{key}_sure").set_value(False).run()
+    app.run().text_input(key=f"{key}_sure_filter").set_value("trip 55").run()
+    app.checkbox(key=f"{key}_sure_{last.id}").uncheck().run()
+    app.text_input(key=f"{key}_sure_filter").set_value("").run()
+    assert last.text not in str([box.label for box in app.checkbox]).replace("\\", "")
     app.button(key=f"{key}_yes").click().run()
     assert anna.threads.messages(thread)[0].text.replace("[forgotten]", "").strip() == last.text
 
