@@ -91,3 +91,6 @@ def main() -> None:
             raise
         note(f"Unexpected error: {describe(error)}. Set REMEMBRANCER_DEBUG=1 to see where.")
         sys.exit(1)
+    finally:  # they were this command's, and the process may run another
+        terminal.flags.clear()
+        terminal.settings.cache_clear()

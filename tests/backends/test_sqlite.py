@@ -13,14 +13,13 @@ from memory_tools import Assistant, StorageError
 AS_NOBODY = """
 import os, sys
 import memory_tools.assistant.assistant
-from memory_tools.cli import main, terminal
+from memory_tools.cli import main
 main_arguments, sys.argv[1:] = sys.argv[1:], ["memories", "list"]
 try:
     main()  # loads all that it needs while it can still read it
 except SystemExit:
     pass
 os.environ["REMEMBRANCER_HOME"] = main_arguments[0]
-terminal.settings.cache_clear()
 if os.geteuid() == 0:  # root may write to any file
     os.setuid(65534)
 sys.argv[1:] = ["memories", "add", "Likes coffee"]
