@@ -3,9 +3,11 @@
 import os
 import time
 from datetime import date
+from unittest.mock import Mock
 
 import pytest
 import streamlit as st
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from faults import open_assistant
@@ -28,6 +30,8 @@ def assistant(model):
 def app(monkeypatch, openai):
     os.environ["REMEMBRANCER_EMBEDDINGS"] = "none"
     monkeypatch.syspath_prepend(ROOT / "app")
+    # Each AppTest reads every installed package's metadata for components, and we use none.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
     yield AppTest.from_file(ROOT / "app" / "main.py", default_timeout=120)
     st.cache_resource.clear()
 
@@ -58,7 +62,9 @@ def field(widgets, label):
 def seen(app):
     """All the text on the page."""
     plain = [e.value for kind in ("text", "error", "warning", "caption") for e in app.get(kind)]
-    return "\n".join(plain + [element.proto.body for element in app.get("html")]).replace("\\", "")
+    html = [element.proto.body for element in app.get("html")]
+    shown = [body for body in html if not body.startswith(("<script", "<style"))]
+    return "\n".join(plain + shown).replace("\\", "")
 
 
 def refused(app):

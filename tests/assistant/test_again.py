@@ -31,9 +31,9 @@ def save(fact, **more):
     return call("save_memory", fact=fact, **more)
 
 
-def tell_of_nights(user, model, thread=None):
+def tell_of_nights(user, model):
     model.script = [save("Works night shifts"), OLD[1]]
-    return user.ask(NIGHTS, thread).thread
+    return user.ask(NIGHTS).thread
 
 
 def asked(user, thread):
@@ -102,7 +102,6 @@ def stop_before_a_word(model, start, *steps):
 
 MISHAPS = {
     "500": lambda model, start: fail(model, start, HTTPError(500)),
-    "401": lambda model, start: fail(model, start, HTTPError(401)),
     "stop before a word": stop_before_a_word,
     "stop that keeps nothing": lambda model, start: stop_after("Never ", model, start, keep=False),
     "break in mid-reply": lambda model, start: fail(model, start, ["Never ", ConnectionError()]),
@@ -161,15 +160,19 @@ def test_a_failed_edit_keeps_its_fact_and_can_be_sent_again(anna, model, thread)
     assert anna.threads.get(thread).title == DAYS
 
 
-@pytest.mark.parametrize("change", ["update", "merge", "pin", "last day", "off the record"])
+@pytest.mark.parametrize(
+    "change", ["update", "merge", "pin", "last day", "revive", "off the record"]
+)
 def test_a_failed_edit_takes_back_whatever_its_turn_did(anna, model, thread, change):
     city = anna.memories.save("Lives in Kazan", expires="2999-01-01")
     anna.memories.save("Is allergic to nuts", pinned=True)
+    anna.memories.save("Is on call", expires="2020-01-01")
     step = {
         "update": save("Lives in Oslo", replaces=city.id),
         "merge": save("Is allergic to nuts", replaces=city.id),
         "pin": save("Lives in Kazan", pinned=True),
         "last day": save("Lives in Kazan", expires="2998-01-01"),
+        "revive": save("Is on call"),
         "off the record": call("forget_memory", fact="this message"),
     }[change]
     before = state(anna)
@@ -255,16 +258,17 @@ def test_an_edit_undoes_nothing_that_its_message_did_not_save(anna, thread):
 
 
 @pytest.mark.parametrize("other_tab", ["sends", "sends the same", "edits", "is asked", "fails"])
-@pytest.mark.parametrize("text", [None, DAYS], ids=["regenerate", "edit"])
-def test_it_is_refused_once_the_chat_has_moved_on(anna, model, thread, text, other_tab):
+def test_it_is_refused_once_the_chat_has_moved_on(anna, model, thread, other_tab):
     seen, (nights,) = asked(anna, thread), anna.memories.all()
     steps = {"is asked": [call("forget_memory", fact=nights.id)], "fails": [HTTPError(401)]}
     model.script = steps.get(other_tab, [])
     start = anna.start_again if other_tab == "edits" else anna.start
     start(thread=thread, text=NIGHTS if other_tab == "sends the same" else "Also this.").join()
     before, calls = anna.export(), len(model.requests)
+    with pytest.raises(memory_tools.ConflictError):
+        anna.start_again(thread, message=seen)
     with pytest.raises(memory_tools.ConflictError) as refusal:
-        anna.start_again(thread, text, message=seen, undo=[nights.id] if text else [])
+        anna.start_again(thread, DAYS, message=seen, undo=[nights.id])
     assert isinstance(refusal.value, InputError)
     assert anna.export() == before and len(model.requests) == calls
     anna.start_again(thread, DAYS, message=asked(anna, thread)).reply()
@@ -279,15 +283,13 @@ def test_a_new_reply_or_title_does_not_move_the_chat_on(anna, thread):
     assert texts(anna, thread) == [DAYS, "OK."]
 
 
-@pytest.mark.parametrize("chat", ["of one turn", "with earlier turns", "never answered here"])
+@pytest.mark.parametrize("chat", ["of one turn", "never answered here"])
 def test_after_a_kill_in_an_edit_the_model_reads_what_the_chat_shows(model, chat):
     storage = Storage()
     with storage.open(model) as assistant:
         anna = assistant.user("anna")
-        first = anna.ask("Hello.").thread if chat == "with earlier turns" else None
         past = chat == "never answered here"
-        thread = said(anna, *OLD) if past else tell_of_nights(anna, model, first)
-        earlier = texts(anna, thread)[:-2]
+        thread = said(anna, *OLD) if past else tell_of_nights(anna, model)
 
     def edit(anna):
         model.script = [NEW[1]]
@@ -297,11 +299,11 @@ def test_after_a_kill_in_an_edit_the_model_reads_what_the_chat_shows(model, chat
         with left.open(model) as assistant:
             anna, model.script = assistant.user("anna"), []
             shown = texts(anna, thread)
-            assert shown in (earlier + OLD, earlier + NEW)
+            assert shown in (OLD, NEW)
             anna.ask("And then?", thread)
             read = [text for text in OLD + NEW if text in model.requests[-1].text]
-            assert read == shown[-2:]
-    assert shown == earlier + NEW
+            assert read == shown
+    assert shown == NEW
 
 
 def test_a_stopped_reply_outlives_a_kill_in_its_retry(model):

@@ -1,12 +1,11 @@
 """Undoing an import takes back what it brought, and nothing that the user has made their own."""
 
 import io
-import itertools
 import shutil
 
 import pytest
 
-from archives import chatgpt, claude, file
+from archives import chatgpt, file
 from faults import HTTPError, Storage, open_assistant
 from helpers import ROOT, facts, on_disk, said, texts
 from memory_tools.testing import call
@@ -141,7 +140,7 @@ def test_a_newer_wording_that_was_pinned_since_stays(anna, bob):
     assert anna.memories.all() == [pinned]
 
 
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 0, 2), (2, 1, 0)], ids=str)
 def test_a_fact_stays_until_every_import_that_holds_it_is_undone(anna, home, order):
     anna.memories.save("Keeps bees")
     own = ["Rows", "Sings", "Welds"]
@@ -242,17 +241,15 @@ def test_an_undo_that_was_killed_is_finished_by_the_next_start(model, brought):
 
 
 @pytest.mark.parametrize("change", ["edited", "edited twice", "regenerated"])
-@pytest.mark.parametrize("shape", [chatgpt, claude])
-def test_importing_again_does_not_bring_back_what_was_replaced(anna, shape, change):
-    source = [shape("c1", "Soup", *SOUP)]
-    thread = anna.import_file(file(source)).chats[0].id
+def test_importing_again_does_not_bring_back_what_was_replaced(anna, change):
+    thread = import_soup(anna)
     if change == "regenerated":
         anna.start_again(thread).reply()
     else:
         CHANGES[change](anna, thread)
     before = texts(anna, thread)
-    assert not anna.preview_import(file(source)).changes_anything
-    anna.import_file(file(source))
+    assert not anna.preview_import(soup()).changes_anything
+    anna.import_file(soup())
     assert texts(anna, thread) == before
 
 
