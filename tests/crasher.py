@@ -1,17 +1,21 @@
 """Runs one job again and again, killed after its first write, after its second, and so on.
 
-    python crasher.py JOB DATA_FOLDER THREAD
+    echo '["JOB", "DATA_FOLDER", "THREAD"]' | python crasher.py
 
-Each run works on its own copy of the folder, DATA_FOLDER-1, -2, … The last one is not killed.
+Each run works on its own copy of the folder, DATA_FOLDER-1, -2, … The last one is not killed, and
+its exit code is printed. One process takes many jobs, a line each, since starting it is slow.
 """
 
+import gc
 import itertools
+import json
 import os
 import shutil
 import signal
 import sys
+import tempfile
+import traceback
 
-import langchain_openai  # noqa: F401  (imported once, before the forks)
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import PutOp
@@ -20,11 +24,25 @@ from langgraph.store.sqlite import SqliteStore
 from memory_tools import Assistant
 from memory_tools.testing import ScriptedModel, call
 
+
+def edit(assistant, thread):
+    anna = assistant.user("anna")
+    undo = [anna.memories.find("Works night shifts").id]
+    anna.start_again(thread, "I work day shifts.", undo=undo).reply()
+
+
 JOBS = {
     "forget": lambda assistant, thread: assistant.user("anna").confirm(thread, approve=True),
     "everything": lambda assistant, _: assistant.user("anna").erase_everything(),
     "turn": lambda assistant, thread: assistant.user("anna").ask("I play the theremin.", thread),
     "upgrade": lambda assistant, _: assistant.user("anna@example.com"),
+    "regenerate": lambda assistant, thread: assistant.user("anna").start_again(thread).reply(),
+    "edit": edit,
+    "undo": lambda assistant, _: assistant.user("anna").undo_import(),
+}
+SCRIPTS = {
+    "turn": [call("save_memory", fact="Plays the theremin")],
+    "edit": [call("save_memory", fact="Works day shifts")],
 }
 
 
@@ -42,25 +60,43 @@ def die_after(writes):
 
         setattr(owner, name, watched)
 
-    watch(SqliteStore, "batch", lambda ops: isinstance(ops[0], PutOp))
+    watch(SqliteStore, "batch", lambda ops: any(isinstance(op, PutOp) for op in ops))
     for name in ("put", "put_writes", "delete_thread"):
         watch(SqliteSaver, name)
 
 
-def main(job, folder, thread):
+def opened(job, home, **options):
+    model = ScriptedModel(script=list(SCRIPTS.get(job, [])))
+    embeddings = DeterministicFakeEmbedding(size=8)
+    return Assistant.open(home=home, model=model, embeddings=embeddings, **options)
+
+
+def crash(job, folder, thread):
     for writes in itertools.count(1):
         copy = shutil.copytree(folder, f"{folder}-{writes}")
         if os.fork() == 0:
-            script = [call("save_memory", fact="Plays the theremin")] if job == "turn" else []
-            model, embeddings = ScriptedModel(script=script), DeterministicFakeEmbedding(size=8)
-            with Assistant.open(home=copy, model=model, embeddings=embeddings) as assistant:
-                die_after(writes)
-                JOBS[job](assistant, thread)
+            try:
+                with opened(job, copy) as assistant:
+                    die_after(writes)
+                    JOBS[job](assistant, thread)
+            except BaseException:
+                traceback.print_exc()
+                os._exit(1)
             os._exit(0)
         code = os.waitstatus_to_exitcode(os.wait()[1])
         if code != -signal.SIGKILL:
-            sys.exit(code)
+            break
+    return code
+
+
+def warm_up():
+    """Load what a turn needs once, and not after each fork."""
+    with tempfile.TemporaryDirectory() as home, opened("turn", home, store="memory") as assistant:
+        JOBS["turn"](assistant, None)
+    gc.freeze()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    warm_up()
+    for line in sys.stdin:
+        print(crash(*json.loads(line)), flush=True)
