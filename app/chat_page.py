@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from html import escape
 
 import streamlit as st
@@ -13,7 +14,7 @@ import messages
 import model_page
 import session
 import welcome
-from memory_tools import ForgetPlan, Message, NotFoundError, Turn, User, limits
+from memory_tools import ForgetPlan, Message, NotFoundError, Turn, User
 from safe_text import literal, show_error, show_note
 
 _MESSAGES_AT_ONCE = 60
@@ -85,8 +86,10 @@ def _conversation(user: User, thread: str) -> None:
     running, failure = background.state_of(user, thread)
     history = user.threads.messages(thread)
     last = history[-1] if history else None
-    if last and not last.finished and (running or not _shows_something(last)):
-        history.pop()
+    if last and last.role == "assistant" and (running or not _shows_something(last)):
+        history.pop()  # a reply that is being written or replaced is drawn live
+    if running and history and (edited := st.session_state.get(f"edited_{history[-1].id}")):
+        history[-1] = replace(history[-1], text=edited)
     linked = st.query_params.get("message")
     at = next((at for at, m in enumerate(history) if linked in (m.id, *m.steps)), None)
     shown = st.session_state.get(f"shown_{thread}", _MESSAGES_AT_ONCE)
@@ -110,7 +113,7 @@ def _conversation(user: User, thread: str) -> None:
 
 def _shows_something(reply: Message) -> bool:
     forgot = reply.forgot and reply.forgot.erased_anything
-    return bool(reply.text or reply.saved or reply.refused or forgot)
+    return bool(reply.finished or reply.text or reply.saved or reply.refused or forgot)
 
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:
@@ -126,38 +129,44 @@ def _question(user: User, thread: str, plan: ForgetPlan) -> None:
 def _offer_again(user: User, history: list[Message], asked: Message, failure: str | None) -> None:
     last, thread = history[-1], asked.thread
     answered = last.role == "assistant" and last.finished
-    if failure and not answered:
+    if failure:
         show_error(failure)
     elif not (answered or last.stopped):
         st.caption("This message has no reply yet.")
+    if f"edited_{asked.id}" in st.session_state:
+        st.caption("Your edit got no reply, so nothing was replaced. Its text is kept under Edit.")
+
+    def regenerate() -> Turn:
+        st.session_state.pop(f"edited_{asked.id}", None)
+        return user.start_again(thread, message=asked.id)
+
     with st.container(horizontal=True, key="again"):
         st.button(
             "Regenerate" if answered else "Retry",
             icon=":material/refresh:",
             type="tertiary" if answered else "secondary",
             on_click=_continue,
-            args=[user, lambda: user.start_again(thread)],
+            args=[user, regenerate],
         )
         if st.button("Edit my message", icon=":material/edit:", type="tertiary"):
             _edit(user, asked)
-        if failure and not answered:
+        if failure:
             model_page.link()
 
 
 @dialogs.dialog("Edit and send again", width="medium")
 def _edit(key: str, user: User, asked: Message) -> None:
     taught = [m for m in user.memories.learned_in(asked.thread) if m.source.is_message(asked.id)]
+    draft = st.session_state.get(f"edited_{asked.id}", asked.text)
     with st.form(key, border=False):
-        text = st.text_area("Your message", asked.text, key=f"{key}_text", height="content")
-        undone = [
-            memory
+        text = st.text_area("Your message", draft, key=f"{key}_text", height="content")
+        undo = [
+            memory.id
             for memory in taught
             if st.checkbox(f"Undo “{literal(memory.fact)}”", True, key=f"{key}_{memory.id}")
         ]
-        st.caption("The old message and its reply are replaced.")
+        st.caption("The old message and its reply are replaced, once there is a new reply.")
         if st.form_submit_button("Send", type="primary"):
-            limits.checked(text, "message", limits.MAX_MESSAGE)
-            for memory in undone:
-                user.memories.undo(memory.id, asked.id)
-            _start(user, lambda: user.start_again(asked.thread, text))
+            _start(user, lambda: user.start_again(asked.thread, text, message=asked.id, undo=undo))
+            st.session_state[f"edited_{asked.id}"] = text
             dialogs.close()

@@ -222,8 +222,8 @@ def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
     notes.append(f"{clock.local_day(memory.updated_at):%d %b %Y}")
     if memory.expires:
         notes.append(f"{'ended' if memory.expired else 'until'} {memory.expires:%d %b %Y}")
-    if memory.history:
-        notes.append(counted(len(memory.history), "earlier wording"))
+    if memory.earlier:
+        notes.append(counted(len(memory.earlier), "earlier wording"))
     thread, message = memory.source.thread, memory.source.message
     if thread in threads:
         link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread, message=message))

@@ -1,6 +1,8 @@
 """The dialogs that change or forget something."""
 
+from collections.abc import Callable
 from datetime import date, datetime
+from typing import Any
 
 import streamlit as st
 
@@ -26,31 +28,38 @@ def edit(key: str, user: User, memory: Memory) -> None:
         if day and st.checkbox("It has no last day", key=f"{key}_endless"):
             until = None
         saving = st.form_submit_button("Save", type="primary")
-        if old := _earlier_wordings(key, user, memory):
-            fact, saving = old, True
-    if not saving:
+        version = _earlier_wordings(key, user, memory)
+    if not saving and version is None:
         return
-    expires, twin = ends if until == day else until, user.memories.find(fact)
+    expires = ends if until == day else until
+    twin = user.memories.find(fact if version is None else memory.history[version].fact)
+
+    def save() -> Memory:
+        if version is not None:
+            return user.memories.restore(memory.id, version, was=memory)
+        options: dict[str, Any] = {"pinned": pinned, "expires": expires, "merge": bool(twin)}
+        return user.memories.edit(memory.id, fact, was=memory, **options)
+
     if twin and twin.id != memory.id:
-        _merge(user, memory, twin, pinned, expires)
+        _merge(twin, save)
         st.rerun()
-    user.memories.edit(memory.id, fact, pinned=pinned, expires=expires)
+    save()
     session.tell("Saved.")
     dialogs.close()
 
 
-def _earlier_wordings(key: str, user: User, memory: Memory) -> str | None:
-    """Returns one that is to be restored."""
+def _earlier_wordings(key: str, user: User, memory: Memory) -> int | None:
+    """Returns the version that is to be restored, if any."""
     restored = None
-    if memory.history:
+    if memory.earlier:
         show_note("Earlier wordings", "chat-name")
-    for version, old in reversed(list(enumerate(memory.history))):
+    for version, old in reversed(memory.earlier.items()):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             with st.container(gap=None):
                 st.text(old.fact)
                 show_note(f"{clock.local_day(old.at):%d %b %Y}")
             if st.form_submit_button("Restore", key=f"{key}_restore_{version}"):
-                restored = old.fact
+                restored = version
             if st.form_submit_button("Forget", key=f"{key}_forget_{version}"):
                 forget(user, user.plan_forget(about=old.fact))
                 st.rerun()
@@ -58,14 +67,12 @@ def _earlier_wordings(key: str, user: User, memory: Memory) -> str | None:
 
 
 @dialogs.dialog("Make them one memory?")
-def _merge(
-    key: str, user: User, memory: Memory, twin: Memory, pinned: bool, expires: date | None
-) -> None:
+def _merge(key: str, twin: Memory, save: Callable[[], Memory]) -> None:
     st.markdown(f"Another memory already says **{literal(twin.fact)}**.")
-    st.caption("Together they keep both histories, and any pin or last day that either has.")
+    st.caption("Together they keep both histories, and a pin. Merging ends neither.")
     with st.container(horizontal=True):
         if st.button("Merge", type="primary"):
-            user.memories.edit(memory.id, twin.fact, pinned=pinned, expires=expires, merge=True)
+            save()
             session.tell("Merged.")
             dialogs.close()
         if st.button("Cancel"):

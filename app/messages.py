@@ -32,7 +32,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                 if message.stopped:
                     show_note("You stopped it here.")
                 for memory in (known[id] for id in message.saved if id in known):
-                    _change(user, memory, asked, key=f"undo_{message.id}_{memory.id}")
+                    _change(user, memory, asked, message)
                 _receipts(message, known)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
@@ -82,14 +82,18 @@ def _bubble(role: str) -> AbstractContextManager[object]:
     return st.chat_message(role, avatar=str(avatar))
 
 
-def _change(user: User, memory: Memory, asked: str, key: str) -> None:
+def _change(user: User, memory: Memory, asked: str, reply: Message) -> None:
     """What the message `asked` did to a memory. It can be undone until that changes again."""
 
     def undo() -> None:
         with session.reporting_errors():
             session.tell("Changed back." if user.memories.undo(memory.id, asked) else "Removed.")
 
-    if not (change := memory.change_from(asked)):  # then only its pin or its last day changed
+    change, key = memory.change_from(asked), f"undo_{reply.id}_{memory.id}"
+    if not change and memory.id in reply.reworded:
+        show_note("An update to a memory was undone.")
+        return
+    if not change:  # then only its pin or its last day changed
         ends = f"until {memory.expires:%d %b %Y}" if memory.expires else "with no last day"
         show_note(f"{memory.fact} (now {'' if memory.pinned else 'not '}pinned, {ends})", "updated")
         return

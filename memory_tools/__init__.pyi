@@ -1,6 +1,5 @@
 # The public names. __init__.py reads this list, and so do type checkers and editors.
 
-from .actions import remember as remember
 from .assistant.assistant import Assistant as Assistant
 from .assistant.checkup import checks as checks
 from .assistant.connecting import InUse as InUse
@@ -27,10 +26,11 @@ from .base.errors import SecretError as SecretError
 from .base.errors import SettingsError as SettingsError
 from .base.errors import StorageError as StorageError
 from .base.errors import UncleanError as UncleanError
+from .base.limits import Format as Format
 from .base.progress import reporting_to as reporting_to
 from .base.receipt import Receipt as Receipt
 from .chats.matches import Match as Match
-from .chats.readable import Message as Message
+from .chats.message import Message as Message
 from .chats.record import Thread as Thread
 from .context import Context as Context
 from .forgetting.plan import ForgetPlan as ForgetPlan
@@ -52,10 +52,11 @@ from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .tools import forget_memory as forget_memory
 from .tools import recall_memories as recall_memories
+from .tools import remember as remember
 from .tools import save_memory as save_memory
-from .transfer import Format as Format
 from .transfer.contents import Contents as Contents
 from .transfer.dates import DateOrderError as DateOrderError
 from .transfer.past import PastImport as PastImport
 from .transfer.reading import read_import as read_import
 from .transfer.report import ImportReport as ImportReport
+from .user_memory import UserMemory as UserMemory

@@ -1,12 +1,20 @@
-"""Reading path 3 of 4. Our assistant is one `create_agent` call, for every model and backend."""
+"""Reading path 3 of 4. Our assistant is one `create_agent` call, for every model and database.
+
+Whoever runs it gives it a store, a checkpointer and the user:
+
+    agent = agent.copy({"store": store, "checkpointer": saver})
+    agent.invoke({"messages": "Hi"}, {"configurable": {"thread_id": "1"}}, context=Context("anna"))
+"""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
     ModelCallLimitMiddleware,
+    ModelRequest,
     dynamic_prompt,
 )
 from langchain_core.embeddings import Embeddings
@@ -16,18 +24,15 @@ from langgraph.store.base import IndexConfig
 
 from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.chats.window import recent
+from memory_tools.chats.window import RecentTurnsOnly
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
-from memory_tools.models.calls import BeforeEachCall, ExplainFailure, OneAttempt, Request, Retry
-from memory_tools.models.providers import Connection
-from memory_tools.models.questions import is_embedded
-from memory_tools.settings import Settings
+from memory_tools.user_memory import MEMORY_TOKENS
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
+Middleware = AgentMiddleware[Any, Any]
 
 _MODEL_CALLS_PER_TURN = 8
-_MOST_MEMORY_TOKENS = 2_000
 
 
 def index_config(embedder: Embeddings | None) -> IndexConfig | None:
@@ -37,39 +42,42 @@ def index_config(embedder: Embeddings | None) -> IndexConfig | None:
 
 def build_agent(
     model: BaseChatModel,
-    settings: Settings,
     *,
-    memory: type[MemoryMiddleware] | None = MemoryMiddleware,
+    context_tokens: int,
+    remembers: bool = True,
+    notice: bool = False,
     tools: Sequence[Any] = (),
     instructions: str | None = None,
-    middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+    middleware: Sequence[Middleware] = (),
+    innermost: Sequence[Middleware] = (),
     context_schema: type | None = Context,
-    connection: Connection | None = None,
 ) -> Agent:
-    """With no `memory`, it is a temporary chat. Whoever runs it adds the store and checkpointer."""
-    window = settings.context_tokens
-    window = min(window, (model.profile or {}).get("max_input_tokens") or window)
-    memory_tokens = min(_MOST_MEMORY_TOKENS, window // 6)
-    notice = settings.notice or is_embedded(model)
-    prompt = [prompts.ASSISTANT, instructions, None if memory else prompts.TEMPORARY]
+    """`middleware` is the developer's own. `innermost` is what the provider needs, such as retries.
 
-    if not memory:
-        middleware = [part for part in middleware if not isinstance(part, MemoryMiddleware)]
+    Unless it `remembers`, it is a temporary chat, with no memory at all.
+    """
+    window = min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
+    theirs = [part for part in middleware if not isinstance(part, MemoryMiddleware)]
 
-    def fit_history(request: Request) -> Request:
-        return request.override(messages=recent(request.messages, tokens=window // 2))
+    # A developer's own MemoryMiddleware is used in place of ours. We fill in what it leaves open.
+    memory = copy(
+        next((m for m in middleware if isinstance(m, MemoryMiddleware)), MemoryMiddleware())
+    )
+    if memory.memory_tokens is None:
+        memory.memory_tokens = min(MEMORY_TOKENS, window // 6)
+    if memory.notice is None:
+        memory.notice = notice
 
-    stack: list[AgentMiddleware[Any, Any]] = [  # outermost first
+    stack: list[Middleware] = [  # outermost first
         ModelCallLimitMiddleware(run_limit=_MODEL_CALLS_PER_TURN, exit_behavior="error"),
-        BeforeEachCall(fit_history),
-        memory(memory_tokens=memory_tokens, notice=notice) if memory else _add_date,
-        *middleware,
-        ExplainFailure(connection),
-        Retry(),
-        OneAttempt(),
+        RecentTurnsOnly(tokens=window // 2),
+        memory if remembers else _add_date,
+        *theirs,
+        *innermost,
     ]
-    # An agent takes one middleware of each name. If yours has the name of ours, it wins.
-    by_name = {part.name: part for part in stack} | {part.name: part for part in middleware}
+    # An agent takes one middleware of each name. If theirs has the name of ours, it wins.
+    by_name = {part.name: part for part in stack} | {part.name: part for part in theirs}
+    prompt = [prompts.ASSISTANT, instructions, None if remembers else prompts.TEMPORARY]
     return create_agent(
         model,
         tools,
@@ -80,5 +88,5 @@ def build_agent(
 
 
 @dynamic_prompt
-def _add_date(request: Request) -> str:
+def _add_date(request: ModelRequest[Any]) -> str:
     return f"{request.system_prompt}\n\n{prompts.TODAY.format(today=clock.today())}"

@@ -27,6 +27,8 @@ class Context:
 
     user_id: str
     tenant_id: str = field(default_factory=default_tenant)
+    chat_id: str | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """The chat that the run continues, if its id is not the checkpointer's `thread_id`."""
 
     def __post_init__(self) -> None:
         checked(self.user_id, "user id", MAX_NAME)

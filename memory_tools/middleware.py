@@ -1,13 +1,14 @@
 """Reading path 2 of 4. `MemoryMiddleware` gives any `create_agent` a memory.
 
-It brings the three tools and their rules, puts the user's memories in the prompt, records each turn
-in the store, and asks before forgetting. LangChain wants each hook twice: the async one runs the
-same code on a thread, since stores and embedders block.
+It brings the three tools and their rules, and puts the user's memories in the prompt. It also
+records each chat in the store. Later chats search that record, and forgetting cuts sentences out
+of it. The agent's state is a second copy of the chat, so each hook redacts it to match.
 """
 
 import hashlib
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, NotRequired
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple, NotRequired
 
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -17,44 +18,35 @@ from langchain.agents.middleware import (
     ToolCallRequest,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage
+from langchain_core.messages import SystemMessage, ToolMessage
 from langgraph.runtime import Runtime
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 
 from memory_tools import prompts
 from memory_tools.base.off_loop import off_loop
-from memory_tools.chats import hosted
-from memory_tools.chats.messages import (
-    MEMORIES_USED,
-    asks_off_record,
-    is_final_answer,
-    last_used,
-    plain,
-    result,
-    turn_start,
-    with_every_result,
-    with_text,
-)
-from memory_tools.chats.threads import Threads
-from memory_tools.context import owner_of
-from memory_tools.forgetting.question import Question, decline
-from memory_tools.memories.briefing import Briefing, choose
+from memory_tools.chats.window import MEMORIES_USED, PROMPT_HASH, turn_start, with_text
+from memory_tools.memories.briefing import Briefing, Prompt, worded
 from memory_tools.noticing.turn import noticed
-from memory_tools.run import Run
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.store.store import Store
-from memory_tools.tools import forget_memory, nothing_forgotten, recall_memories, save_memory
+from memory_tools.tools import ASK_FIRST, forget_memory, recall_memories, save_memory
+from memory_tools.user_memory import MEMORY_TOKENS, UserMemory
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 ToolResult = ToolMessage | Command[Any]
 
-_PROMPT = "memory_prompt"
-"""In a reply's metadata: a hash of the prompt that the model wrote it under."""
-
 
 class MemoryState(AgentState[Any]):
     memory_briefing: NotRequired[Annotated[Briefing, PrivateStateAttr]]
+    """Which memories this turn gets. It has their ids and no text, which would outlive them."""
+
+
+class Added(NamedTuple):
+    """What a request was given. Middleware inside ours finds it in the state, as "memory_added"."""
+
+    memory: UserMemory
+    prompt: Prompt
+    system_text: str
 
 
 class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
@@ -64,114 +56,111 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     tools = (save_memory, recall_memories, forget_memory)
 
     def __init__(
-        self, *, instructions: str | None = None, memory_tokens: int = 2_000, notice: bool = False
+        self,
+        *,
+        instructions: str | None = None,
+        memory_tokens: int | None = None,
+        notice: bool | None = None,
     ) -> None:
         """`instructions` add to what is worth saving. Memories take up to `memory_tokens`.
 
         With `notice`, a turn that saved nothing ends with a few questions that find its facts.
         """
-        self._notice = notice
-        self._rules = prompts.RULES.format(
+        self.rules = prompts.RULES.format(
             instructions=f"\n- {instructions}" if instructions else ""
         )
-        self._memory_tokens = memory_tokens
+        self.memory_tokens = memory_tokens
+        self.notice = notice
 
     def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Do for a host's thread what our assistant does before it starts a turn."""
-        run = self._run(runtime, state["messages"])
-        if run.hosted:
-            run.eraser.finish()
-            decline(run.chat)  # a new message, in place of an answer, means no
-        return run.cuts()
+        """Take what has been forgotten out of the state, before any other middleware reads it."""
+        memory = self.memory_of(runtime)
+        memory.finish_interrupted_erasure()
+        return _redact(memory, state)
 
     def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Choose the memories, once a turn. Recall does not wait for the model to ask."""
-        run = self._run(runtime, state["messages"])
-        messages = state["messages"] or [AIMessage("")]
-        message, earlier = messages[turn_start(messages)], last_used(messages)
-        if "memory_briefing" in state and state["memory_briefing"]["asked"] == message.id:
-            return run.cuts()
-        briefing, chosen = choose(run.memories, message, earlier, self._memory_tokens)
-        run.keep(chosen)
-        return run.cuts() | {"memory_briefing": briefing}
+        """Choose the memories, once a turn. Recall does not wait for the model to ask.
+
+        If all fit, all are given. If not, the pinned and vital ones are, and then those that a
+        search for the user's message finds.
+        """
+        memory, messages = self.memory_of(runtime), state["messages"]
+        update, briefing = _redact(memory, state), state.get("memory_briefing")
+        if briefing is None or briefing["asked"] != memory.source_of(messages).message:
+            budget = MEMORY_TOKENS if self.memory_tokens is None else self.memory_tokens
+            update["memory_briefing"] = memory.choose_memories(messages, budget)
+        return update
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         """Add the memories to the request. They are never written into the thread."""
         briefed, notes = self._with_memories(request)
-        return self._finish(request, handler(briefed), notes)
+        return self._after_reply(request, handler(briefed), notes)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
-        """Take over `forget_memory`, to ask first and to erase the mentions too."""
-        return self._ask_to_forget(request) or handler(request)
+        """Record the call before it runs, and have `forget_memory` ask first."""
+        return handler(self._before_tool(request))
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Record the finished turn, so that later chats can search it."""
-        run = self._run(runtime, state["messages"])
-        run.record()
-        # Our assistant embeds the turn once it has handed over the reply.
-        if run.hosted and (record := run.chat.find()):
-            run.chat.embed(record.latest_turn())
-        return run.cuts()
+        """Record the finished turn and embed it, so that later chats can search it."""
+        memory = self.memory_of(runtime)
+        memory.record(state["messages"]).embed_last_turn()
+        return _redact(memory, state)
+
+    def memory_of(self, runtime: Any) -> UserMemory:
+        """Whose memory this run has. A server overrides it, to go by who is signed in."""
+        return UserMemory.of(runtime)
 
     @staticmethod
     def clear_checkpoints(agent: Any, context: Any) -> list[str]:
         """Remove what this user has forgotten from `agent`'s checkpoints, and name those threads.
 
-        Each keeps its latest state, with the sentences cut, and loses its earlier states.
+        Each keeps its latest state, redacted, and loses its earlier states.
         """
-        threads = Threads(Store.of(agent.store), owner_of(context))
-        return hosted.clear_checkpoints(threads, Checkpoints(agent.checkpointer))
-
-    def _run(self, runtime: Any, messages: list[AnyMessage]) -> Run:
-        return Run(runtime, messages)
+        threads = UserMemory(agent.store, context).threads
+        return threads.clear_host_checkpoints(Checkpoints(agent.checkpointer))
 
     def _with_memories(self, request: Request) -> tuple[Request, dict[str, Any]]:
-        run = self._run(request.runtime, request.state["messages"])
-        run.record()
-        state: Any = request.state
-        given, record = run.worded(state["memory_briefing"]), run.chat.find()
-        messages = run.as_read(request.messages, record) if record else request.messages
-        basis = (state["memory_briefing"]["asked"], given, record and sorted(record.edited))
-        prompt = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
-        messages = with_every_result(_without_stale_reasoning(messages, prompt))
-        if given.for_message:
-            at = turn_start(messages)
-            messages[at] = with_text(messages[at], before=given.for_message)
-        ours = f"{self._rules}\n\n{given.for_system}"
+        """The request as the model gets it, and notes for its reply's metadata."""
+        memory, state = self.memory_of(request.runtime), dict[str, Any](request.state)
+        chat = memory.record(state["messages"])
+        # The chosen memories are read now, so one that was forgotten a moment ago is left out.
+        prompt = worded(memory.memories, state["memory_briefing"])
+
+        ours = f"{self.rules}\n\n{prompt.for_system}"
         theirs = request.system_message
         system = with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
-        notes = {_PROMPT: prompt, MEMORIES_USED: list(given.facts)}
-        return request.override(system_message=system, messages=messages), notes
 
-    def _finish(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:
-        """What is noticed goes before the answer, where the model's own saves would stand."""
+        # A provider's hidden reasoning is sent back only under the prompt that it was written for.
+        basis = (state["memory_briefing"]["asked"], prompt, chat.redacted_ids())
+        prompt_hash = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
+        messages = chat.for_model(request.messages, prompt_hash)
+        if prompt.for_message:  # not in the system prompt, whose start providers cache
+            at = turn_start(messages)
+            messages[at] = with_text(messages[at], before=prompt.for_message)
+
+        inner: Any = state | {"memory_added": Added(memory, prompt, ours)}
+        notes = {PROMPT_HASH: prompt_hash, MEMORIES_USED: [*prompt.standing, *prompt.relevant]}
+        return request.override(system_message=system, messages=messages, state=inner), notes
+
+    def _after_reply(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:
+        """With `notice`, save the facts that the model missed, as tool calls before its reply."""
         response.result[0].response_metadata.update(notes)
-        if self._notice and is_final_answer(response.result[-1]):
-            messages = request.state["messages"]
-            run = self._run(request.runtime, messages)
-            response.result[:0] = noticed(run, request.model, messages)
+        if self.notice:
+            memory, messages = self.memory_of(request.runtime), request.state["messages"]
+            response.result[:0] = noticed(memory, request.model, messages, response.result[-1])
         return response
 
-    def _ask_to_forget(self, request: ToolCallRequest) -> ToolMessage | None:
-        call, run = request.tool_call, self._run(request.runtime, request.state["messages"])
-        if call["name"] not in (save_memory.name, recall_memories.name):
-            run.record()  # if we crash now, the call must not be made twice; those two may be
-        if call["name"] != forget_memory.name:
-            return None
-        if asks_off_record(call["args"].get("fact")):
-            return run.go_off_record(call)
-        question = Question(run.chat, run.eraser)
-        if answered := question.result_of(call):
-            return answered
-        asked = question.open(call)
-        if asked is None:
-            return result(
-                call, nothing_forgotten(run.memories, call["args"].get("fact", "")), forgot=[]
-            )
-        # The run stops here. Resuming it runs this method again, and `interrupt` gives the answer.
-        return question.answer_call(call, interrupt(asked))
+    def _before_tool(self, request: ToolCallRequest) -> ToolCallRequest:
+        name, runtime = request.tool_call["name"], request.runtime
+        if name not in (save_memory.name, recall_memories.name):  # those are safe to run twice
+            self.memory_of(runtime).record(request.state["messages"])
+        if name == forget_memory.name:
+            runtime = replace(runtime, state={**runtime.state, ASK_FIRST: True})
+        return replace(request, runtime=runtime)
+
+    # LangChain wants each hook twice. Stores and embedders block, so these run ours on a thread.
 
     async def abefore_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await off_loop(self.before_agent)(state, runtime)
@@ -183,22 +172,18 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         briefed, notes = await off_loop(self._with_memories)(request)
-        return await off_loop(self._finish)(request, await handler(briefed), notes)
+        return await off_loop(self._after_reply)(request, await handler(briefed), notes)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await off_loop(self._ask_to_forget)(request) or await handler(request)
+        return await handler(await off_loop(self._before_tool)(request))
 
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await off_loop(self.after_agent)(state, runtime)
 
 
-def _without_stale_reasoning(messages: list[AnyMessage], prompt: str) -> list[AnyMessage]:
-    """What was written under another prompt goes plain: it may quote a memory that is gone, and
-    providers refuse reasoning that no longer follows what came before it."""
-    start = next(
-        (at for at, m in enumerate(messages) if m.response_metadata.get(_PROMPT) == prompt),
-        len(messages),
-    )
-    return [*map(plain, messages[:start]), *messages[start:]]
+def _redact(memory: UserMemory, state: MemoryState) -> dict[str, Any]:
+    """A state update. LangGraph puts each of its messages in place of the one with the same id."""
+    changed = memory.chat_of(state["messages"]).redactions(state["messages"])
+    return {"messages": changed} if changed else {}

@@ -1,9 +1,5 @@
 """Everything that we tell the model, apart from the tools' own descriptions."""
 
-import json
-import re
-from datetime import date
-
 ASSISTANT = "You are Remembrancer, a personal assistant. Answer in the user's language."
 
 RULES = """\
@@ -65,78 +61,8 @@ You have been given {shown} of {total} memories. Call recall_memories for others
 
 """
 
+FORGOTTEN_MARK = "[forgotten]"
+FORGOTTEN = "The user confirmed, and it is forgotten. Its mentions now read [forgotten]."
+FORGOTTEN_ALREADY = "The user has had this erased already, so it is forgotten."
+DECLINED = "Nothing was forgotten: the user did not confirm."
 INTERRUPTED = "This call was interrupted, and may not have run."
-
-EXCERPT = 1_200
-"""A model is shown this many characters of a message at once."""
-
-_QUOTED = r'("(?:[^"\\]|\\.)*")'
-_LINE = re.compile(rf"^\[(.+?)\] \([^)]*\) {_QUOTED}$", re.MULTILINE)
-_PAST_LINE = re.compile(rf'^[^"\n]*\((past, [^)]*)\) {_QUOTED}$', re.MULTILINE)
-_EXCERPT_LINE = re.compile(rf"^On (\S+), the (\w+): {_QUOTED}", re.MULTILINE)
-_CHAT_LINE = re.compile(rf"^On (\S+), {_QUOTED}", re.MULTILINE)
-_RULES = re.compile(rf"{re.escape(RULES[:40])}.*?{re.escape(RULES[-40:])}", re.DOTALL)
-
-
-def line(id: str, notes: str, fact: str) -> str:
-    """A memory, quoted so that it reads as data: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"."""
-    return f"[{id}] ({notes}) {quoted(fact)}"
-
-
-def past_line(since: date, until: date, fact: str) -> str:
-    """An earlier wording, to go under its memory's line."""
-    return f"  before that (past, {since} to {until}) {quoted(fact)}"
-
-
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
-
-
-def facts_in(text: str) -> dict[str, str]:
-    """The facts listed in a prompt or a tool's result, by id."""
-    return {id: json.loads(fact) for id, fact in _LINE.findall(text)}
-
-
-def past_in(text: str) -> list[str]:
-    """The earlier wordings and expired facts in a tool's result, each with its dates."""
-    return [f"{json.loads(fact)} ({notes})" for notes, fact in _PAST_LINE.findall(text)]
-
-
-def abridged(system: str, rules: str, heading: str) -> str:
-    """A system prompt with other rules in place of ours, and the memories as a bare list."""
-    system, found = _RULES.subn(lambda _: rules, system.replace(MEMORIES, heading), count=1)
-    system = _LINE.sub(lambda line: f"- {json.loads(line[2])}", system)
-    return system if found else f"{system}\n{rules}"
-
-
-def without_relevant(message: str) -> tuple[str, str]:
-    """A user's message as they wrote it, and the memories that were put before it."""
-    block, end, rest = message.partition("</memories>\n\n")
-    return (rest, block) if end and block.startswith("<memories>\n") else (message, "")
-
-
-def excerpt(day: date, role: str, text: str, chat: str, message: str) -> str:
-    """For example: On 2026-05-12, the user: "Any ideas for dinner?" (chat 9c41d07be2aa)."""
-    if len(text) <= EXCERPT:
-        return f"On {day}, the {role}: {quoted(text)} (chat {chat})"
-    start = quoted(f"{text[:EXCERPT]}…")
-    return f"On {day}, the {role}: {start} (cut; read it with chat {chat}, message {message})"
-
-
-def excerpts_in(text: str) -> list[tuple[str, str, str]]:
-    """The day, role and text of each excerpt in a tool's result."""
-    return [(day, role, json.loads(said)) for day, role, said in _EXCERPT_LINE.findall(text)]
-
-
-def chat_line(id: str, day: date, title: str) -> str:
-    return f"On {day}, {quoted(title)} (chat {id})"
-
-
-def chats_in(text: str) -> list[tuple[str, str]]:
-    """The day and title of each chat that a tool's result lists."""
-    return [(day, json.loads(title)) for day, title in _CHAT_LINE.findall(text)]
-
-
-def tokens(text: str) -> int:
-    """A cautious estimate that needs no tokenizer. Counting bytes keeps it fair to all scripts."""
-    return len(text.encode()) // 3 + 1

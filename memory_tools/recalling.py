@@ -6,15 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import meant
-from memory_tools.chats.readable import Message
+from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
-from memory_tools.chats.view import ChatLine, View
+from memory_tools.chats.view import EXCERPT, ChatLine, View
 from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory
+from memory_tools.memories.memory import Memory, quoted
 from memory_tools.memories.topics import TOPICS, in_turns
 
 T = TypeVar("T")
@@ -38,16 +37,20 @@ class Found:
     """For a listing, how many of them each topic has."""
 
     @property
+    def threads(self) -> list[str]:
+        """The ids of the chats that it draws on."""
+        return list(
+            dict.fromkeys([*(c.id for c in self.chats), *(m.thread for m in self.messages)])
+        )
+
+    @property
     def excerpts(self) -> list[str]:
         """The messages as a model reads them: dated, quoted and cut short."""
-        return [
-            prompts.excerpt(clock.local_day(m.at), m.role, m.text, m.thread, m.id)
-            for m in self.messages
-        ]
+        return list(map(_excerpt, self.messages))
 
     @property
     def chat_lines(self) -> list[str]:
-        return [prompts.chat_line(*chat) for chat in self.chats]
+        return [f"On {day}, {quoted(title)} (chat {id})" for id, day, title in self.chats]
 
     def for_model(self) -> str:
         by_topic = {
@@ -102,7 +105,8 @@ def quotable(memories: Memories, threads: Threads, thread: str, text: str) -> st
 def _overview(memories: Memories, topic: str, page: int) -> Found:
     if topic and topic not in TOPICS:
         raise InputError(f"{topic!r:.40} is not a topic. Use one of {', '.join(TOPICS)}.")
-    everything = [memory for memory in memories.filed() if topic in ("", memory.topic)]
+    filed = memories.index.searchable().entries  # the embedder gives each its topic
+    everything = [memory for memory in filed if not memory.expired and topic in ("", memory.topic)]
     listed, where = _page(in_turns(everything), page, _PER_PAGE)
     counts = Counter(memory.topic for memory in everything)
     return Found(
@@ -111,6 +115,14 @@ def _overview(memories: Memories, topic: str, page: int) -> Found:
         total=len(everything),
         topics={topic: counts[topic] for topic in TOPICS if counts[topic]},
     )
+
+
+def _excerpt(message: Message) -> str:
+    """For example: On 2026-05-12, the user: "Any ideas for dinner?" (chat 9c41d07be2aa)."""
+    text, where = message.text, f"chat {message.thread}"
+    if len(text) > EXCERPT:
+        text, where = f"{text[:EXCERPT]}…", f"cut; read it with {where}, message {message.id}"
+    return f"On {clock.local_day(message.at)}, the {message.role}: {quoted(text)} ({where})"
 
 
 def _page(items: Sequence[T], page: int, size: int) -> tuple[list[T], str]:

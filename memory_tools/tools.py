@@ -1,26 +1,37 @@
 """Reading path 1 of 4. The three memory tools, which work in any `create_agent` with a store.
 
-`runtime` is filled in by LangChain and hidden from the model, so the model cannot choose whose
-memories it reaches. Each tool returns text for the model and an artifact, of ids only, from
-which the screen learns what really happened. A result's first line never quotes a fact: it is
-the only line that a finished turn keeps.
+LangChain fills in `runtime` and hides it from the model, so the model cannot choose whose memories
+it reaches. `UserMemory.of(runtime)` is the part of `runtime.store` that belongs to the user in
+`runtime.context`: their `memories` (file 4), their chats and their preferences.
+
+Each tool returns text for the model, and an artifact of ids from which the screen learns what
+really happened. The text's first line never quotes a fact: it is all that a finished turn keeps.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain.tools import ToolRuntime, tool
+from langgraph.types import interrupt
 
 from memory_tools import prompts
-from memory_tools.actions import Outcome, listed, try_to_remember
-from memory_tools.base.errors import InputError, NotFoundError
+from memory_tools.base.errors import BusyError, InputError, NotFoundError, SecretError, UncleanError
+from memory_tools.base.limits import meant
 from memory_tools.base.off_loop import also_async
-from memory_tools.chats.messages import asks_off_record, turn_is_off_record
-from memory_tools.chats.threads import Threads
+from memory_tools.base.responses import was_cut_short
+from memory_tools.chats.message import asks_off_record
+from memory_tools.chats.window import turn_is_off_record
+from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memories import Memories
-from memory_tools.models.responses import was_cut_short
-from memory_tools.recalling import look_up
-from memory_tools.run import reach, source_of
+from memory_tools.memories.memory import Memory, Source, acceptable, expiry, has_passed
+from memory_tools.user_memory import UserMemory
+
+Outcome = tuple[str, dict[str, Any]]
+"""Text for the model, and an artifact for the screen."""
+
+ASK_FIRST = "ask_before_forgetting"
+"""A key that `MemoryMiddleware` adds to the state which `forget_memory` sees."""
 
 
 @also_async
@@ -40,13 +51,13 @@ def save_memory(
         pinned: True for what matters in every reply, such as name, language or answer style.
         expires: For a fact that will stop being true, its last day as YYYY-MM-DD.
     """
-    memories, messages = Memories(*reach(runtime)), runtime.state["messages"]
+    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
     if turn_is_off_record(messages):
         return "Nothing was saved: the user asked you not to remember this.", {}
     if messages and was_cut_short(messages[-1]):
         return "Nothing was saved: the call was cut short by the limit of tokens.", {}
     options = {"replaces": replaces, "pinned": pinned, "expires": expires}
-    return try_to_remember(memories, source_of(messages), fact, **options)
+    return try_to_remember(memory.memories, fact, memory.source_of(messages), **options)
 
 
 @also_async
@@ -69,24 +80,13 @@ def recall_memories(
         message: With `chat`, the id of one message to read whole.
         page: Which page of a long result, from 1.
     """
-    store, owner = reach(runtime)
-    here = source_of(runtime.state["messages"])
+    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
     try:
-        found = look_up(
-            Memories(store, owner),
-            Threads(store, owner),
-            query,
-            topic=topic,
-            chat=chat,
-            message=message,
-            page=page,
-            here=here.thread or here.message,  # with no thread, each turn is its own chat
-            in_sight={said.id for said in runtime.state["messages"]},
-        )
+        # For a query, this is `memories.recall(query)` and a search of the user's chats.
+        found = memory.look_up(messages, query, topic=topic, chat=chat, message=message, page=page)
     except (InputError, NotFoundError) as error:
         return f"Nothing was recalled. {error}", {}
-    chats = [*(line.id for line in found.chats), *(m.thread for m in found.messages)]
-    others = [id for id in dict.fromkeys(chats) if id != here.thread]
+    others = [id for id in found.threads if id != memory.thread]
     return found.for_model(), {"used": [m.id for m in found.memories], "chats": others}
 
 
@@ -99,21 +99,116 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
         fact: The memory's id or exact text. Anything else deletes nothing by itself,
             except "this message", which keeps what the user is saying out of the memory.
     """
+    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
     if asks_off_record(fact):
+        memory.chat_of(messages).go_off_record()
         return prompts.OFF_RECORD, {"off_record": True}
-    memories = Memories(*reach(runtime))
+    if ASK_FIRST not in runtime.state:
+        return _delete_without_asking(memory.memories, fact)
+
+    question = memory.question_about(fact, str(runtime.tool_call_id), messages)
+    if question.is_settled:
+        return prompts.FORGOTTEN_ALREADY, {}
+    if not question.found_anything:
+        return _nothing_forgotten(memory.memories, fact)
+
+    # The run stops here. When it is resumed, the tool starts again and this returns the answer.
+    answer = interrupt(question.for_the_user())
+    if isinstance(answer, ForgetPlan):  # the user has seen the plan, and may have changed it
+        plan = answer
+    elif _is_a_yes(answer):
+        plan = memory.plan_forget(question.ids, about=question.subject)
+    else:
+        return prompts.DECLINED, {"declined": True, "forgot": []}
+
+    try:  # this deletes the memories, and cuts the sentences that give them away out of all chats
+        return prompts.FORGOTTEN, memory.forget(plan).as_outcome()
+    except BusyError as error:
+        return str(error), {"forgot": [], "refused": str(error)}
+    except UncleanError as error:
+        return str(error), {"forgot": sorted(plan.ids), "refused": str(error)}
+
+
+def _is_a_yes(answer: object) -> bool:
+    """Servers take a bare False for "no answer", so the answer may also come wrapped."""
+    return (answer.get("approve") if isinstance(answer, dict) else answer) is True
+
+
+def _delete_without_asking(memories: Memories, fact: str) -> Outcome:
+    """With no middleware there are no recorded chats, and there may be no way to pause."""
     with suppress(InputError):
         if memory := memories.find(fact):
             memories.delete([memory.id])
             return f"Forgot {memory.id}.", {"forgot": [memory.id]}
-    return nothing_forgotten(memories, fact), {"forgot": []}
+    return _nothing_forgotten(memories, fact)
 
 
-def nothing_forgotten(memories: Memories, fact: str) -> str:
-    """What to tell a model that named no memory. Nothing is deleted for being merely similar."""
+def _nothing_forgotten(memories: Memories, fact: str) -> Outcome:
+    """Nothing is deleted for being merely similar. The model may try again with an id."""
     try:
         candidates = memories.recall(fact, include_expired=True)
     except InputError as error:
-        return f"Nothing was forgotten. {error}"
+        return f"Nothing was forgotten. {error}", {"forgot": []}
     hint = "If the user means one of these, call again with its id. If not, tell them:"
-    return "Nothing was forgotten: no memory says exactly that." + listed(hint, candidates)
+    text = "Nothing was forgotten: no memory says exactly that." + _listed(hint, candidates)
+    return text, {"forgot": []}
+
+
+class PausedError(InputError):
+    """The user has turned saving off."""
+
+
+class Saved(NamedTuple):
+    memory: Memory
+    already_known: bool
+    neighbours: list[Memory]
+    """The closest other memories, one of which it may have made outdated."""
+    before: Memory | None
+
+
+def remember(
+    memories: Memories,
+    fact: str,
+    source: Source,
+    *,
+    replaces: str | None = None,
+    pinned: bool | None = None,
+    expires: str | None = None,
+) -> Saved:
+    """Check the arguments that a model gave, and save its fact. `source` is where it was said."""
+    if not memories.preferences.get().saving:
+        raise PausedError("Saving is paused. Turn it on again on the Memories page.")
+    replaces, last_day = meant(replaces), expiry(meant(expires))  # models write "null" for None
+    if replaces and has_passed(last_day):
+        raise InputError(
+            "Its last day has passed, so no current memory would be left. Leave `expires` out."
+        )
+    fact = acceptable(fact)  # this refuses a password, a key or a card number
+    memory, before = memories.upsert(fact, source, replaces, pinned, last_day)
+    near = [] if replaces else memories.best_of(memories.index.searchable(), fact, limit=5)
+    others = [other for other in near if other.id != memory.id]
+    return Saved(memory, memory == before, others, before)
+
+
+def try_to_remember(memories: Memories, fact: str, source: Source, **options: Any) -> Outcome:
+    """`remember`, with whatever came of it put as a tool's result."""
+    try:
+        saved = remember(memories, fact, source, **options)
+    except (SecretError, PausedError) as error:
+        return f"Nothing was saved. {error}", {"refused": str(error)}
+    except (InputError, NotFoundError) as error:
+        return f"Nothing was saved. {error}", {}
+    id = saved.memory.id
+    if saved.already_known:
+        return f"Already known as {id}.", {"known": id}
+    hint = "If it makes one of these outdated, save it again with `replaces`:"
+    artifact: dict[str, Any] = {"saved": id}
+    if saved.before and saved.before.history != saved.memory.history:
+        artifact["reworded"] = True
+    elif saved.before:  # only its pin or its last day has changed
+        artifact["was"] = [saved.before.pinned, saved.before.expires and str(saved.before.expires)]
+    return f"Saved as {id}." + _listed(hint, saved.neighbours), artifact
+
+
+def _listed(heading: str, memories: Sequence[Memory]) -> str:
+    return "\n".join(["", heading, *(m.for_model() for m in memories)]) if memories else ""

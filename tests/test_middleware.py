@@ -21,7 +21,8 @@ from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command
 
 from helpers import ROOT, facts, on_disk, texts
-from memory_tools import Assistant, Context, MemoryMiddleware, SettingsError, prompts
+from listings import excerpts_in
+from memory_tools import Assistant, Context, MemoryMiddleware, SettingsError
 from memory_tools.testing import ScriptedModel, call
 
 EXAMPLE = runpy.run_path(str(ROOT / "examples" / "travel_agent.py"))
@@ -77,7 +78,7 @@ def test_a_finished_turn_is_found_from_another_thread(say, model):
     for thread, topic in enumerate(["pine", "oak", "elm", "sumac", "ash", "fir", "yew", "teak"]):
         say("Name a tree.", str(thread), f"Try {topic}.")
     say("Which was it?", "later", call("recall_memories", query="sumac"))
-    assert prompts.excerpts_in(model.requests[-1].messages[-1].text)[0][2] == "Try sumac."
+    assert excerpts_in(model.requests[-1].messages[-1].text)[0][2] == "Try sumac."
     say("Which was it?", "bobs", call("recall_memories", query="sumac"), who=BOB)
     assert "Try sumac" not in model.requests[-1].text
 

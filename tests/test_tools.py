@@ -8,6 +8,7 @@ from langgraph.store.memory import InMemoryStore
 
 from conftest import CACHE
 from helpers import facts
+from listings import facts_in
 from mcp_client import mcp_client
 from memory_tools import (
     Context,
@@ -17,7 +18,6 @@ from memory_tools import (
     save_memory,
 )
 from memory_tools.models.local import minilm
-from memory_tools.prompts import facts_in
 from memory_tools.testing import ScriptedModel, call
 
 TOOLS = [save_memory, recall_memories, forget_memory]

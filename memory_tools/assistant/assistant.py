@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakSet
 
-from cachetools import TTLCache
+from cachetools import TTLCache, cached
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
@@ -23,17 +23,18 @@ from memory_tools.assistant.user import User
 from memory_tools.backends import opening
 from memory_tools.base.errors import RemembrancerError, log_failure
 from memory_tools.context import Context, decode
-from memory_tools.forgetting import pending
-from memory_tools.forgetting.eraser import Eraser
-from memory_tools.middleware import MemoryMiddleware
+from memory_tools.forgetting import erasure
+from memory_tools.models.calls import around_each_call
 from memory_tools.models.opening import (
     chat_connection,
     open_chat_model,
     open_embedder,
     warn_of_unused_variables,
 )
+from memory_tools.noticing.questions import is_embedded
 from memory_tools.settings import Settings, load_settings
 from memory_tools.store.store import EVERYTHING, FORMAT
+from memory_tools.user_memory import UserMemory
 
 log = logging.getLogger(__name__)
 
@@ -96,20 +97,21 @@ class Assistant:
         self.settings = settings
         self._given_model = model if isinstance(model, BaseChatModel) else None
         self._for_the_agent = for_the_agent
-        self._agents: dict[bool, Agent] = {}
-        self._building, self._visiting = threading.Lock(), threading.Lock()
+        self._agent = cached({}, condition=threading.Condition())(self._build_agent)
+        self._visiting = threading.Lock()
         self._running: WeakSet[Turn] = WeakSet()
         self._visited_this_hour: TTLCache[Context, bool] = TTLCache(maxsize=100_000, ttl=3600)
         index = index_config(open_embedder(embeddings, settings))
         with ExitStack() as opened:
             self._store = opened.enter_context(opening.open_store(store, settings, index))
-            self._checkpoints = opened.enter_context(
+            self._store.checkpoints = opened.enter_context(
                 opening.open_checkpointer(checkpointer, settings)
             )
-            self._store.checkpoints = self._checkpoints
-            for owner in pending.owners(self._store):
+            for owner in erasure.owners(self._store):
                 try:
-                    Eraser(self._store, owner, self._checkpoints).finish(wait=0)
+                    (memory := UserMemory(self._store, owner)).tidy()
+                    with memory.no_erasure_running(wait=0):
+                        pass
                 except RemembrancerError as error:  # its owner meets it at their next turn
                     log_failure(log, "An interrupted erasure is still unfinished", error)
             self._store.retry_pending_scrub()
@@ -119,13 +121,13 @@ class Assistant:
     def user(self, id: str, tenant: str | None = None) -> "User":
         """The handle for the user with this id, which can be any text."""
         owner = Context(id, self.settings.tenant if tenant is None else tenant)
-        user = User(self, owner, self._store, self._checkpoints)
+        user = User(self, self._store, owner)
         with self._visiting:
             first_visit = owner not in self._visited_this_hour
             self._visited_this_hour.setdefault(owner, True)
         try:
             if first_visit:
-                user.threads.tidy()
+                user.tidy()
             if first_visit and self.settings.thread_ttl:
                 user.threads.prune(self.settings.thread_ttl)
         except RemembrancerError as error:  # they can still read, export and erase
@@ -150,10 +152,9 @@ class Assistant:
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. It reads the choice again."""
-        with self._building:
-            self.settings = self.settings.with_current_model()
-            self._agents.clear()
-        self._agent(remembers=True)
+        self.settings = self.settings.with_current_model()
+        self._agent.cache_clear()
+        self._agent(True)
         if self._store.embedder:
             self._store.embedder.embed_query("Are you there?")
 
@@ -173,13 +174,14 @@ class Assistant:
     def _model(self) -> BaseChatModel:
         return self._given_model or open_chat_model(self.settings)
 
-    def _agent(self, remembers: bool) -> Agent:
-        with self._building:
-            if remembers not in self._agents:
-                memory = MemoryMiddleware if remembers else None
-                named = None if self._given_model else chat_connection(self.settings)
-                options: dict[str, Any] = {"connection": named} | self._for_the_agent
-                self._agents[remembers] = build_agent(
-                    self._model(), self.settings, memory=memory, **options
-                )
-            return self._agents[remembers]
+    def _build_agent(self, remembers: bool) -> Agent:
+        model, options = self._model(), dict(self._for_the_agent)
+        named = None if self._given_model else chat_connection(self.settings)
+        return build_agent(
+            model,
+            context_tokens=self.settings.context_tokens,
+            remembers=remembers,
+            notice=self.settings.notice or is_embedded(model),
+            innermost=around_each_call(model, options.pop("connection", named)),
+            **options,
+        )

@@ -1,43 +1,38 @@
 """A turn from top to bottom: store the message, run the agent, keep a short checkpoint, reply."""
 
 import logging
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from itertools import dropwhile
+from typing import Any
 from weakref import WeakSet
 
 from langchain_core.messages import AnyMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command, Interrupt, Send
 
+from memory_tools import drafts
 from memory_tools.agent import Agent
 from memory_tools.assistant.events import Reply
-from memory_tools.assistant.streaming import run_agent
-from memory_tools.assistant.turn import Emit, Turn
-from memory_tools.base import clock
-from memory_tools.base.errors import InputError, StorageError, log_failure
-from memory_tools.base.limits import MAX_MESSAGE, checked
-from memory_tools.chats.chat import Chat
-from memory_tools.chats.messages import (
-    exchanges,
-    is_final_answer,
-    is_from_user,
-    new_message,
-    plain,
-    stopped_reply,
-    was_stopped,
-    with_every_result,
+from memory_tools.assistant.turn import Turn
+from memory_tools.base.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    SettingsError,
+    StorageError,
+    log_failure,
 )
-from memory_tools.chats.readable import readable_messages
-from memory_tools.chats.record import ThreadRecord, title_from
-from memory_tools.chats.window import MOST_RECENT, recent
-from memory_tools.context import Context
-from memory_tools.forgetting.eraser import Eraser
+from memory_tools.base.limits import MAX_MESSAGE, checked
+from memory_tools.chats import window
+from memory_tools.chats.chat import Chat, Numbered
+from memory_tools.chats.message import Stored, readable_messages
+from memory_tools.chats.record import title_from
 from memory_tools.forgetting.plan import ForgetPlan
-from memory_tools.forgetting.question import Question, decline
-from memory_tools.memories.memory import Memory
-from memory_tools.run import OurTurn
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.store.store import Store
+from memory_tools.user_memory import UserMemory
 
 log = logging.getLogger(__name__)
 
@@ -46,169 +41,220 @@ _REVISION = "transcript_revision"
 
 
 class Conversation:
+    """Each way to start a turn returns as soon as the chat is ready, before any model is loaded."""
+
     def __init__(
         self,
-        store: Store,
-        checkpoints: Checkpoints,
-        owner: Context,
+        memory: UserMemory,
         agent: Callable[[], Agent],
         history_tokens: int,
         running: WeakSet[Turn],
     ) -> None:
-        self.eraser = Eraser(store, owner, checkpoints)
-        self._threads, self._memories = self.eraser.threads, self.eraser.memories
-        self._store = store
-        self._checkpoints = checkpoints
-        self._owner = owner
-        self._agent = agent
-        self._history_tokens = history_tokens
-        self._running = running
+        assert memory.store.checkpoints
+        self._memory, self._checkpoints = memory, memory.store.checkpoints
+        self._agent, self._history_tokens, self._running = agent, history_tokens, running
 
     def say(self, text: str, thread: str | None) -> Turn:
-        """Returns as soon as the message is stored, which is before any model is loaded."""
-        now = clock.now()
-        message = new_message("user", checked(text, "message", MAX_MESSAGE), now)
-        with self.eraser.kept_off(), ExitStack() as held:
-            if thread is None:
-                chat = self._threads.chat(None)
-                held.enter_context(chat.lock())
-                record = ThreadRecord(chat.id, title_from(text), now, now, stale_checkpoint=True)
-                chat.create(record, [message])
-                return self._start(chat, [message], held.pop_all())
-            chat = held.enter_context(self._threads.locked(thread))
-            if chat.record().pending_forget:
-                decline(chat)  # a new message, in place of an answer, means no
-            history = self._missing_from_checkpoint(chat)
-            chat.append([message], updated_at=now, stale_checkpoint=True)
-            return self._start(chat, [*history, message], held.pop_all())
+        message = Stored.new("user", checked(text, "message", MAX_MESSAGE))
+        with self._locked(thread) as (chat, lock):
+            is_current = thread is None or self._has_current_checkpoint(chat)
+            chat.append([message], stale_checkpoint=True)
+            new = window.to_langchain([message]) if is_current else self._history(chat)
+            return self._start(chat, lock, {"messages": new})
 
     def retry(self, thread: str) -> Turn:
-        """Have the model finish a turn that failed, was stopped, or has had its answer."""
-        with self.eraser.kept_off(), ExitStack() as held:
-            chat = held.enter_context(self._threads.locked(thread))
-            if chat.record().pending_forget:
+        """Have the model finish a turn that failed or was stopped."""
+        with self._locked(thread) as (chat, lock):
+            if self._memory.pending_forget(thread):
                 raise InputError("This chat is waiting for a yes or a no. Answer that first.")
-            if (last := chat.messages(last=1)) and was_stopped(last[0]):
-                chat.cut_back(chat.record().length - 1, clock.now())
-            return self._answer_again(chat, held)
+            last = chat.messages(last=1)[-1:]
+            if not last or (last[0].ends_a_reply and not last[0].stopped):
+                raise InputError("The last message has its reply already. Send a new message.")
+            return self._answer_again(chat, lock, chat.last_turn())
 
-    def again(self, thread: str, text: str | None) -> Turn:
-        """With no `text`, only the reply's last words go, so that no tool is run twice."""
-        now = clock.now()
-        edited = (
-            None
-            if text is None
-            else new_message("user", checked(text, "message", MAX_MESSAGE), now)
-        )
-        with self.eraser.kept_off(), ExitStack() as held:
-            chat = held.enter_context(self._threads.locked(thread))
-            decline(chat)
-            record, turn = chat.record(), chat.last_turn()
-            if not (turn and is_from_user(turn[0])):
-                raise InputError("This chat has no message of yours yet. Send one.")
-            gone = len(exchanges(turn)) if edited else is_final_answer(turn[-1])
-            chat.cut_back(record.length - gone, now)
-            if edited:
-                follows = gone == record.length and record.title == title_from(turn[0].text)
-                chat.append([edited], title=title_from(edited.text) if follows else record.title)
-            return self._answer_again(chat, held)
+    def regenerate(self, thread: str, message: str | None) -> Turn:
+        with self._locked(thread) as (chat, lock):
+            return self._answer_again(chat, lock, _turn_of(chat, message))
 
-    def _answer_again(self, chat: Chat, held: ExitStack) -> Turn:
-        history = self._missing_from_checkpoint(chat)
-        if not history or is_final_answer(history[-1]):
-            raise InputError("The last message has its reply already. Send a new message.")
-        chat.update(updated_at=clock.now(), stale_checkpoint=True)
-        return self._start(chat, history, held.pop_all())
-
-    def question(self, thread: str) -> Question:
-        return Question(self._threads.chat(thread), self.eraser)
+    def edit_last_message(
+        self, thread: str, text: str, message: str | None, undo: Collection[str]
+    ) -> Turn:
+        new = Stored.new("user", checked(text, "message", MAX_MESSAGE))
+        with self._locked(thread) as (chat, lock):
+            old = _turn_of(chat, message)
+            taught = self._memory.memories.get_many([undo] if isinstance(undo, str) else undo)
+            ids = [memory.id for memory in taught if memory.source.is_message(old[min(old)].id)]
+            chat.begin_draft([new], undo=ids, stale_checkpoint=True)
+            history = self._history(chat, without=old, then=[new])
+            return self._start(chat, lock, {"messages": history}, replacing=old)
 
     def confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
-        with self._threads.locked(thread):  # the turn that asked may still be ending
-            pass
-        self.question(thread).answer(approve)
-        return self.retry(thread)
+        """Run the calls that wait again. They ask again, and this time get their answer."""
+        if not isinstance(approve, bool | ForgetPlan):
+            raise InputError(f"The answer is {approve!r:.40}. Pass True, False or a plan.")
+        with self._locked(thread) as (chat, lock):
+            if not (asked := self._memory.pending_forget(thread)):
+                raise NotFoundError("This chat is not waiting for an answer. Send a new message.")
+            plan = asked if approve is True else approve or ForgetPlan(())
+            if plan.erases_anything:  # now, while a refusal still leaves the question open
+                self._memory.eraser.wait_for_writers(but_in=thread)
+            waiting = {call.id for call in chat.messages(last=1)[-1].waiting}
+            chat.update(stale_checkpoint=True)
+            history = self._history(chat)
+            asking = next(m for m in reversed(history) if window.calls_of(m))
+            calls = [Send("tools", [c]) for c in window.calls_of(asking) if c["id"] in waiting]
+            return self._start(chat, lock, Command(update={"messages": history}, goto=calls), plan)
 
-    def _missing_from_checkpoint(self, chat: Chat) -> list[AnyMessage]:
-        """Nothing, if it is up to date. If not, drop it and get the recent turns from the store."""
+    @contextmanager
+    def _locked(self, thread: str | None) -> Iterator[tuple[Chat, ExitStack]]:
+        """The chat, and its lock, which a turn that starts takes over."""
+        with self._memory.no_erasure_running(), ExitStack() as lock:
+            yield lock.enter_context(self._memory.locked_chat(thread)), lock
+
+    def _answer_again(self, chat: Chat, lock: ExitStack, turn: Numbered) -> Turn:
+        """Only the reply's last words are replaced, so that no tool is run twice."""
+        last = max(turn)
+        old = {last: turn[last]} if turn[last].ends_a_reply else {}
+        if old:
+            chat.begin_draft([], stale_checkpoint=True)
+        else:
+            chat.append([turn[last].closed()], stale_checkpoint=True)
+        return self._start(chat, lock, {"messages": self._history(chat, old)}, replacing=old)
+
+    def _has_current_checkpoint(self, chat: Chat) -> bool:
         try:
             kept = self._checkpoints.read(chat.checkpoint)
-            if kept and kept[-1].response_metadata.get(_REVISION) == chat.record().revision:
-                return []
         except StorageError as error:
             log_failure(log, f"The checkpoint of the chat {chat.id} is being rebuilt", error)
+            return False
+        return bool(kept) and kept[-1].response_metadata.get(_REVISION) == chat.record().revision
+
+    def _history(
+        self, chat: Chat, without: Numbered | None = None, then: Sequence[Stored] = ()
+    ) -> list[AnyMessage]:
+        """Drop the checkpoint, and get the recent turns from the store to start a new one."""
         self._checkpoints.delete(chat.checkpoint)
-        messages = chat.messages(last=MOST_RECENT)
-        start = next((at for at, message in enumerate(messages) if is_from_user(message)), 0)
-        messages = messages[start:] if len(messages) >= MOST_RECENT else messages
-        return with_every_result(recent(messages, self._history_tokens))
+        left_out = {message.id for message in (without or {}).values()}
+        latest = chat.messages(last=window.MOST_RECENT + len(left_out))
+        messages = window.to_langchain([*(m for m in latest if m.id not in left_out), *then])
+        if chat.record().length > window.MOST_RECENT:  # then it may begin in the middle of a turn
+            messages = list(dropwhile(lambda message: not window.is_from_user(message), messages))
+        return window.recent(messages, self._history_tokens)
 
-    def _start(self, chat: Chat, messages: list[AnyMessage], lock: ExitStack) -> Turn:
-        ours, to_embed = OurTurn(chat, self.eraser), list[int]()
+    def _start(
+        self,
+        chat: Chat,
+        lock: ExitStack,
+        given: Any,
+        answer: ForgetPlan | None = None,
+        replacing: Numbered | None = None,
+    ) -> Turn:
+        """`given` is the agent's input, and `answer` the plan for its calls that ask to forget."""
+        held = lock.pop_all()
+        # A turn that erases starts with the text in its state, so that state never reaches a disk.
+        checkpoints = Checkpoints(InMemorySaver()) if answer else self._checkpoints
 
-        def work(emit: Emit, stopping: Future[bool]) -> Reply:
-            with lock:
+        def work(turn: Turn) -> Reply:
+            with held:
                 try:
-                    storage = {"store": self._store, "checkpointer": self._checkpoints.saver}
-                    agent = self._agent().copy(storage)
-                    unfinished = run_agent(agent, messages, ours, self._owner, emit, stopping)
+                    self._run(chat, turn, checkpoints, given, answer)
                 finally:
-                    turn = self._end(chat)
-                if unfinished.strip() and stopping.result():
-                    turn.append(stopped_reply(unfinished))
-                    chat.append(turn[-1:])
-                to_embed.extend(chat.record().latest_turn())
-            return self._reply(chat, turn, ours.chosen)
+                    self._end(chat, checkpoints, replacing or {})
+                messages = list(chat.last_turn().values())
+            return self._reply(chat, messages)
 
         def afterwards() -> None:
-            chat.embed(to_embed)
-            self._store.retry_pending_scrub()
+            chat.embed_last_turn()
+            self._memory.store.retry_pending_scrub()
 
-        turn = Turn(chat.id, work, afterwards=afterwards)
-        self._running.add(turn)
+        self._running.add(turn := Turn(chat.id, self._memory.memories, work, afterwards))
         return turn
 
-    def _end(self, chat: Chat) -> list[AnyMessage]:
-        """Store what the last step wrote, however it ended, and return the whole turn."""
+    def _run(
+        self,
+        chat: Chat,
+        turn: Turn,
+        checkpoints: Checkpoints,
+        given: Any,
+        answer: ForgetPlan | None,
+    ) -> None:
+        """Our assistant is a host like any other: the middleware does the rest."""
+        agent = self._agent().copy({"store": self._memory.store, "checkpointer": checkpoints.saver})
+        context = replace(self._memory.owner, chat_id=chat.id)
+        asked = turn.run_agent(agent, given, chat.checkpoint, context)
+        if asked and answer:
+            answers = {question.id: _answer_to(question, answer) for question in asked}
+            asked = turn.run_agent(agent, Command(resume=answers), chat.checkpoint, context)
+        if asked and not chat.last_turn().popitem()[1].waiting:
+            raise SettingsError(
+                "A tool or middleware called interrupt(), which Assistant cannot resume. Remove "
+                "it, or mount MemoryMiddleware on an agent of your own."
+            )
+        if turn.kept_text:
+            chat.append_new(checkpoints.read(chat.checkpoint))
+            chat.append([Stored.new("assistant", turn.kept_text, stopped=True)])
+
+    def _end(self, chat: Chat, checkpoints: Checkpoints, replacing: Numbered) -> None:
+        """Store what the last step wrote, however it ended, and leave one short checkpoint."""
         try:
-            return self._settle(chat)
+            number, last = chat.last_turn().popitem()
+            if not last.ends_a_reply or number in replacing:
+                chat.append_new(checkpoints.read(chat.checkpoint))
+                number, last = chat.last_turn().popitem()
+            answered = last.ends_a_reply and number not in replacing
+            if replacing and (answered or (last.waiting and number not in replacing)):
+                chat.accept_draft(replacing, title=_title_after(chat, replacing))
+            if replacing:
+                drafts.clear_away(chat, self._memory.memories)
+            if answered and not last.stopped:
+                checkpoints.compact(chat.checkpoint, partial(self._kept, chat.record().revision))
+            else:  # a question may wait for weeks, and needs no checkpoint to be answered
+                checkpoints.delete(chat.checkpoint)
+            chat.update(stale_checkpoint=False)
         except StorageError:  # we may have lost the lock, and hold what was since forgotten
             with suppress(StorageError):
-                self._checkpoints.delete(chat.checkpoint)
+                checkpoints.delete(chat.checkpoint)
             raise
 
-    def _settle(self, chat: Chat) -> list[AnyMessage]:
-        turn = chat.last_turn()
-        if not is_final_answer(turn[-1]):
-            chat.catch_up(self._checkpoints.read(chat.checkpoint))
-            turn = chat.last_turn()
-        revision = chat.record().revision
+    def _kept(self, revision: int, messages: list[AnyMessage]) -> list[AnyMessage]:
+        messages = list(map(window.plain, window.recent(messages, self._history_tokens)))
+        messages[-1].response_metadata[_REVISION] = revision
+        return messages
 
-        def kept(messages: list[AnyMessage]) -> list[AnyMessage]:
-            messages = list(map(plain, recent(messages, self._history_tokens)))
-            messages[-1].response_metadata[_REVISION] = revision
-            return messages
-
-        if is_final_answer(turn[-1]):
-            self._checkpoints.compact(chat.checkpoint, kept)
-        else:  # a question may wait for weeks, and needs no checkpoint to be answered
-            self._checkpoints.delete(chat.checkpoint)
-        chat.put(replace(chat.record(), stale_checkpoint=False))
-        return turn
-
-    def _reply(self, chat: Chat, turn: list[AnyMessage], chosen: list[Memory]) -> Reply:
+    def _reply(self, chat: Chat, turn: list[Stored]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]
-        found = {memory.id: memory for memory in chosen if memory.id not in last.saved}
-        unread = (id for id in (*last.saved, *last.used) if id not in found)
-        found |= {memory.id: memory for memory in self._memories.get_many(unread)}
+        found = {m.id: m for m in self._memory.memories.get_many([*last.saved, *last.used])}
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=chat.id,
             saved=[found[id] for id in last.saved if id in found],
             used=[found[id] for id in last.used if id in found],
-            pending_forget=None if last.finished else self.question(chat.id).plan(),
+            pending_forget=None if last.finished else self._memory.pending_forget(chat.id),
             chats=list(last.chats),
             refused=list(last.refused),
             forgot=last.forgot,
             off_record=last.off_record,
         )
+
+
+def _turn_of(chat: Chat, message: str | None) -> Numbered:
+    """The last turn, which must begin with the message that the caller has seen, if they say."""
+    turn = chat.last_turn()
+    if not (turn and turn[min(turn)].role == "user"):
+        raise InputError("This chat has no message of yours yet. Send one.")
+    if message not in (None, turn[min(turn)].id):
+        raise ConflictError("The chat has moved on, so nothing was changed. Look at it again.")
+    return turn
+
+
+def _title_after(chat: Chat, old: Numbered) -> str:
+    """A title that is the start of the first message follows an edit of that."""
+    title, first = chat.record().title, chat.messages()[0]
+    follows = first == old[min(old)] and first.role == "user" and title == title_from(first.text)
+    return title_from(chat.hidden()[0].text) if follows else title
+
+
+def _answer_to(question: Interrupt, plan: ForgetPlan) -> ForgetPlan | dict[str, bool]:
+    """The one plan covers all the calls, but for any whose memory the user has unticked."""
+    is_covered = plan.erases_anything and question.value.get("memory") in (None, *plan.ids)
+    return plan if is_covered else {"approve": False}

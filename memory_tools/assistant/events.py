@@ -20,7 +20,7 @@ class Reply:
     chats: list[str]
     """The ids of the earlier chats that it looked at."""
     refused: list[str]
-    """Why something was not saved, such as a password."""
+    """Why something was not done, such as saving a password."""
     forgot: Receipt | None
     off_record: bool = False
     """True if the user asked not to be remembered. Other chats see no more of this one."""

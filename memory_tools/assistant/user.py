@@ -1,7 +1,7 @@
 """`User`: one person's memory, and their chats with the assistant."""
 
 import threading
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Collection, Generator, Iterable, Iterator
 from contextlib import aclosing
 from contextvars import copy_context
 from functools import partial
@@ -14,21 +14,17 @@ from memory_tools.assistant.conversation import Conversation
 from memory_tools.assistant.events import Event, Reply, TurnFinished
 from memory_tools.assistant.turn import Turn
 from memory_tools.backends.memory import SharedInMemoryStore
-from memory_tools.base.receipt import Receipt
-from memory_tools.chats.matches import Match, matching_chats
-from memory_tools.chats.readable import Message
 from memory_tools.context import Context
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.noticing.proposals import Proposal, proposals
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.store.store import Store
-from memory_tools.transfer import Format
 from memory_tools.transfer.contents import Contents
-from memory_tools.transfer.exporter import export
 from memory_tools.transfer.importer import Importer
-from memory_tools.transfer.past import PastImport, Undone
+from memory_tools.transfer.past import PastImport, PastImports, Undone
 from memory_tools.transfer.reading import File, read_import
 from memory_tools.transfer.report import Choice, ImportReport
+from memory_tools.user_memory import UserMemory
 
 if TYPE_CHECKING:
     from memory_tools.assistant.assistant import Assistant
@@ -37,29 +33,17 @@ Importable = File | Contents
 """A file, or what `read_import` made of one."""
 
 
-class User:
-    """Get one from `Assistant.user`. Nothing reached through it belongs to anyone else."""
+class User(UserMemory):
+    """A `UserMemory` that can also chat, and import files. Get one from `Assistant.user`."""
 
     def __init__(
-        self,
-        assistant: "Assistant",
-        owner: Context,
-        store: Store,
-        checkpoints: Checkpoints,
-        *,
-        remembers: bool = True,
+        self, assistant: "Assistant", store: Store, owner: Context, *, remembers: bool = True
     ) -> None:
+        super().__init__(store, owner)
+        self.id, self._assistant = owner.user_id, assistant
         agent, tokens = partial(assistant._agent, remembers), assistant.settings.context_tokens
-        self._turns = Conversation(
-            store, checkpoints, owner, agent, tokens // 2, assistant._running
-        )
-        self._eraser = self._turns.eraser
-        self._importer = Importer(store, owner, self._eraser, assistant.settings.thread_ttl)
-        self._assistant, self._owner = assistant, owner
-        self.id = owner.user_id
-        self.memories = self._eraser.memories
-        self.preferences = self.memories.preferences
-        self.threads = self._eraser.threads
+        self._turns = Conversation(self, agent, tokens // 2, assistant._running)
+        self._importer = Importer(self, assistant.settings.thread_ttl)
 
     def ask(self, text: str, thread: str | None = None) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
@@ -88,10 +72,6 @@ class User:
         """Answer the message whose turn failed or was stopped."""
         return self.start_retry(thread).reply()
 
-    def pending_forget(self, thread: str) -> ForgetPlan | None:
-        """The question that this thread is waiting on, if any."""
-        return self._turns.question(thread).plan()
-
     def confirm(self, thread: str, approve: bool | ForgetPlan) -> Reply:
         """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
         return self.start_confirm(thread, approve).reply()
@@ -103,35 +83,25 @@ class User:
     def start_retry(self, thread: str) -> Turn:
         return _apart(self._turns.retry, thread)
 
-    def start_again(self, thread: str, text: str | None = None) -> Turn:
-        """Replace the last reply with a new one or, given a `text`, the last message too."""
-        return _apart(self._turns.again, thread, text)
+    def start_again(
+        self,
+        thread: str,
+        text: str | None = None,
+        *,
+        message: str | None = None,
+        undo: Collection[str] = (),
+    ) -> Turn:
+        """Replace the last reply or, given a `text`, the last message too, once there is a new one.
+
+        `message` is the id of the user's last message as the caller saw it. `undo` are the ids of
+        the memories that are to go with it.
+        """
+        if text is None:
+            return _apart(self._turns.regenerate, thread, message)
+        return _apart(self._turns.edit_last_message, thread, text, message, undo)
 
     def start_confirm(self, thread: str, approve: bool | ForgetPlan) -> Turn:
         return _apart(self._turns.confirm, thread, approve)
-
-    def search_chats(self, query: str, limit: int = 25) -> list[Match]:
-        """The chats that have the query's words, each once; and if they are few, the nearest."""
-        return matching_chats(self.threads, query, limit)
-
-    def plan_forget(
-        self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
-    ) -> ForgetPlan:
-        """What forgetting these memories, a subject or a message would remove. Nothing changes."""
-        descriptions = [] if about is None else [about]
-        return self._eraser.plan([ids] if isinstance(ids, str) else ids, descriptions, message)
-
-    def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
-        """Forget the memories with these ids, or all that a plan has ticked."""
-        return self._eraser.forget(what if isinstance(what, ForgetPlan) else self.plan_forget(what))
-
-    def erase_everything(self) -> Receipt:
-        """Delete all of this user's memories and chats."""
-        return self._eraser.erase_everything()
-
-    def finish_erasing(self) -> None:
-        """Wait for an erasure that is running, or finish one that a crash interrupted."""
-        self._eraser.finish()
 
     def preview_import(self, file: Importable, *, day_first: bool | None = None) -> ImportReport:
         """What importing this file would do. Nothing is changed."""
@@ -148,11 +118,11 @@ class User:
 
     def imports(self) -> list[PastImport]:
         """Those that can be undone, the newest first."""
-        return self._importer.past.all()
+        return PastImports(self).all()
 
     def undo_import(self, id: str | None = None) -> Undone:
         """Take back an import, by default the newest. What has changed since stays."""
-        return self._importer.past.undo(id)
+        return PastImports(self).undo(id)
 
     def imported_chats(self) -> list[str]:
         """The ids of the chats that those imports brought, the most recently used first."""
@@ -170,21 +140,12 @@ class User:
         ids, model = [threads] if isinstance(threads, str) else threads, self._assistant._model()
         return proposals(model, self.memories, self.threads, list(ids), stop or threading.Event())
 
-    def export(self, format: Format = "json") -> str:
-        """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
-        self.finish_erasing()  # what is half erased must not be copied out
-        return export(self.memories, self.threads, format)
-
-    def reindex(self) -> int:
-        """Embed whatever the current embedder has not, and say how many texts that was."""
-        return self.memories.index.reindex() + self.threads.index.reindex()
-
     def temporary(self) -> "User":
         """A handle for temporary chats. They read no memory, and end when you drop the handle."""
         store = Store(SharedInMemoryStore())
-        checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
-        store.checkpoints, store.layout = checkpoints, self._assistant._store.layout
-        return User(self._assistant, self._owner, store, checkpoints, remembers=False)
+        store.checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
+        store.layout = self.store.layout
+        return User(self._assistant, store, self.owner, remembers=False)
 
 
 def _contents(file: Importable, day_first: bool | None) -> Contents:

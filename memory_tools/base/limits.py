@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from memory_tools.base.errors import InputError
 
 T = TypeVar("T")
+Format = Literal["json", "markdown", "csv"]
+"""Those that an export may have."""
 
 MAX_MESSAGE = 100_000
 MAX_FACT = 2_000
@@ -54,3 +56,8 @@ def storable(text: str) -> str:
 
 def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def tokens(text: str) -> int:
+    """A cautious estimate that needs no tokenizer. Counting bytes keeps it fair to all scripts."""
+    return len(text.encode()) // 3 + 1

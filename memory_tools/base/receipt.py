@@ -33,6 +33,16 @@ class Receipt:
         }
         return cls(**parts)
 
+    def as_outcome(self) -> dict[str, Any]:
+        """As the artifact of `forget_memory`."""
+        more = {
+            "host_threads": list(self.host_threads),
+            "wordings": self.wordings,
+            "doubtful": self.doubtful,
+        }
+        always = {"forgot": list(self.memories), "cut": [self.mentions, self.chats]}
+        return always | {key: value for key, value in more.items() if value}
+
     def __str__(self) -> str:
         parts = [counted(len(self.memories), "memory", "memories")]
         if self.erased_anything and not (self.memories or self.chats_deleted):

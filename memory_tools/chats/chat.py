@@ -1,235 +1,291 @@
-"""One chat's transcript in the store. A turn appends to it, and only an erasure rewrites it."""
+"""One chat's transcript in the store. Nothing else writes a message.
+
+A reply or a message is replaced in three steps, so that a failure or a crash leaves the old or
+the new. The new is appended as a hidden draft. One write then shows it and hides the old. Last,
+whatever is hidden is deleted.
+"""
 
 import logging
+import secrets
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item, PutOp
 
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failure
 from memory_tools.base.limits import MAX_NAME, checked
-from memory_tools.chats.messages import exchanges, is_from_user, turn_start, with_results
+from memory_tools.chats import window
+from memory_tools.chats.message import Stored
 from memory_tools.chats.record import (
     MESSAGES,
+    TO_THE_END,
     ThreadRecord,
-    message_key,
-    messages_from,
-    number_of,
-    stored_value,
-    thread_from,
-    thread_value,
+    message_from,
+    place_of,
     title_from,
 )
-from memory_tools.chats.stored import to_json
 from memory_tools.context import Context, Namespace
 from memory_tools.search.index import Index
-from memory_tools.store.store import Store
+from memory_tools.store.store import FORMAT, Store
 
 log = logging.getLogger(__name__)
 
-_LOOKED_BACK = 10
-_COUNTED_AT_ONCE = 200
+Numbered = dict[int, Stored]
+
+_LOOKED_BACK, _COUNTED_AT_ONCE = 10, 200
 
 
 class Chat:
     """Each change is made under the lock of the user's messages, which is held only briefly."""
 
-    def __init__(self, store: Store, owner: Context, id: str) -> None:
-        self.id = checked(id, "thread id", MAX_NAME)
+    def __init__(self, store: Store, owner: Context, id: str | None, hosted: bool = False) -> None:
+        """With no `id` it is a new one. If `hosted`, its agent keeps a copy under that same id."""
+        self.id = secrets.token_hex(6) if id is None else checked(id, "thread id", MAX_NAME)
         self.index = Index(store, owner, MESSAGES)
-        self._store = store
+        self._store, self._hosted = store, hosted
         self._threads = store.namespace(owner, "threads")
-        self._at_hand: dict[tuple[Namespace, str], Item | None] | None = None
+        self._name = (*self._threads, self.id)
 
     @property
     def checkpoint(self) -> str:
         """Its thread id in our checkpointer, which knows no owners and so gets no user's id."""
-        return str(uuid.uuid5(uuid.NAMESPACE_OID, ".".join([*self._threads, self.id])))
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, ".".join(self._name)))
 
     @contextmanager
     def lock(self, wait: float = 0.5) -> Iterator[None]:
         """Held for a whole turn, since two at once would answer without seeing each other.
 
-        Nobody else changes the chat meanwhile, so this object reads each of its records only once.
+        No other process changes the chat meanwhile, so each of its records is read only once.
         """
         busy = "This chat is busy with a reply, here or in another tab. Try again when it ends."
-        with self._store.lock((*self._threads, self.id), wait=wait, busy=busy):
-            self._at_hand = {}
+        with self._store.lock(self._name, wait=wait, busy=busy):
+            self._store.locked_chats[self._name] = {}
             try:
                 yield
             finally:
-                self._at_hand = None
+                del self._store.locked_chats[self._name]
+
+    # Reading
 
     def find(self) -> ThreadRecord | None:
-        return next(map(thread_from, self._get(self._threads, [self.id])), None)
+        record = next(map(ThreadRecord.from_item, self._get(self._threads, [self.id])), None)
+        while record and record.v < FORMAT:  # it may not count all of its messages
+            if not (more := self._items(range(record.length, record.length + _COUNTED_AT_ONCE))):
+                break
+            record = replace(record, length=place_of(more[-1])[1] + 1)
+        return record
 
     def record(self) -> ThreadRecord:
         if record := self.find():
             return record
         raise NotFoundError(f"There is no thread {self.id!r}. List the threads to see their ids.")
 
-    def messages(self, last: int | None = None) -> list[AnyMessage]:
-        """All of them, or the `last` so many, each followed by the results of its tool calls."""
-        return [m for item in self._latest(self.record(), last) for m in messages_from(item)]
+    def messages(self, last: int | None = None) -> list[Stored]:
+        """All of them, or the `last` so many. Those reach back to a message of the user's."""
+        record = self.record()
+        found = self._latest(record, last or record.length)
+        return [message for number, message in found.items() if not record.hides(number)]
 
-    def last_turn(self) -> list[AnyMessage]:
-        """From the user's latest message on."""
-        record, count = self.record(), _LOOKED_BACK
-        while True:
-            messages = [m for item in self._latest(record, count) for m in messages_from(item)]
-            if count >= record.length or any(map(is_from_user, messages)):
-                return messages[turn_start(messages) :]
-            count *= 4
+    def last_turn(self) -> Numbered:
+        """From the user's latest message on, with any draft."""
+        record = self.find()
+        found = self._latest(record, _LOOKED_BACK) if record else {}
+        start = max((n for n, message in found.items() if message.role == "user"), default=0)
+        return {number: message for number, message in found.items() if number >= start}
 
-    def numbered(self, numbers: Iterable[int]) -> dict[int, list[AnyMessage]]:
-        return {number_of(item): messages_from(item) for item in self._items(numbers)}
+    def shown_turn(self) -> list[Stored]:
+        """The last turn as a person sees it, so with no draft."""
+        shown = self.messages(last=1) if self.find() else []
+        return shown[max((at for at, m in enumerate(shown) if m.role == "user"), default=0) :]
 
-    def message_ids(self) -> set[str]:
-        return {item.value.get("id", "") for item in self._latest(self.record(), None)}
+    def hidden(self) -> list[Stored]:
+        record = self.record()
+        return list(self._numbered(filter(record.hides, range(record.length))).values())
 
     def texts(self) -> list[str]:
         """What was said in it, as far as its records can be read."""
-        values = [item.value for item in self._latest(self.record(), None)]
+        values = [item.value for item in self._items(range(self.record().length))]
         calls = [call for value in values for call in value.get("tool_calls") or []]
         said = [*values, *filter(None, (call["result"] for call in calls))]
         return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
 
+    def redacted_ids(self) -> list[str]:
+        return sorted(record.redacted) if (record := self.find()) else []
+
+    def redacted(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+        """An agent's copy of this chat, less what has been forgotten since it was made."""
+        numbers = record.redacted if (record := self.find()) else {}
+        cut = self._numbered(numbers[str(m.id)] for m in messages if m.id in numbers)
+        return window.redacted(messages, {message.id: message for message in cut.values()})
+
+    def redactions(self, state: Sequence[AnyMessage]) -> list[AnyMessage]:
+        """Those of an agent's messages that hold forgotten text, as they read without it."""
+        record = self.find()
+        if not (record and (record.redacted or record.stale_host)):
+            return []
+        cut = window.without_old_listings(self.redacted(state))
+        return [new for new, old in zip(cut, state, strict=True) if new != old]
+
+    def for_model(self, messages: Sequence[AnyMessage], prompt_hash: str) -> list[AnyMessage]:
+        """An agent's copy, redacted and made fit to send."""
+        record, sent = self.find(), {}
+        began_earlier = record and clock.local_day(record.created_at) < clock.today()
+        if began_earlier and window.lacks_times(messages):
+            sent = {message.id: message.at for message in self.messages(window.MOST_RECENT)}
+        return window.for_model(self.redacted(messages), prompt_hash, sent)
+
+    # Writing
+
     def update(self, **changes: Any) -> ThreadRecord:
         with self.index.lock():
-            return self.put(replace(self.record(), **changes))
+            return self.write(replace(self.record(), **changes))
 
-    def create(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
+    def append(self, messages: Sequence[Stored], **changes: Any) -> ThreadRecord:
+        """Add messages at the end. The first ones create the chat."""
         with self.index.lock():
-            return self._append(self.find() or record, messages)
+            return self._append(messages, changes)
 
-    def append(self, messages: Sequence[AnyMessage], **changes: Any) -> ThreadRecord:
-        """Add messages at the end. Tools' results at their start join the message before."""
-        with self.index.lock():
-            return self._append(replace(self.record(), **changes), messages)
+    def append_new(self, state: Sequence[AnyMessage]) -> None:
+        """Append those of an agent's messages that come after the latest one that we have."""
+        if self._new_in(state):  # usually not, and then no lock is needed
+            with self.index.lock():
+                if new := self._new_in(state):
+                    self._append(new, {"hosted": True} if self._hosted else {})
 
-    def catch_up(self, state: Sequence[AnyMessage], *, hosted: bool = False) -> None:
-        """Append those of an agent's messages that come after the latest one that we have.
-
-        What is stored already stays as it is, so a late writer cannot put erased text back.
-        """
-        state = [m for m in state if is_from_user(m) or isinstance(m, AIMessage | ToolMessage)]
-        if not self._unrecorded(state, hosted):  # usually so, and then no lock is needed
-            return
-        with self.index.lock():
-            if new := self._unrecorded(state, hosted):
-                now = clock.now()
-                record = self.find() or ThreadRecord(self.id, title_from(new[0].text), now, now)
-                self._append(replace(record, updated_at=now, hosted=hosted or record.hosted), new)
-
-    def edit(self, change: Callable[[list[AnyMessage]], list[AnyMessage]], **changes: Any) -> None:
-        """Rewrite the messages that `change` changes. It is given each with its tools' results."""
+    def rewrite(self, change: Callable[[Stored], Stored], **changes: Any) -> None:
+        """Cut text out of the messages that `change` changes."""
         with self.index.lock():
             record = self.record()
-            old = self.numbered(range(record.length))
-            new = {n: made for n, part in old.items() if (made := change(part)) != part}
-            edited = {str(part[0].id): n for n, part in new.items() if record.hosted}
-            self.put(replace(record, edited=record.edited | edited, **changes), new)
-            keys = self._keys(new)
-            if keys and not self._store.drop_vectors(self.index.namespace, keys):
+            old = self._numbered(range(record.length))
+            new = {n: made for n, message in old.items() if (made := change(message)) != message}
+            redacted = record.redacted | {message.id: n for n, message in new.items()}
+            self.write(replace(record, redacted=redacted, **changes), new)
+            if new and not self._store.drop_vectors(self.index.namespace, self.keys(new)):
                 self.index.put_embedded(self._items(new))  # the only other way to be rid of them
         self.index.cache.refresh()
 
-    def cut_back(self, length: int, updated_at: datetime) -> None:
-        """Delete all messages but the first so many."""
+    def write_over(self, messages: Sequence[Stored]) -> None:
+        """Put these in place of the first so many. The chat stays in its format."""
         with self.index.lock():
-            record = replace(self.record(), updated_at=updated_at, pending_forget={})
-            self.index.delete(self._keys(range(length, record.length)))
-            self.put(replace(record, length=length, revision=record.revision + 1))
+            self.index.write(self.puts(self.record(), dict(enumerate(messages)))[1:])
+        self._store.locked_chats.get(self._name, {}).clear()
 
-    def put(
-        self, record: ThreadRecord, messages: dict[int, list[AnyMessage]] | None = None
-    ) -> ThreadRecord:
-        """Write the chat's record, then these messages, inside `index.lock()`.
+    def begin_draft(self, messages: Sequence[Stored], **changes: Any) -> None:
+        """Hide these, and all that is appended after them."""
+        self.append(messages, hidden=[self.record().length, TO_THE_END], **changes)
 
-        For the record alone, the chat's own lock will do.
-        """
-        record = replace(record, revision=record.revision + bool(messages))
-        first = PutOp(self._threads, self.id, thread_value(record), index=False)
-        if messages:
-            self.put_messages(messages, first)
-        else:
-            self._store.put_many([first])
-            self._note([first])
-        return record
+    def accept_draft(self, old: Numbered, **changes: Any) -> None:
+        """Show the draft, and hide the `old` messages before it."""
+        record = self.record()
+        replaced = [*record.replaced, *(message.id for message in old.values())]
+        hidden = [min(old), record.hidden[0]]
+        self.update(hidden=hidden, replaced=replaced, updated_at=clock.now(), **changes)
 
-    def put_messages(self, messages: dict[int, list[AnyMessage]], *first: PutOp) -> None:
-        """Write these by number, each with its tools' results. They get their vectors later."""
-        keys = self._keys(messages)
-        values = (stored_value(to_json(*exchanges(part)[0])) for part in messages.values())
-        pairs = zip(keys, values, strict=True)
-        puts = [*first, *(PutOp(self.index.namespace, *pair, index=False) for pair in pairs)]
-        self.index.write(puts)
-        self._note(puts)
+    def delete_hidden(self) -> None:
+        with self.index.lock():
+            record = self.record()
+            self.index.delete(self.keys(filter(record.hides, range(record.length))))
+            length = record.hidden[0] if record.has_draft else record.length
+            redacted = {id: n for id, n in record.redacted.items() if not record.hides(n)}
+            record = replace(record, length=length, redacted=redacted, hidden=[], undo=[])
+            self._store.locked_chats.get(self._name, {}).clear()
+            self.write(replace(record, revision=record.revision + 1))
+
+    def go_off_record(self) -> None:
+        """Hide the last turn, and all that follows, from other chats."""
+        if (turn := self.last_turn()) and not self.record().off_record_since:
+            self.update(off_record_since=turn[min(turn)].at.isoformat())
+
+    def embed_last_turn(self) -> None:
+        """It is slow, so while the chat is locked it is left to whoever will release the lock."""
+        if self._name not in self._store.locked_chats:
+            self.embed(self.last_turn())
 
     def embed(self, numbers: Iterable[int]) -> None:
-        """Make these messages findable by meaning. It is slow, so writing leaves it until now.
-
-        If it fails or never runs, the assistant's next search embeds them, and reports any failure.
-        """
+        """Make these messages findable by meaning. If that fails, the next search tries again."""
         try:
-            self.index.embed(self._keys(numbers))
+            self.index.embed(self.keys(numbers))
         except RemembrancerError as error:
             log_failure(log, "A chat's messages were not embedded", error)
 
-    def count_messages(self) -> int:
-        """Go by the store, for a chat whose record does not say."""
-        count = 0
-        while found := self._items(range(count, count + _COUNTED_AT_ONCE)):
-            count = number_of(found[-1]) + 1
-        return count
+    def write(self, record: ThreadRecord, messages: Numbered | None = None) -> ThreadRecord:
+        """Store the record and then these, inside `index.lock()`."""
+        if messages:  # so they are ahead of any copy in format 1, which must not replace them
+            record = replace(record, revision=record.revision + 1, v=FORMAT)
+        self.index.write(puts := self.puts(record, messages or {}))
+        read, now = self._store.locked_chats.get(self._name, {}), clock.now()
+        for namespace, key, value, *_ in puts:
+            times = {"created_at": now, "updated_at": now}
+            read[namespace, key] = Item(
+                namespace=namespace, key=key, value=dict(value or {}), **times
+            )
+        return record
 
-    def _unrecorded(self, state: Sequence[AnyMessage], hosted: bool) -> Sequence[AnyMessage]:
+    def puts(self, record: ThreadRecord, messages: Numbered) -> list[PutOp]:
+        """The writes that store the record and then these messages, as yet with no vectors."""
+        values = ({"v": FORMAT, **message.to_json(packed=True)} for message in messages.values())
+        pairs = zip(self.keys(messages), values, strict=True)
+        first = PutOp(self._threads, self.id, record.to_value(), index=False)
+        return [first, *(PutOp(self.index.namespace, *pair, index=False) for pair in pairs)]
+
+    def keys(self, numbers: Iterable[int]) -> list[str]:
+        return [f"{self.id}:{number}" for number in numbers]
+
+    def _new_in(self, state: Sequence[AnyMessage]) -> list[Stored]:
         record = self.find()
-        latest = self._latest(record, _LOOKED_BACK) if record else []
-        known = {item.value.get("id") for item in latest}
-        after = [at + 1 for at, message in enumerate(state) if message.id in known]
-        if not after and hosted:  # a new thread, or one whose history the host has replaced
-            after = [turn_start(state) if record else 0]
-        return state[after[-1] :] if after else []
+        ours = {m.id: m for m in self._latest(record, _LOOKED_BACK).values()} if record else {}
+        if known := [at for at, message in enumerate(state) if message.id in ours]:
+            first, *rest = window.to_stored(state[known[-1] :])
+            answered = ours[first.id].with_results_of(first)
+            return rest if answered == ours[first.id] else [answered, *rest]
+        if not self._hosted:  # an agent that one of our tools has started
+            return []
+        # A new thread, or one whose history the host has replaced.
+        return window.to_stored(state[window.turn_start(state) if record else 0 :])
 
-    def _append(self, record: ThreadRecord, messages: Sequence[AnyMessage]) -> ThreadRecord:
-        new = {
-            n: [m, *results] for n, (m, results) in enumerate(exchanges(messages), record.length)
-        }
-        length = record.length + len(new)
-        if messages and isinstance(messages[0], ToolMessage) and (last := self._latest(record, 1)):
-            before = messages_from(last[0])
-            late = [m for m in messages if isinstance(m, ToolMessage)]
-            if (answered := with_results(before, late)) != before:
-                new[number_of(last[0])] = answered
-        return self.put(replace(record, length=length), new)
+    def _append(self, messages: Sequence[Stored], changes: dict[str, Any]) -> ThreadRecord:
+        """A message that is stored already takes its own place."""
+        now, first = clock.now(), messages[0].text if messages else ""
+        record = self.find() or ThreadRecord(self.id, title_from(first), now, now)
+        record = replace(record, **changes)
+        if not (record.has_draft or "updated_at" in changes):
+            record = replace(record, updated_at=now)
+        latest = self._latest(record, _LOOKED_BACK)
+        numbers, length, new = {m.id: n for n, m in latest.items()}, record.length, Numbered()
+        for message in messages:
+            if message.id in numbers:
+                new[numbers[message.id]] = message
+            else:
+                new[length], length = message, length + 1
+        last = (latest | new).get(record.length - 1)
+        if last and last.waiting and length > record.length and not record.hides(record.length):
+            new[record.length - 1] = last.closed()  # going on, in place of an answer, means no
+        return self.write(replace(record, length=length), new)
 
-    def _latest(self, record: ThreadRecord, count: int | None) -> list[Item]:
-        return self._items(record.numbers(count))
+    def _latest(self, record: ThreadRecord, count: int) -> Numbered:
+        """The last so many or, if the user's message is further back, more."""
+        while True:
+            found = self._numbered(range(max(0, record.length - count), record.length))
+            asked = (n for n, message in found.items() if message.role == "user")
+            if count >= record.length or not all(map(record.hides, asked)):
+                return found
+            count *= 4
+
+    def _numbered(self, numbers: Iterable[int]) -> Numbered:
+        return {place_of(item)[1]: message_from(item) for item in self._items(numbers)}
 
     def _items(self, numbers: Iterable[int]) -> list[Item]:
-        return self._get(self.index.namespace, self._keys(numbers))
-
-    def _keys(self, numbers: Iterable[int]) -> list[str]:
-        return [message_key(self.id, number) for number in numbers]
+        return self._get(self.index.namespace, self.keys(numbers))
 
     def _get(self, namespace: Namespace, keys: list[str]) -> list[Item]:
-        at_hand = {} if self._at_hand is None else self._at_hand
-        unread = [key for key in keys if (namespace, key) not in at_hand]
+        read = self._store.locked_chats.get(self._name, {})
+        unread = [key for key in keys if (namespace, key) not in read]
         found = {item.key: item for item in self._store.get_many(namespace, unread)}
         for key in unread:
-            at_hand.setdefault((namespace, key), found.get(key))
-        return [item for key in dict.fromkeys(keys) if (item := at_hand[namespace, key])]
-
-    def _note(self, puts: Iterable[PutOp]) -> None:
-        times = dict.fromkeys(("created_at", "updated_at"), clock.now())
-        for put in puts:
-            if self._at_hand is not None and put.value:
-                item = Item(namespace=put.namespace, key=put.key, value=dict(put.value), **times)
-                self._at_hand[put.namespace, put.key] = item
+            read.setdefault((namespace, key), found.get(key))
+        return [item for key in dict.fromkeys(keys) if (item := read.get((namespace, key)))]

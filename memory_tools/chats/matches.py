@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memory_tools.base.words import stems
-from memory_tools.chats.readable import Message
+from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
+from memory_tools.search.fusion import Keywords
 from memory_tools.search.index import QUERY_CHARACTERS
-from memory_tools.search.keywords import Keywords
 
 _FEW = 3
 _WORDS_BEFORE, _EXCERPT = 3, 200

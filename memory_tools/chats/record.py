@@ -1,28 +1,24 @@
 """The records of a chat in the store: one for the chat, and one for each message."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from langchain_core.messages import AnyMessage
 from langgraph.store.base import Item
 
 from memory_tools.base import clock
 from memory_tools.base.errors import StorageError
 from memory_tools.base.limits import storable
-from memory_tools.chats.readable import Message
-from memory_tools.chats.stored import from_json
+from memory_tools.chats.message import Message, Stored
+from memory_tools.search.cache import Row
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods_of_talk
 from memory_tools.search.fusion import CHATS
 from memory_tools.search.index import Kind
-from memory_tools.search.snapshot import Row
 from memory_tools.store.store import FORMAT, readable
 
+TO_THE_END = 2**31
 _TITLE_LENGTH = 48
-_LONGEST_TURN = 20
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
@@ -37,40 +33,62 @@ class Thread:
 @dataclass(frozen=True)
 class ThreadRecord(Thread):
     length: int = 0
-    """Its messages have the keys "id:0" up to this. It is written first, so none goes uncounted."""
+    """Its messages have keys from "id:0" up to this. It is written first, so none is missed."""
     revision: int = 0
     """Goes up with each change to its messages."""
-    pending_forget: dict[str, str] = field(default_factory=dict)
-    """The open question: for each tool call that waits, the id of the memory that it names."""
+    hidden: list[int] = field(default_factory=list)
+    """A range of numbers that are no part of the chat: a draft, or what a draft has replaced."""
+    undo: list[str] = field(default_factory=list)
+    """The ids of the memories that go with the replaced message."""
+    replaced: list[str] = field(default_factory=list)
+    """The ids of the messages that were ever replaced, which no import is to bring back."""
+    redacted: dict[str, int] = field(default_factory=dict)
+    """The number of each message that an erasure changed, by its id."""
     stale_checkpoint: bool = False
     """Our checkpoint may hold text that the transcript lacks, as it does while a turn runs."""
     hosted: bool = False
     """Somebody else's agent runs it, and keeps its own copy of the messages."""
     stale_host: bool = False
     """That copy may hold erased text."""
-    edited: dict[str, int] = field(default_factory=dict)
-    """For a hosted chat, the number of each message that an erasure changed, by its id."""
     off_record_since: str | None = None
     """The time of the first message that the user asked us not to remember."""
+    renamed_at: str | None = None
     old_checkpoint: str | None = None
     """Where format 1 kept the messages, until that is deleted."""
     v: int = FORMAT
+
+    @property
+    def has_draft(self) -> bool:
+        return TO_THE_END in self.hidden
+
+    def hides(self, number: int) -> bool:
+        return bool(self.hidden) and number in range(*self.hidden)
 
     def is_off_record(self, at: datetime) -> bool:
         """All that follows that message is too, since it is likely to be about the same thing."""
         return bool(self.off_record_since and at >= datetime.fromisoformat(self.off_record_since))
 
-    def numbers(self, last: int | None = None) -> range:
-        """Those of its messages, or of the `last` so many."""
-        return range(max(0, self.length - last) if last else 0, self.length)
+    def to_value(self) -> dict[str, Any]:
+        times = {"created_at": self.created_at, "updated_at": self.updated_at}
+        value = vars(self) | {name: time.isoformat() for name, time in times.items()}
+        value["edited"] = value.pop("redacted")
+        return {name: part for name, part in value.items() if part and name != "id"}
 
-    def latest_turn(self) -> range:
-        """Numbers that cover it, and may go further back."""
-        return self.numbers(_LONGEST_TURN)
-
-    @property
-    def needs_upgrade(self) -> bool:
-        return self.v < FORMAT or self.old_checkpoint is not None
+    @classmethod
+    def from_item(cls, item: Item) -> "ThreadRecord":
+        """One that cannot be read counts as format 1, whose length is found from its messages."""
+        value = dict(readable(item.value))
+        try:
+            for name in ("created_at", "updated_at"):
+                value[name] = datetime.fromisoformat(value[name])
+            if value["v"] == 1 and "indexed" in value:
+                value |= {"length": value.pop("indexed"), "old_checkpoint": value.pop("checkpoint")}
+                del value["owner"], value["unsettled"]
+            value.pop("pending_forget", None)  # the last message says the same
+            return cls(item.key, redacted=value.pop("edited", {}), **value)
+        except _MALFORMED:
+            at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
+            return cls(item.key, "Damaged chat", at, at, v=1)
 
 
 def title_from(message: str) -> str:
@@ -80,68 +98,28 @@ def title_from(message: str) -> str:
     return title[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
-def thread_value(record: ThreadRecord) -> dict[str, Any]:
-    times = {"created_at": record.created_at, "updated_at": record.updated_at}
-    value = vars(record) | {name: time.isoformat() for name, time in times.items()}
-    return {name: part for name, part in value.items() if part and name != "id"}
-
-
-def thread_from(item: Item) -> ThreadRecord:
-    """One that cannot be read counts as format 1, whose upgrade rebuilds it from its messages."""
-    value = dict(readable(item.value))
+def message_from(item: Item) -> Stored:
     try:
-        for name in ("created_at", "updated_at"):
-            value[name] = datetime.fromisoformat(value[name])
-        if value["v"] == 1:
-            value |= {"length": value.pop("indexed"), "old_checkpoint": value.pop("checkpoint")}
-            del value["owner"], value["unsettled"]
-        return ThreadRecord(item.key, **value)
-    except _MALFORMED:
-        at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
-        return ThreadRecord(item.key, "Damaged chat", at, at, v=1)
-
-
-def message_key(thread: str, number: int) -> str:
-    return f"{thread}:{number}"
-
-
-def stored_value(message: Mapping[str, Any]) -> dict[str, Any]:
-    """For a message as JSON. Tools' arguments go as text, which no store reorders or refuses."""
-    calls = [
-        call | {"args": storable(json.dumps(call["args"], ensure_ascii=False, default=str))}
-        for call in message.get("tool_calls", [])
-    ]
-    return {"v": FORMAT, **message} | ({"tool_calls": calls} if calls else {})
-
-
-def messages_from(item: Item) -> list[AnyMessage]:
-    """The message, then the results of its tool calls."""
-    value = readable(item.value)
-    try:
-        datetime.fromisoformat(value["at"])
-        calls = [call | {"args": json.loads(call["args"])} for call in value.get("tool_calls", [])]
-        return from_json(value | {"tool_calls": calls})
+        return Stored.from_json(readable(item.value))
     except _MALFORMED as error:
         raise StorageError(
-            f"A message of the chat {thread_of(item)} is damaged. Restore a backup, or "
+            f"A message of the chat {place_of(item)[0]} is damaged. Restore a backup, or "
             "delete that chat."
         ) from error
 
 
-def thread_of(item: Item) -> str:
-    return item.key.rpartition(":")[0]
-
-
-def number_of(item: Item) -> int:
-    return int(item.key.rpartition(":")[2])
+def place_of(item: Item) -> tuple[str, int]:
+    """A message's chat, and its number there."""
+    thread, _, number = item.key.rpartition(":")
+    return thread, int(number)
 
 
 def _row(item: Item) -> Row[Message] | None:
-    value, thread = readable(item.value), thread_of(item)
+    value = readable(item.value)
     try:
-        at, text = datetime.fromisoformat(value["at"]), value["text"]
-        position = Position(clock.local_day(at), thread, number_of(item))
-        message = Message(value["role"], text, thread, value["id"], at)
+        at, text, place = datetime.fromisoformat(value["at"]), value["text"], place_of(item)
+        position = Position(clock.local_day(at), *place)
+        message = Message(value["role"], text, place[0], value["id"], at)
         row = Row(message, text, position, value.get("embedder"), has_more="tool_calls" in value)
         return row if text.strip() else None
     except _MALFORMED:

@@ -1,62 +1,40 @@
 """The list of one user's chats: listing, reading, searching and tidying them."""
 
-import logging
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from functools import partial
 
 from langchain_core.messages import AnyMessage
-from langgraph.store.base import Item, SearchItem
+from langgraph.store.base import PutOp, SearchItem
 
-from memory_tools.base import clock, progress
+from memory_tools.base import clock
 from memory_tools.base.chores import urgent
-from memory_tools.base.errors import BusyError, InputError, NotFoundError, StorageError, log_failure
-from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base.errors import BusyError, InputError, NotFoundError
+from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, batches, checked
 from memory_tools.chats import upgrade
-from memory_tools.chats.bulk import delete_chats
-from memory_tools.chats.chat import Chat
-from memory_tools.chats.messages import calls_of, new_message, role_of
-from memory_tools.chats.readable import Message, readable_messages
-from memory_tools.chats.record import (
-    MESSAGES,
-    Thread,
-    ThreadRecord,
-    messages_from,
-    number_of,
-    thread_from,
-    thread_of,
-    title_from,
-)
+from memory_tools.chats.chat import Chat, Numbered
+from memory_tools.chats.message import Message, Stored, readable_messages
+from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_from, place_of
+from memory_tools.chats.window import plain
 from memory_tools.context import Context
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.store.store import Store
+from memory_tools.store.store import FORMAT, Store
 
-log = logging.getLogger(__name__)
+Whole = tuple[ThreadRecord, list[Stored]]
+"""A chat with all its messages."""
 
-_UPGRADED_QUIETLY = 20
-
-
-class Said(NamedTuple):
-    id: str
-    role: Literal["user", "assistant"]
-    text: str
-    with_calls: list[AnyMessage]
-    """If it calls tools: the whole message, then their results."""
+_DELETED_AT_ONCE = 100
 
 
 class Threads:
-    def __init__(
-        self, store: Store, owner: Context, checkpoints: Checkpoints | None = None
-    ) -> None:
-        """`checkpoints` is our assistant's. In somebody else's agent there is none."""
+    def __init__(self, store: Store, owner: Context) -> None:
         self.index = Index(store, owner, MESSAGES)
-        self.checkpoints = checkpoints
-        self._store = store
-        self._owner = owner
+        self._store, self._owner = store, owner
+        self._namespace = store.namespace(owner, "threads")
 
     def all(self) -> list[Thread]:
         """Every thread, the most recently used first."""
@@ -67,9 +45,7 @@ class Threads:
 
     def messages(self, thread: str) -> list[Message]:
         """The whole chat. A reply that has neither said nor done anything yet is left out."""
-        chat = self.chat(thread)
-        self.upgrade([chat.record()])
-        messages = readable_messages(thread, chat.messages())
+        messages = readable_messages(thread, self.chat(thread).messages())
         return [m for m in messages if m.finished or m.text or m.saved or m.refused or m.forgot]
 
     def search(
@@ -99,18 +75,20 @@ class Threads:
         for role, text in messages:
             if role not in ("user", "assistant"):
                 raise InputError(f'{role!r} is not a role. Use "user" or "assistant".')
-            made.append(new_message(role, checked(text, "message", MAX_MESSAGE), at))
+            checked(text, "message", MAX_MESSAGE)
+            made.append(Stored.new("user" if role == "user" else "assistant", text, at))
         if not made:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         chat = self.chat(None)
-        record = chat.create(ThreadRecord(chat.id, title_from(made[0].text), at, at), made)
-        chat.embed(record.numbers())
+        record = chat.append(made, created_at=at, updated_at=at)
+        chat.embed(range(record.length))
         return _public(record)
 
     def rename(self, thread: str, title: str) -> Thread:
         title = " ".join(checked(title, "title", MAX_NAME).split())
-        with self.locked(thread) as chat:
-            return _public(chat.update(title=title))
+        chat = self.chat(thread)
+        with chat.lock():
+            return _public(chat.update(title=title, renamed_at=clock.now().isoformat()))
 
     def delete(self, thread: str) -> None:
         """Delete a chat. The memories that were learned in it stay."""
@@ -142,96 +120,102 @@ class Threads:
             self._store.scrub(erased)
         return pruned
 
+    def tidy(self) -> None:
+        """Upgrade old chats, and drop the checkpoints that a crash or an erasure left stale."""
+        if not (checkpoints := self._store.checkpoints):
+            return
+        records = self.records()
+        upgrade.upgrade([self.chat(r.id) for r in records if r.v < FORMAT], checkpoints)
+        dropped = False
+        for chat in (self.chat(r.id) for r in records if r.stale_checkpoint or r.old_checkpoint):
+            with suppress(BusyError, NotFoundError), chat.lock(wait=0):
+                self.drop_checkpoint(chat)
+                dropped = True
+        if dropped:
+            checkpoints.scrub()
+
     # The rest is for our own packages.
 
     def chat(self, id: str | None) -> Chat:
         """The chat with this id, or one that is yet to be created."""
-        return Chat(self._store, self._owner, secrets.token_hex(6) if id is None else id)
+        return Chat(self._store, self._owner, id)
 
     def records(self) -> list[ThreadRecord]:
-        records = map(thread_from, self._store.items(self._store.namespace(self._owner, "threads")))
+        listed = map(ThreadRecord.from_item, self._store.items(self._namespace))
+        records = (r if r.v == FORMAT else self.chat(r.id).find() or r for r in listed)
         return sorted(records, key=lambda record: record.updated_at, reverse=True)
 
-    def each(self) -> Iterator[tuple[ThreadRecord, list[AnyMessage]]]:
-        """Every chat with its messages, from one read of them all."""
-        records = self._upgraded()
-        by_thread: defaultdict[str, list[Item]] = defaultdict(list)
+    def each(self) -> Iterator[Whole]:
+        """Every chat as a person sees it, from one read of them all."""
+        records, by_thread = self.records(), defaultdict[str, Numbered](dict)
         for item in self._store.items(self.index.namespace):
-            by_thread[thread_of(item)].append(item)
+            thread, number = place_of(item)
+            by_thread[thread][number] = message_from(item)
         for record in records:
-            items = sorted(by_thread[record.id], key=number_of)
-            yield record, [message for item in items for message in messages_from(item)]
+            found = by_thread[record.id]
+            yield record, [found[n] for n in sorted(found) if not record.hides(n)]
 
-    def each_cached(self) -> Iterator[tuple[ThreadRecord, list[Said]]]:
-        """Like `each`, but far quicker: it reads only the messages that hold more than a text."""
-        records, snapshot = self._upgraded(), self.index.cache.snapshot()
-        by_thread: defaultdict[str, dict[int, Said]] = defaultdict(dict)
+    def each_cached(self) -> Iterator[Whole]:
+        """All their text, drafts too, and far quicker: it reads only what the cache lacks."""
+        records, snapshot = self.records(), self.index.cache.snapshot()
+        by_thread = defaultdict[str, Numbered](dict)
         for row in snapshot.rows.values():
-            _, thread, number = row.position
-            by_thread[thread][number] = Said(row.entry.id, row.entry.role, row.text, [])
+            (_, thread, number), said = row.position, row.entry
+            by_thread[thread][number] = Stored(said.id, said.role, said.text, said.at)
         unusual = snapshot.others.union(key for key, row in snapshot.rows.items() if row.has_more)
         for item in self._store.get_many(self.index.namespace, unusual):
-            first, *_ = parts = messages_from(item)
-            said = Said(str(first.id), role_of(first), first.text, parts if calls_of(first) else [])
-            by_thread[thread_of(item)][number_of(item)] = said
+            thread, number = place_of(item)
+            by_thread[thread][number] = message_from(item)
         for record in records:
-            yield record, [said for _, said in sorted(by_thread[record.id].items())]
+            yield record, [by_thread[record.id][n] for n in sorted(by_thread[record.id])]
 
-    @contextmanager
-    def locked(self, id: str, wait: float = 0.5) -> Iterator[Chat]:
-        """A chat that exists, in the current format, with no other turn running in it."""
-        chat = self.chat(id)
-        with chat.lock(wait):
-            if chat.record().needs_upgrade:
-                upgrade.upgrade(chat, self._old_checkpoints(), must=True)
-            yield chat
-
-    def upgrade(self, records: Sequence[ThreadRecord], *, must: bool = False) -> bool:
-        """Bring these chats to the current format, and say whether any needed it."""
-        due = [record for record in records if record.needs_upgrade]
-        for number, record in enumerate(due if must or self.checkpoints else [], 1):
-            chat = self.chat(record.id)
-            try:
-                with suppress(NotFoundError), chat.lock(wait=5):
-                    upgrade.upgrade(chat, self._old_checkpoints(), must=must)
-            except StorageError as error:
-                if must:
-                    raise
-                log_failure(log, f"The chat {record.id} was not upgraded", error)
-            if len(due) > _UPGRADED_QUIETLY:
-                progress.reporter()(f"Upgrading {len(due):,} chats", number / len(due))
-        return bool(due)
-
-    def drop_checkpoint(self, chat: Chat) -> None:
-        """The next turn rebuilds it. If we cannot reach it, the assistant will drop it later."""
-        if self.checkpoints:
-            self.checkpoints.delete(chat.checkpoint)
-        if chat.record().stale_checkpoint != (stale := not self.checkpoints):
-            chat.update(stale_checkpoint=stale)
-
-    def tidy(self) -> None:
-        """Upgrade old chats, and drop the checkpoints that a crash or an erasure left stale."""
-        records = self.records()
-        self.upgrade(records)
-        dropped = False
-        for chat in (self.chat(record.id) for record in records if record.stale_checkpoint):
-            with suppress(BusyError, NotFoundError), chat.lock(wait=0):
-                self.drop_checkpoint(chat)
-                dropped = True
-        if dropped and self.checkpoints:
-            self.checkpoints.scrub()
+    def add_many(self, chats: Sequence[Whole]) -> None:
+        """Store those that are not there, with few writes. None is embedded yet."""
+        with self.index.lock():
+            ids = (record.id for record, _ in chats)
+            there, puts = {item.key for item in self._store.get_many(self._namespace, ids)}, []
+            for record, messages in (chat for chat in chats if chat[0].id not in there):
+                record = replace(record, length=len(messages), revision=1)
+                puts += self.chat(record.id).puts(record, dict(enumerate(messages)))
+            self.index.write(puts)
 
     def remove(self, records: Sequence[ThreadRecord]) -> None:
         """Delete these chats, off which the caller keeps any turn."""
-        for record in records:
-            if self.checkpoints:
-                self.checkpoints.delete(self.chat(record.id).checkpoint)
-                upgrade.delete_old_copy(record, self.checkpoints)
-        delete_chats(self._store, self._owner, [record.id for record in records])
+        for some in batches(records, _DELETED_AT_ONCE):
+            for record in some:
+                self._delete_checkpoints(record)
+            with self.index.lock():
+                keys = (key for r in some for key in self.chat(r.id).keys(range(r.length)))
+                self.index.delete(list(keys))
+                # Last, since they lead to the rest.
+                self._store.put_many(PutOp(self._namespace, record.id, None) for record in some)
 
-    def _upgraded(self) -> list[ThreadRecord]:
-        records = self.records()
-        return self.records() if self.upgrade(records) else records
+    def drop_checkpoint(self, chat: Chat, *, turn_is_running: bool = False) -> None:
+        """The next turn rebuilds it. If we cannot reach it, the assistant will drop it later."""
+        record = chat.record()
+        if not self._store.checkpoints:
+            chat.update(stale_checkpoint=True)
+        elif record.v == FORMAT:  # until then, the checkpoint is the chat's only full copy
+            self._delete_checkpoints(record)
+            chat.update(stale_checkpoint=turn_is_running, old_checkpoint=None)
+
+    def clear_host_checkpoints(self, checkpoints: Checkpoints) -> list[str]:
+        """Leave each stale thread of a host only its latest state, redacted, and name them."""
+        cleared = []
+        for chat in (self.chat(record.id) for record in self.records() if record.stale_host):
+            with self.index.lock():  # so that no erasure comes between the two steps
+                # If it is not found, it is the thread of another agent on the same store.
+                if checkpoints.compact(chat.id, partial(_redacted_and_plain, chat)):
+                    chat.write(replace(chat.record(), stale_host=False))
+                    cleared.append(chat.id)
+        if cleared:
+            checkpoints.scrub()
+        return cleared
+
+    def _delete_checkpoints(self, record: ThreadRecord) -> None:
+        if self._store.checkpoints:
+            for id in [self.chat(record.id).checkpoint, *upgrade.old_checkpoints(record)]:
+                self._store.checkpoints.delete(id)
 
     def _remove_one(self, chat: Chat) -> list[str]:
         """It returns the chat's texts, to look for in the files."""
@@ -239,10 +223,9 @@ class Threads:
         self.remove([record])
         return [record.title, *texts]
 
-    def _old_checkpoints(self) -> Checkpoints:
-        if not self.checkpoints:
-            raise StorageError("Some chats are in an old format. Run `remembrancer setup` once.")
-        return self.checkpoints
+
+def _redacted_and_plain(chat: Chat, messages: list[AnyMessage]) -> list[AnyMessage]:
+    return list(map(plain, chat.redacted(messages)))
 
 
 def _public(record: ThreadRecord) -> Thread:

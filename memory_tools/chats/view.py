@@ -10,11 +10,13 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.credentials import MASK, masked, secrets_of_chat
 from memory_tools.base.errors import NotFoundError
-from memory_tools.chats.messages import role_of, sent_at, spoken
-from memory_tools.chats.readable import Message
+from memory_tools.chats.message import Message
 from memory_tools.chats.record import ThreadRecord, title_from
 from memory_tools.chats.threads import Threads
 from memory_tools.search.dates import names_last_chat, periods_of_talk
+
+EXCERPT = 1_200
+"""A model is shown this many characters of a message at once."""
 
 _MOST_FOUND, _MOST_OWN = 5, 2
 _LOOKED_AT = 40
@@ -79,12 +81,8 @@ class View:
     def read(self, id: str, message: str | None) -> list[Message]:
         """A chat, or one message of it, in pieces that are short enough to be shown whole."""
         id = self._here if id == prompts.THIS_CHAT and self._here else id
-        chat, size = self._threads.chat(id), prompts.EXCERPT
-        self._threads.upgrade([chat.record()])
-        said = (
-            Message(role_of(m), str(m.text), id, str(m.id), sent_at(m))
-            for m in spoken(chat.messages())
-        )
+        chat, size = self._threads.chat(id), EXCERPT
+        said = (Message(m.role, m.text, id, m.id, m.at) for m in chat.messages() if m.text.strip())
         shown = [self._masked(m) for m in said if self._shows(m) and message in (None, "", m.id)]
         if not shown:
             raise NotFoundError("There is no such message that you may read. Search instead.")

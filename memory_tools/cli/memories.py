@@ -68,8 +68,6 @@ def edit(
             wording = old.fact if fact is None else fact
             ends = None if no_expiry else old.expires if expires is None else expires
             new = person.memories.edit(old.id, wording, pinned=old.pinned, expires=ends, merge=True)
-            if new.expires and not ends:  # it is that of the memory that was folded in
-                new = person.memories.expire(old.id, None)
         _print([new], json)
 
 

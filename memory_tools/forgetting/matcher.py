@@ -10,8 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from memory_tools.base.words import is_stop_word, stem
-from memory_tools.forgetting.inflection import Inflection, initial
-from memory_tools.forgetting.sentences import Sentence, terms
+from memory_tools.forgetting.language import Inflection, Sentence, initial, terms
 
 _COMMONEST, _RAREST = 6.5, 2.5  # on the Zipf scale
 _RARE = 0.35

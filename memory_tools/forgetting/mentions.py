@@ -1,13 +1,17 @@
 """Finds the mentions of one target in chats: by where it came from, by its words, by meaning."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
 
-from langchain_core.messages import ToolCall, ToolMessage
-
-from memory_tools.chats.messages import calls_of, exchanges, outcome_of
-from memory_tools.forgetting.history import History
+from memory_tools.chats.message import Call, Stored
+from memory_tools.chats.record import ThreadRecord
+from memory_tools.chats.threads import Whole
+from memory_tools.forgetting.language import Sentence, initial, terms
 from memory_tools.forgetting.matcher import (
     IN_REPLY,
     UNKNOWN_SIMILARITY,
@@ -15,10 +19,10 @@ from memory_tools.forgetting.matcher import (
     gives_away,
     is_doubtful,
 )
-from memory_tools.forgetting.passages import Passage
+from memory_tools.forgetting.passages import Passage, own_title, passages_of
 from memory_tools.forgetting.plan import Reason
 from memory_tools.forgetting.targets import Similarities, Target
-from memory_tools.memories.memory import Memory, fingerprint
+from memory_tools.memories.memory import Memory, fingerprint, wordings
 
 _MOST_COMPARED, _UNLIKELY_COMPARED = 300, 60
 _MOST_DOUBTFUL = 40
@@ -33,6 +37,56 @@ class Finding:
     target: Target
     reason: Reason
     fact: str
+
+
+class InTurn(NamedTuple):
+    said: Stored
+    asked: str | None
+    """The id of the user's message that began its turn."""
+
+
+class History:
+    """All that a user has stored. It is made once for a plan, however many targets that has."""
+
+    def __init__(self, known: Iterable[Memory], chats: Iterable[Whole]) -> None:
+        self.sentence, self.terms = cache(Sentence.of), cache(terms)
+        self.passages = cache(self._passages)
+        self.wordings = [(memory, wording.fact) for memory in known for wording in wordings(memory)]
+        self.messages: dict[str, InTurn] = {}
+        self.with_calls: list[str] = []
+        self.titles: list[Passage] = []
+        self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
+        """By the place of a passage. A host that copies a thread keeps its messages' ids."""
+        for thread, messages in chats:
+            self.titles += filter(None, [own_title(thread, messages[0].text if messages else None)])
+            self.threads_of[thread.id].append(thread)
+            asked = None
+            for said in messages:
+                asked = said.id if said.role == "user" else asked
+                self.messages[said.id] = InTurn(said, asked)
+                self.threads_of[said.id].append(thread)
+                if said.calls:
+                    self.with_calls.append(said.id)
+                    for call in said.calls:
+                        self.threads_of[call.id].append(thread)
+
+    def wordings_touching(self, matcher: Matcher) -> list[tuple[Memory, str]]:
+        return [self.wordings[at] for at in self._facts.touching(matcher)]
+
+    def messages_touching(self, matcher: Matcher) -> list[str]:
+        ids = list(self.messages)
+        return [ids[at] for at in self._texts.touching(matcher)]
+
+    @cached_property
+    def _facts(self) -> "Sieve":
+        return Sieve([fact for _, fact in self.wordings])
+
+    @cached_property
+    def _texts(self) -> "Sieve":
+        return Sieve([said.text for said, _ in self.messages.values()])
+
+    def _passages(self, id: str) -> list[Passage]:
+        return passages_of(self.messages[id].said) if id in self.messages else []
 
 
 class MentionFinder:
@@ -127,21 +181,19 @@ class MentionFinder:
         """The tool calls that saved it or asked to forget it, and the messages behind them."""
         places: set[str | None] = set()
         searches = defaultdict[str | None, set[str | None]](set)
-        for id, parts in self._history.with_calls.items():
-            asked, [(message, results)] = self._history.messages[id].asked, exchanges(parts)
-            for call in calls_of(message):
-                if self._concerns(call, results):
-                    places |= {asked, call["id"], *searches[asked]}
-                elif call["name"] in ("forget_memory", "recall_memories"):
-                    searches[asked].add(call["id"])  # it led to the call that came next
+        for id in self._history.with_calls:
+            said, asked = self._history.messages[id]
+            for call in said.calls:
+                if self._concerns(call):
+                    places |= {asked, call.id, *searches[asked]}
+                elif call.name in ("forget_memory", "recall_memories") and not call.is_waiting:
+                    searches[asked].add(call.id)  # it led to the call that came next
         return places
 
-    def _concerns(self, call: ToolCall, results: list[ToolMessage]) -> bool:
-        done = next((outcome_of(r) for r in results if r.tool_call_id == call["id"]), {})
-        fact, memory = str(call["args"].get("fact", "")), self._target.memory
-        ids = (done.get("saved"), done.get("known"), fact.strip("[] "))
-        by_id = memory and self._target.is_whole and memory.id in ids
-        return bool(by_id) or fingerprint(fact) in self._fingerprints
+    def _concerns(self, call: Call) -> bool:
+        ids = (call.outcome.get("saved"), call.outcome.get("known"), call.fact.strip("[] "))
+        by_id = self._target.memory and self._target.is_whole and self._target.memory.id in ids
+        return bool(by_id) or fingerprint(call.fact) in self._fingerprints
 
 
 def _worth_embedding(evidence: dict[Passage, float]) -> list[str]:
@@ -153,3 +205,37 @@ def _worth_embedding(evidence: dict[Passage, float]) -> list[str]:
     }
     likely = sum(gives_away(signs, UNKNOWN_SIMILARITY) for signs in undecided.values())
     return list(undecided)[: min(likely + _UNLIKELY_COMPARED, _MOST_COMPARED)]
+
+
+class Sieve:
+    """Picks, from years of text, the little that may hold a word of a fact. It never misses one.
+
+    Judging a word's form is slow. So each different word is judged once, and the texts are then
+    searched for the few that passed.
+    """
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = [unicodedata.normalize("NFKC", text) for text in texts]
+        pieces: set[str] = set()
+        for text in texts:
+            pieces.update(text.split())
+        plain = {piece for piece in pieces if piece.isascii() and piece.isalpha()}
+        simple = {piece for piece in plain if piece[0] != "j"}  # "jhabite" is two words
+        self._words = defaultdict(list)
+        for word in simple.union(terms("\n".join(pieces - simple))):
+            self._words[initial(word)].append(word)
+
+    def touching(self, matcher: Matcher) -> Sequence[int]:
+        """The places of those texts, in order."""
+        if not matcher.words:
+            return range(len(self._texts))
+        alike = (word for start in matcher.initials for word in self._words[start])
+        forms = {word for word in (*alike, *matcher.words) if matcher.hits([word])}
+        found: set[int] = set()
+        for form in forms:
+            if any(map(str.isdigit, form)):  # 85000 may be written "85,000" or "85k"
+                search = re.compile(r"\D?".join(map(re.escape, form.rstrip("0") or "0"))).search
+                found.update(at for at, text in enumerate(self._texts) if search(text))
+            elif not any(other in form and other != form for other in forms):
+                found.update([at for at, text in enumerate(self._texts) if form in text])
+        return sorted(found)

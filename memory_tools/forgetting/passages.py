@@ -2,16 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from langchain_core.messages import AnyMessage, ToolMessage
-
-from memory_tools.chats.messages import calls_of, role_of
+from memory_tools.chats.message import Call, Stored
 from memory_tools.chats.record import ThreadRecord, title_from
-
-MARKER = "[forgotten]"
+from memory_tools.prompts import FORGOTTEN_MARK as MARKER
 
 _ABBREVIATIONS = "".join(
     rf"(?<!\b{re.escape(short)}\.)"
@@ -41,7 +38,7 @@ class Passage:
         return hashlib.sha256(f"{self.place}\n{self.text}".encode()).hexdigest()[:20]
 
 
-def passages_of(message: AnyMessage) -> list[Passage]:
+def passages_of(message: Stored) -> list[Passage]:
     found: list[Passage] = []
 
     def collect(passage: Passage) -> str:
@@ -64,47 +61,34 @@ def own_title(thread: ThreadRecord, first_message: str | None) -> Passage | None
     return Passage(thread.title, "title", thread.id)
 
 
-def cut(messages: Sequence[AnyMessage], ids: Collection[str]) -> list[AnyMessage]:
-    """The messages, with a marker in place of each of these passages."""
-
-    def edited(passage: Passage) -> str:
-        return MARKER if passage.text and passage.id in ids else passage.text
-
-    return [_edited_message(message, edited) for message in messages]
+def cut(message: Stored, ids: Collection[str]) -> Stored:
+    """The message, with a marker in place of each of these passages."""
+    return _edited_message(message, lambda p: MARKER if p.text and p.id in ids else p.text)
 
 
-def cut_title(thread: ThreadRecord, first: Sequence[AnyMessage], ids: Collection[str]) -> str:
-    """What the title becomes when these passages go. `first` starts with the first message."""
-    if title := own_title(thread, first[0].text if first else None):
-        return MARKER if title.id in ids else title.text
-    return title_from(cut(first[:1], ids)[0].text)
+def cut_title(thread: ThreadRecord, first: Stored | None, ids: Collection[str]) -> str:
+    """What the title becomes when these passages go. `first` is the chat's first message."""
+    if first and not own_title(thread, first.text):
+        return title_from(cut(first, ids).text)
+    return MARKER if Passage(thread.title, "title", thread.id).id in ids else thread.title
 
 
-def _edited_message(message: AnyMessage, edited: Callable[[Passage], str]) -> AnyMessage:
-    changes: dict[str, Any] = {}
-    if isinstance(message, ToolMessage):
-        text = edited(Passage(str(message.text), "tool", message.tool_call_id))
-    else:
-        text = "".join(_edited_sentences(message, edited))
-    if text != message.text:
-        changes["content"] = text
-    calls = [
-        call
-        | {"args": {k: _edited_value(v, str(call["id"]), edited) for k, v in call["args"].items()}}
-        for call in calls_of(message)
-    ]
-    if calls != calls_of(message):
-        changes["tool_calls"] = calls
-    return message.model_copy(update=changes) if changes else message
+def _edited_message(message: Stored, edited: Callable[[Passage], str]) -> Stored:
+    text = "".join(
+        part if number % 2 else edited(Passage(part, message.role, message.id))
+        for number, part in enumerate(_BETWEEN_SENTENCES.split(message.text))
+    )
+    return replace(message, text=text, calls=tuple(_edited_call(c, edited) for c in message.calls))
 
 
-def _edited_sentences(message: AnyMessage, edited: Callable[[Passage], str]) -> Iterator[str]:
-    role = role_of(message)
-    for number, part in enumerate(_BETWEEN_SENTENCES.split(message.text)):
-        yield part if number % 2 else edited(Passage(part, role, str(message.id)))
+def _edited_call(call: Call, edited: Callable[[Passage], str]) -> Call:
+    def argument(value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return value
+        return MARKER if edited(Passage(str(value), "tool", call.id)) == MARKER else value
 
-
-def _edited_value(value: Any, call: str, edited: Callable[[Passage], str]) -> Any:
-    if value is None or isinstance(value, bool):
-        return value
-    return MARKER if edited(Passage(str(value), "tool", call)) == MARKER else value
+    call = replace(call, args={name: argument(value) for name, value in call.args.items()})
+    if call.result is None:
+        return call
+    text = edited(Passage(call.result.text, "tool", call.id))
+    return replace(call, result=replace(call.result, text=text))

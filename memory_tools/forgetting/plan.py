@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from memory_tools.chats.readable import Message
+from memory_tools.chats.message import Message
 from memory_tools.memories.memory import Memory
 
 Reason = Literal["source", "words", "near"]

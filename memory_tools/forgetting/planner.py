@@ -10,12 +10,11 @@ import numpy as np
 from cachetools import TTLCache
 
 from memory_tools.base.errors import ModelError, NotFoundError, SettingsError
-from memory_tools.chats.readable import Message, utterances
+from memory_tools.chats.message import Message, utterances
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context
-from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import UNKNOWN_SIMILARITY
-from memory_tools.forgetting.mentions import Finding, MentionFinder
+from memory_tools.forgetting.mentions import Finding, History, MentionFinder
 from memory_tools.forgetting.passages import Passage, passages_of
 from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
 from memory_tools.forgetting.targets import Target, described, learned_from

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.sentences import terms
 from memory_tools.memories.memory import Memory, fingerprint, wordings
 
 Similarities = Callable[[str, Sequence[str]], list[float]]

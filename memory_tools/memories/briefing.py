@@ -4,22 +4,21 @@ They are chosen once and then worded the same way for each call of the turn. Pro
 prompt by its beginning, and some refuse to go on with a turn whose beginning has changed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from langchain_core.messages import AnyMessage
-
 from memory_tools import prompts
 from memory_tools.base import clock
+from memory_tools.base.limits import tokens
 from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory, notes_on, wordings
+from memory_tools.memories.memory import Memory, line, notes_on, quoted, wordings
 from memory_tools.memories.topics import vital
 
 _MOST_LISTED = 200  # more lines than this never fit
 _MOST_RANKED = 100
 _VITAL_SHARE = 0.75
-_SHORTEST_LINE = prompts.tokens(prompts.line("", "2000-01-01", "")) - 1
+_SHORTEST_LINE = tokens(line("", "2000-01-01", "")) - 1
 
 Entry = tuple[str, int, str]
 """A memory's id, the number of its wording, and the notes beside it."""
@@ -39,70 +38,91 @@ class Briefing(TypedDict):
 
 
 @dataclass(frozen=True)
-class Worded:
+class Prompt:
+    """The briefing in words."""
+
     for_system: str
     for_message: str
-    facts: dict[str, str]
-    """Each fact that was given, by its id."""
+    """It goes just before the user's message."""
+    preamble: list[str]
+    """The first lines of `for_system`: the date, and what the user has chosen."""
+    standing: dict[str, str]
+    relevant: dict[str, str]
+    """The facts in each of the two texts, by their ids."""
 
 
 def choose(
-    memories: Memories, message: AnyMessage, earlier: Sequence[str], budget: int
-) -> tuple[Briefing, list[Memory]]:
+    memories: Memories,
+    query: str,
+    budget: int,
+    *,
+    asked: str | None = None,
+    earlier: Sequence[str] = (),
+    view: Callable[[Iterable[Memory]], list[Memory]] = list,
+) -> Briefing:
     """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
 
-    `earlier` are the ids of those that the reply before `message` was given, best first.
+    `earlier` are the ids of those that the last reply was given, best first. `view` gives the
+    memories as the model is to see them.
     """
+
+    def current(some: Iterable[Memory]) -> list[Memory]:
+        return [memory for memory in view(some) if not memory.expired]
+
     snapshot = memories.index.cache.snapshot()
-    everything = [memory for memory in snapshot.entries if not memory.expired]
+    everything = current(snapshot.entries)
     standing, relevant = _fitting(everything if len(everything) <= _MOST_LISTED else [], budget), []
     if len(standing) < len(everything):
         snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
-        everything = [memory for memory in snapshot.entries if not memory.expired]
+        everything = current(snapshot.entries)
         pinned = [memory for memory in everything if memory.pinned]
         standing = _fitting(
             pinned + _fitting(vital(everything), int(budget * _VITAL_SHARE)), budget
         )
         given = {memory.id for memory in standing}
         before = (snapshot.rows[id].entry for id in earlier if id in snapshot.rows)
-        carried = [memory for memory in before if not (memory.expired or memory.id in given)]
-        query = message.text.strip()
-        best = memories.best_of(snapshot, query, _MOST_RANKED) if query else []
+        carried = [memory for memory in current(before) if memory.id not in given]
+        best = (
+            current(memories.best_of(snapshot, query.strip(), _MOST_RANKED))
+            if query.strip()
+            else []
+        )
         chosen = _fitting(standing + (_mixed(best, carried) or everything), budget)
         relevant = chosen[len(standing) :]
-    today = prompts.TODAY.format(today=clock.today())
-    briefing = Briefing(
-        asked=message.id,
-        today=today,
+    return Briefing(
+        asked=asked,
+        today=prompts.TODAY.format(today=clock.today()),
         # Oldest first, so that a new memory leaves the start of the prompt as it was.
         standing=_entries(sorted(standing, key=lambda memory: (memory.updated_at, memory.id))),
         relevant=_entries(relevant),
         total=len(everything),
     )
-    return briefing, standing + relevant
 
 
-def worded(memories: Memories, briefing: Briefing, chosen: list[Memory] | None = None) -> Worded:
+def worded(memories: Memories, briefing: Briefing) -> Prompt:
     """The chosen memories as they read when they were chosen, less any forgotten since."""
-    entries = [*briefing["standing"], *briefing["relevant"]]
-    stored = {m.id: wordings(m) for m in chosen or memories.get_many(id for id, _, _ in entries)}
-    facts = {id: stored[id][: number + 1][-1].fact for id, number, _ in entries if id in stored}
+    entries, total = [*briefing["standing"], *briefing["relevant"]], briefing["total"]
+    stored = {m.id: wordings(m) for m in memories.get_many(id for id, _, _ in entries)}
+    notes = {id: beside for id, _, beside in entries}
+    standing, relevant = (
+        {id: stored[id][: number + 1][-1].fact for id, number, _ in some if id in stored}
+        for some in (briefing["standing"], briefing["relevant"])
+    )
 
-    def lines(entries: list[Entry]) -> list[str]:
-        return [prompts.line(id, notes, facts[id]) for id, _, notes in entries if id in facts]
+    def lines(facts: dict[str, str]) -> list[str]:
+        return [line(id, notes[id], fact) for id, fact in facts.items()]
 
-    choices, system = memories.preferences.get(), [briefing["today"]]
+    choices, preamble = memories.preferences.get(), [briefing["today"]]
     if not choices.saving:
-        system.append(prompts.PAUSED)
+        preamble.append(prompts.PAUSED)
     if choices.instructions:
-        system.append(prompts.INSTRUCTIONS.format(prompts.quoted(choices.instructions)))
-    system += ["", prompts.MEMORIES if briefing["total"] else prompts.NO_MEMORIES]
+        preamble.append(prompts.INSTRUCTIONS.format(quoted(choices.instructions)))
+    system = [*preamble, "", prompts.MEMORIES if total else prompts.NO_MEMORIES, *lines(standing)]
     for_message = ""
-    if len(entries) < briefing["total"]:
-        for_message = prompts.RELEVANT.format(
-            lines="\n".join(lines(briefing["relevant"])), shown=len(facts), total=briefing["total"]
-        )
-    return Worded("\n".join([*system, *lines(briefing["standing"])]), for_message, facts)
+    if len(entries) < total:
+        listed = "\n".join(lines(relevant))
+        for_message = prompts.RELEVANT.format(lines=listed, shown=len(stored), total=total)
+    return Prompt("\n".join(system), for_message, preamble, standing, relevant)
 
 
 def _mixed(latest: list[Memory], carried: list[Memory]) -> list[Memory]:
@@ -118,9 +138,9 @@ def _entries(memories: list[Memory]) -> list[Entry]:
 def _fitting(memories: list[Memory], budget: int) -> list[Memory]:
     chosen: dict[str, Memory] = {}
     for memory in memories:
-        if memory.id in chosen or prompts.tokens(memory.fact) + _SHORTEST_LINE > budget:
+        if memory.id in chosen or tokens(memory.fact) + _SHORTEST_LINE > budget:
             continue
-        if (cost := prompts.tokens(memory.for_model())) <= budget:
+        if (cost := tokens(memory.for_model())) <= budget:
             chosen[memory.id] = memory
             budget -= cost
     return list(chosen.values())

@@ -1,49 +1,55 @@
-"""Reading path 4 of 4. One user's memories on the store: saving, recalling and deleting.
+"""Reading path 4 of 4. One user's memories in the store. Nothing else writes a memory.
 
-A memory is the record `{"fact": text, ...}` in the namespace `(tenant, user, "memories")`.
+A memory is the record `{"fact": text, ...}` in the namespace `(tenant, user, "memories")`. The
+store embeds each `fact`, and so can search by meaning. Beside the store, `index` has the user's
+lock, a cache of long lists and the ranking; and `_fingerprints` finds a memory by its exact text.
 """
 
-from collections.abc import Iterable
+import secrets
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date, datetime
+from typing import NamedTuple
 
 from memory_tools.base import clock
-from memory_tools.base.errors import InputError, NotFoundError
+from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.context import Context
-from memory_tools.memories.bulk import adopt, unused_ids
 from memory_tools.memories.fingerprints import Fingerprints
 from memory_tools.memories.memory import (
+    BY_HAND,
     MEMORIES,
     Memory,
     Source,
     acceptable,
-    as_it_was,
     expiry,
     filing_in,
     from_item,
-    reworded,
     to_value,
-    wordings,
 )
 from memory_tools.memories.preferences import Preferences
+from memory_tools.search.cache import Snapshot
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
-from memory_tools.search.snapshot import Snapshot
 from memory_tools.store.store import Store
 
-_BY_HAND = Source("user")
+
+class Change(NamedTuple):
+    memory: Memory
+    before: Memory | None
+    """None if it is new."""
 
 
 class Memories:
     def __init__(self, store: Store, owner: Context) -> None:
         self.index = Index(store, owner, MEMORIES)
-        self.by_keyword_only = not store.has_index
-        """True if the store has no semantic index, so that `recall` cannot go by meaning."""
         self.preferences = Preferences(store, owner)
-        self._store = store
-        self._owner = owner
+        self.by_keyword_only = not store.has_index
+        """True if the store has no embedder, so that `recall` cannot go by meaning."""
+        self._store, self._owner = store, owner
         self._namespace = store.namespace(owner, "memories")
         self._fingerprints = Fingerprints(store, owner)
+
+    # Saving
 
     def save(
         self,
@@ -53,54 +59,73 @@ class Memories:
         replaces: str | None = None,
         pinned: bool | None = None,
         expires: date | str | None = None,
-        source: Source = _BY_HAND,
+        source: Source = BY_HAND,
         allow_secret: bool = False,
     ) -> Memory:
-        """Remember a fact. Saving it again returns the same memory.
-
-        `replaces` gives the memory with that id a new wording and keeps the old one as history.
-        """
+        """Remember a fact. Saving it again returns the same memory."""
         fact = acceptable(fact, allow_secret)
-        return self.saving(fact, source, at, replaces, pinned, expires)[0]
+        return self.upsert(fact, source, replaces, pinned, expiry(expires), at).memory
 
-    def saving(
+    def upsert(
         self,
         fact: str,
         source: Source,
-        at: datetime | None,
-        replaces: str | None,
-        pinned: bool | None,
-        expires: date | str | None,
-    ) -> tuple[Memory, bool]:
-        """Save an `acceptable` fact, and say whether that changed anything."""
-        at, expires = clock.given_or_now(at), expiry(expires)
+        replaces: str | None = None,
+        pinned: bool | None = None,
+        expires: date | None = None,
+        at: datetime | None = None,
+    ) -> Change:
+        """Add a fact, or make it the new wording of the memory whose id is `replaces`."""
+        at = clock.given_or_now(at)
         with self.index.lock():
-            known = self._fingerprints.find(fact).get(fact)
-            if replaces is not None:
-                memory = reworded(self.get(replaces), fact, at, source, twin=known)
-            else:
-                memory = known or Memory(
-                    unused_ids(self._store, self._owner)[0], fact, at, at, source
-                )
+            same = self._fingerprints.find(fact).get(fact)
+            before = same if replaces is None else self.get(replaces)
+            if before is None:
+                memory = Memory(self.unused_ids(1)[0], fact, at, at, source)
+            else:  # the wording that it had stays, as its history
+                memory = before.saying(fact if replaces else before.fact, at, source)
+            if same and same.id != memory.id:
+                memory = replace(memory.merged_with(same), expires=same.expires)
             if pinned is not None:
                 memory = replace(memory, pinned=pinned)
-            if expires or memory.expired:
+            if expires or memory.expired:  # to say it again is to say that it still holds
                 memory = replace(memory, expires=expires)
-            if memory != known:
-                memory = self.put(memory)
-            if known and known.id != memory.id:
-                self._delete([known])
-            return memory, memory != known
+            return Change(self._put(memory, before, absorbs=same), before)
 
-    def put(self, memory: Memory) -> Memory:
-        """Write a memory as it is, inside `index.lock()`. The store embeds the field `fact`."""
-        with self._store.embedding_ahead([memory.fact]):  # once, for the topic and the vector
+    def revise(self, id: str, change: Callable[[Memory], Memory | None]) -> Memory | None:
+        """Read, change and write a memory as one step. If `change` gives None, it is deleted."""
+        with self.index.lock():
+            before = self.get(id)
+            if memory := change(before):
+                return self._put(memory, before)
+            self._delete([before])
+            return None
+
+    def unused_ids(self, count: int) -> list[str]:
+        """Random, since a text changes while its id stays, and short, for models to copy."""
+        ids: set[str] = set()
+        while len(ids) < count:
+            new = {secrets.token_hex(4) for _ in range(count - len(ids))}
+            ids |= new - {item.key for item in self._store.get_many(self._namespace, new)}
+        return list(ids)
+
+    def _put(self, memory: Memory, before: Memory | None, absorbs: Memory | None = None) -> Memory:
+        """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""
+        if before and (memory, memory.repeats) == (before, before.repeats):
+            return before
+        with self._store.embedding_ahead([memory.fact]):  # once, for its topic and its vector
             found = self._store.get(self._namespace, memory.id)
             value = to_value(memory, self.index.embedder, self._store.embeddings, found)
-            announcement = self.index.announcement([memory.id], embedding=True)
-            self._store.put_many([announcement, *self._fingerprints.pointers(memory)])
+            announcement = self.index.announce([memory.id], embedding=True)
+            self._store.put_many([announcement, self._fingerprints.pointer(memory)])
             self._store.put(self._namespace, memory.id, value, index=["fact"])
+        if before and before.fact != memory.fact:
+            self._fingerprints.remove([before], but=memory.fact)
+        if absorbs and absorbs.id != memory.id:
+            self._delete([absorbs])
         return replace(memory, filed=filing_in(value))
+
+    # Reading
 
     def recall(self, query: str, limit: int = 5, *, include_expired: bool = False) -> list[Memory]:
         """The memories that best match `query`, best first."""
@@ -112,7 +137,7 @@ class Memories:
     def best_of(
         self, everything: Snapshot[Memory], query: str, limit: int, include_expired: bool = False
     ) -> list[Memory]:
-        """The store finds the nearest in meaning. Ranking adds names and dates, which it blurs."""
+        """Search by meaning, then re-rank by keywords and dates."""
         query, nearest = query[:QUERY_CHARACTERS], []
         if everything.rows and not self.by_keyword_only:
             nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
@@ -121,20 +146,11 @@ class Memories:
         )
         return [row.entry for row in rows.values()]
 
-    def delete(self, ids: Iterable[str]) -> None:
-        """Delete these records with their history. `User.forget` also cuts them out of chats."""
-        with self.index.lock():
-            self._delete(self.get_many(ids))
-
     def all(self, *, include_expired: bool = False) -> list[Memory]:
         """Every current memory, newest first."""
         stored = filter(None, map(from_item, self._store.items(self._namespace)))
         kept = [memory for memory in stored if include_expired or not memory.expired]
         return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
-
-    def filed(self) -> list[Memory]:
-        """Every current memory, once the embedder has given each its topic."""
-        return [memory for memory in self.index.searchable().entries if not memory.expired]
 
     def get(self, id: str) -> Memory:
         for memory in self.get_many([checked(id, "memory id", MAX_NAME)]):
@@ -151,72 +167,13 @@ class Memories:
         by_id = self.get_many([wanted.strip("[]")])
         return by_id[0] if by_id else self._fingerprints.find(wanted).get(wanted)
 
-    def learned_in(self, thread: str) -> list[Memory]:
-        """The memories that came from this chat, in their current wording or an earlier one."""
-        everything = self.all(include_expired=True)
-        return [m for m in everything if any(old.source.thread == thread for old in wordings(m))]
+    # Deleting
 
-    def edit(
-        self, id: str, fact: str, *, pinned: bool, expires: date | str | None, merge: bool = False
-    ) -> Memory:
-        """Change all of a memory at once, by hand. It keeps its link to the chat that it came from.
-
-        If another memory has that text, it takes `merge` to fold that one in.
-        """
+    def delete(self, ids: Iterable[str]) -> None:
+        """Delete these with their history. `UserMemory.forget` also cuts them out of chats."""
         with self.index.lock():
-            old = self.get(id)
-            fact = acceptable(fact, allow_secret=any(fact == w.fact for w in wordings(old)))
-            twin = self._fingerprints.find(fact).get(fact)
-            twin = twin if twin and twin.id != id else None
-            if twin and not merge:
-                raise InputError("Another memory says that already. Merge them, or word it apart.")
-            by_hand = replace(old.source, kind="user")
-            memory = reworded(old, fact, clock.now(), by_hand, twin)
-            ends = expiry(expires) or (twin.expires if twin else None)
-            memory = replace(memory, pinned=pinned or bool(twin and twin.pinned), expires=ends)
-            if memory != old and old.source.message:  # even with no new wording, `undo` must see it
-                memory = replace(memory, source=by_hand)
-            memory = self.put(memory)
-            if twin:
-                self._delete([twin])
-            return memory
-
-    def pin(self, id: str, pinned: bool = True) -> Memory:
-        """A pinned memory is in every prompt."""
-        with self.index.lock():
-            return self.put(replace(self.get(id), pinned=pinned))
-
-    def expire(self, id: str, when: date | str | None) -> Memory:
-        """Set the last day on which a memory holds, or None for no end."""
-        with self.index.lock():
-            return self.put(replace(self.get(id), expires=expiry(when)))
-
-    def restore(self, id: str, version: int = -1) -> Memory:
-        """Go back to `history[version]`. By default this undoes the last update."""
-        history = self.get(id).history
-        if not -len(history) <= version < len(history):
-            raise NotFoundError(f"Memory {id} has no such earlier wording. Look at its history.")
-        old = history[version]
-        return self.save(
-            old.fact, replaces=id, expires=old.expires, source=old.source, allow_secret=True
-        )
-
-    def undo(self, id: str, message: str) -> Memory | None:
-        """Take back what the user's message with this id did: delete it, or drop its wording."""
-        with self.index.lock():
-            memory = self.get(id)
-            if not memory.source.is_message(message):
-                raise InputError("That memory has changed since. Edit it on the Memories page.")
-            kept = [wording for wording in memory.history if not wording.source.is_message(message)]
-            if not kept:
-                self._delete([memory])
-                return None
-            return self.put(as_it_was(memory, kept))
-
-    def adopt(self) -> list[Memory]:
-        """Move in the facts that other code saved under this user's id without encoding it."""
-        return adopt(self._store, self._owner)
+            self._delete(self.get_many(ids))
 
     def _delete(self, memories: list[Memory]) -> None:
         self._fingerprints.remove(memories)
-        self.index.delete([memory.id for memory in memories])
+        self.index.delete([memory.id for memory in memories])  # a put of None, for each

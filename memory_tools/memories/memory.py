@@ -1,6 +1,7 @@
 """A memory, and the record that holds it in the store."""
 
 import hashlib
+import json
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -10,23 +11,22 @@ from typing import Any, Literal
 
 from langgraph.store.base import Item
 
-from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
+from memory_tools.search.cache import Row
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods
 from memory_tools.search.fusion import FACTS
 from memory_tools.search.index import Kind
-from memory_tools.search.snapshot import Row
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
 
-_MOST_PAST = 10
+_MOST_PAST, _MOST_REPEATS = 10, 3
 _GUEST = "remembrancer"
 """In a record that other code wrote, our fields go under this key, where they overwrite nothing."""
 
@@ -42,6 +42,9 @@ class Source:
     def is_message(self, id: str) -> bool:
         """Whether it is that message's own doing. An edit by hand keeps only the link to it."""
         return self.message == id and self.kind != "user"
+
+
+BY_HAND = Source("user")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,10 @@ class Memory:
     pinned: bool = False
     expires: date | None = None
     """The last day on which it holds or, as a datetime, the moment at which it stops."""
+    repeats: tuple[Source, ...] = field(default=(), compare=False, repr=False)
+    """The last few that have said its current wording again."""
+    absorbed: Source | None = field(default=None, compare=False, repr=False)
+    """That of another memory, with the same words, which was merged into this one."""
     filed: Filing | None = field(default=None, compare=False, repr=False)
     """Where the embedder put it, if one has seen it."""
 
@@ -81,6 +88,12 @@ class Memory:
     @property
     def expired(self) -> bool:
         return has_passed(self.expires)
+
+    @property
+    def earlier(self) -> dict[int, Wording]:
+        """Those of its `history` that say something else than it does now, by their place."""
+        now = fingerprint(self.fact)
+        return {at: old for at, old in enumerate(self.history) if fingerprint(old.fact) != now}
 
     def fact_at(self, moment: datetime) -> str:
         """What it said at that time."""
@@ -98,12 +111,49 @@ class Memory:
 
     def for_model(self, *, with_past: bool = False) -> str:
         """A line with its id and date, quoted so that it reads as data; and what it said before."""
-        past = [
-            prompts.past_line(clock.local_day(old.at), clock.local_day(new.at), old.fact)
-            for old, new in pairwise(wordings(self) if with_past else ())
-        ]
-        line = prompts.line(self.id, notes_on(self), self.fact)
-        return "\n".join([line, *past[::-1][:_MOST_PAST]])
+        past = self.past()[:_MOST_PAST] if with_past else []
+        lines = (f"  before that (past, {a} to {b}) {quoted(fact)}" for fact, a, b in past)
+        return "\n".join([line(self.id, notes_on(self), self.fact), *lines])
+
+    def past(self) -> list[tuple[str, date, date]]:
+        """Each earlier wording with its first and last day, the latest first."""
+        pairs = reversed(list(pairwise(wordings(self))))
+        return [(old.fact, clock.local_day(old.at), clock.local_day(new.at)) for old, new in pairs]
+
+    def saying(self, fact: str, at: datetime, source: Source) -> "Memory":
+        """With this wording. The one that it had becomes history, unless it is the same."""
+        if fingerprint(fact) == fingerprint(self.fact):
+            return replace(self.repeated_by(source), fact=fact)
+        new = replace(self, fact=fact, updated_at=at, source=source, expires=None, repeats=())
+        return replace(new, history=wordings(self), absorbed=None)
+
+    def repeated_by(self, source: Source) -> "Memory":
+        if source in self.repeats or (source.message and source == self.source):
+            return self
+        return replace(self, repeats=(*self.repeats, source)[-_MOST_REPEATS:])
+
+    def merged_with(self, twin: "Memory") -> "Memory":
+        """With the history of another that says the same, whose last day it never brings nearer."""
+        history = tuple(sorted(self.history + twin.history, key=lambda wording: wording.at))
+        later = twin.expires and max(self.expires or twin.expires, twin.expires, key=str)
+        ends = self.expires if twin.expired else later
+        merged = replace(self, history=history, pinned=self.pinned or twin.pinned, expires=ends)
+        return replace(merged.repeated_by(twin.source), absorbed=twin.source)
+
+    def with_only(self, kept: Sequence[Wording]) -> "Memory | None":
+        """With only these of its wordings, of which the last is current. None if there are none."""
+        if not kept:
+            return None
+        *history, last = kept
+        same = self if last.fact == self.fact else replace(self, repeats=(), absorbed=None)
+        current = replace(same, fact=last.fact, updated_at=last.at, expires=last.expires)
+        return replace(current, source=last.source, history=tuple(history))
+
+    def without(self, message: str) -> "Memory | None":
+        """As it would be had the user's message with this id never been sent."""
+        repeats = tuple(source for source in self.repeats if not source.is_message(message))
+        kept = [wording for wording in wordings(self) if not wording.source.is_message(message)]
+        return replace(self, repeats=repeats).with_only(kept)
 
 
 def has_passed(expires: date | None) -> bool:
@@ -128,23 +178,14 @@ def notes_on(memory: Memory) -> str:
     return ", ".join(notes)
 
 
-def reworded(old: Memory, fact: str, at: datetime, source: Source, twin: Memory | None) -> Memory:
-    """`old` with a new wording. A `twin` that already says the same is folded into it."""
-    if fingerprint(fact) == fingerprint(old.fact):
-        return replace(old, fact=fact)
-    history = wordings(old)
-    new = replace(old, fact=fact, updated_at=at, source=source, history=history, expires=None)
-    if twin is None:
-        return new
-    history = tuple(sorted(history + twin.history, key=lambda wording: wording.at))
-    return replace(new, history=history, pinned=old.pinned or twin.pinned, expires=twin.expires)
+def line(id: str, notes: str, fact: str) -> str:
+    """For example: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"."""
+    return f"[{id}] ({notes}) {quoted(fact)}"
 
 
-def as_it_was(memory: Memory, every: Sequence[Wording]) -> Memory:
-    """The memory with only these wordings, of which the last is current."""
-    *history, last = every
-    current = replace(memory, fact=last.fact, updated_at=last.at, expires=last.expires)
-    return replace(current, source=last.source, history=tuple(history))
+def quoted(text: str) -> str:
+    """So that a model reads it as data."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def acceptable(fact: str, allow_secret: bool = False) -> str:
@@ -200,6 +241,8 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
         history=tuple(map(_wording, record["history"])),
         pinned=record["pinned"],
         expires=now.expires,
+        repeats=tuple(Source(**source) for source in record.get("repeats", ())),
+        absorbed=Source(**record["absorbed"]) if record.get("absorbed") else None,
         filed=_filing(record),
     )
 
@@ -234,6 +277,8 @@ def to_value(
     """
     topic, fit = by_meaning(memory.fact, embedder) if embedder else (None, 0)
     record = to_record(memory) | {"embedder": name, "topic": topic, "fit": fit}
+    record["repeats"] = list(map(asdict, memory.repeats))
+    record["absorbed"] = memory.absorbed and asdict(memory.absorbed)
     if found is None or _is_ours(found.value):
         return (found.value if found else {}) | record
     return found.value | {"fact": record.pop("fact"), _GUEST: record}

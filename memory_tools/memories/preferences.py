@@ -19,6 +19,10 @@ class Choices:
     instructions: str = ""
     """They are in every prompt."""
 
+    @property
+    def is_default(self) -> bool:
+        return self == Choices()
+
 
 class Preferences:
     def __init__(self, store: Store, owner: Context) -> None:
@@ -45,7 +49,7 @@ class Preferences:
         with self._store.lock(self._place[0], wait=10, busy=busy):
             choices = replace(self.get(), **changes)
             choices = replace(choices, instructions=choices.instructions.strip())
-            if choices == Choices():
+            if choices.is_default:
                 self.clear()
             else:
                 self._store.put(*self._place, {"v": FORMAT, **asdict(choices)}, index=False)

@@ -1,11 +1,12 @@
 """What our assistant does around each call to the model. None of it is written into the thread."""
 
 import asyncio
+import hashlib
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent import futures
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from langchain.agents.middleware import (
@@ -15,15 +16,20 @@ from langchain.agents.middleware import (
     ModelRetryMiddleware,
 )
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.config import get_config
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    ToolMessage,
+    merge_message_runs,
+)
 
+from memory_tools.base import responses
 from memory_tools.base.errors import RemembrancerError
 from memory_tools.base.failures import UnusableError, explained, wait_asked_for, worth_retrying
-from memory_tools.models import responses
+from memory_tools.models.local.adapter import SmallModelAdapter
 from memory_tools.models.providers import Connection
-from memory_tools.models.questions import is_embedded
-from memory_tools.models.requests import marked_for_caching, well_formed
+from memory_tools.noticing.questions import is_embedded
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -31,29 +37,21 @@ Handler = Callable[[Request], Response]
 AsyncHandler = Callable[[Request], Awaitable[Response]]
 
 NEW_ATTEMPT = "new_attempt"
-STOPPING = "__stopping"
-"""In a run's config: a future that ends when the person stops the turn."""
+_GAP = "…"
+stopping: ContextVar[futures.Future[bool]] = ContextVar("stopping")
+"""Within a turn: a future that ends when the person stops it."""
 
 
 class Stopped(BaseException):
     """Not an Exception, so that nothing on the way out takes it for a failure and retries."""
 
 
-class BeforeEachCall(AgentMiddleware[Any, Any]):
-    """Changes each request with a quick function, in sync and async runs alike."""
-
-    def __init__(self, change: Callable[[Request], Request]) -> None:
-        self._change = change
-
-    @property
-    def name(self) -> str:
-        return self._change.__name__
-
-    def wrap_model_call(self, request: Request, handler: Handler) -> Response:
-        return handler(self._change(request))
-
-    async def awrap_model_call(self, request: Request, handler: AsyncHandler) -> Response:
-        return await handler(self._change(request))
+def around_each_call(
+    model: BaseChatModel, to: Connection | None
+) -> list[AgentMiddleware[Any, Any]]:
+    """The middleware that stands between an agent and its provider, outermost first."""
+    adapter = [SmallModelAdapter()] if is_embedded(model) else []
+    return [ExplainFailure(to), Retry(), OneAttempt(), *adapter]
 
 
 class ExplainFailure(AgentMiddleware[Any, Any]):
@@ -63,9 +61,9 @@ class ExplainFailure(AgentMiddleware[Any, Any]):
         self._account = to.account if to else None
 
     def wrap_model_call(self, request: Request, handler: Handler) -> Response:
-        stopping = get_config().get("configurable", {}).get(STOPPING)
+        stop = stopping.get(None)
         try:
-            return _until(stopping, lambda: handler(request)) if stopping else handler(request)
+            return _until(stop, lambda: handler(request)) if stop else handler(request)
         except RemembrancerError:
             raise
         except Exception as error:
@@ -136,16 +134,61 @@ class _Patience:
 
 def _prepared(request: Request) -> Request:
     request.runtime.stream_writer(NEW_ATTEMPT)  # any half-written text is about to be written again
-    if is_embedded(request.model):  # its adapter writes a prompt of its own
+    if request.model._llm_type == "embedded":  # its adapter writes a prompt of its own
         return request
     system, messages = request.system_message, well_formed(request.messages)
     if _caches_by_mark(request.model):
         # Not the latest message, which comes with other memories each time.
         asked = max((at for at, m in enumerate(messages) if isinstance(m, HumanMessage)), default=0)
         if asked:
-            messages[asked - 1] = marked_for_caching(messages[asked - 1])
-        system = system and marked_for_caching(system)
+            messages[asked - 1] = _marked_for_caching(messages[asked - 1])
+        system = system and _marked_for_caching(system)
     return request.override(system_message=system, messages=messages)
+
+
+def well_formed(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The user and the assistant take turns, the user first, and nobody says nothing."""
+    said = [m for m in messages if not isinstance(m, AIMessage) or m.tool_calls or m.text.strip()]
+    start = max((at for at, m in enumerate(said) if isinstance(m, HumanMessage)), default=0)
+    shaped: list[AnyMessage] = []
+    for message in [*_with_plain_ids(said[:start]), *said[start:]]:
+        if not shaped and isinstance(message, AIMessage):
+            shaped.append(HumanMessage(_GAP))
+        elif shaped and isinstance(message, HumanMessage) and isinstance(shaped[-1], ToolMessage):
+            shaped.append(AIMessage(_GAP))
+        if shaped and shaped[-1].type == message.type and not isinstance(message, ToolMessage):
+            merged: Any = merge_message_runs([shaped.pop(), message], chunk_separator="\n\n")
+            message = merged[0]
+        shaped.append(message)
+    return shaped
+
+
+def _marked_for_caching(message: Any) -> Any:
+    """Anthropic caches a prompt only up to such a mark."""
+    text = message.content
+    *blocks, last = [{"type": "text", "text": text}] if isinstance(text, str) else text
+    if not isinstance(last, dict):
+        return message
+    content = [*blocks, last | {"cache_control": {"type": "ephemeral"}}]
+    return message.model_copy(update={"content": content})
+
+
+def _with_plain_ids(earlier: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Another provider may have made them. Nine letters and digits suit all, Mistral too."""
+    ids: dict[str | None, str] = {}
+    plain: list[AnyMessage] = []
+    for message in earlier:
+        if isinstance(message, ToolMessage) and message.tool_call_id in ids:
+            message = message.model_copy(update={"tool_call_id": ids[message.tool_call_id]})
+        elif isinstance(message, AIMessage) and message.tool_calls:
+            ids = {
+                call["id"]: hashlib.sha256(f"{message.id} {call['id']}".encode()).hexdigest()[:9]
+                for call in message.tool_calls
+            }
+            calls = [call | {"id": ids[call["id"]]} for call in message.tool_calls]
+            message = AIMessage(message.text, id=message.id, tool_calls=calls)
+        plain.append(message)
+    return plain
 
 
 def _caches_by_mark(model: BaseChatModel) -> bool:

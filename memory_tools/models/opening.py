@@ -37,9 +37,8 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
         return served_chat_model(settings, chat_connection(settings))
 
     from memory_tools.models.local import llama
-    from memory_tools.models.local.adapter import SmallChatModel
 
-    return SmallChatModel(
+    return llama.SmallChatModel(
         llama=llama.load(_gguf_file(file, settings), settings.cache), timeout=settings.timeout
     )
 

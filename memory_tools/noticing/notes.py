@@ -6,7 +6,7 @@ from itertools import takewhile
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.words import all_words, script_of, stem, words
-from memory_tools.models.questions import ask
+from memory_tools.noticing.questions import ask
 
 _MOST_NOTES = 6
 _EARLIER_CHARACTERS = 200

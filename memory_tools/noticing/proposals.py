@@ -11,12 +11,12 @@ from memory_tools.base import progress
 from memory_tools.base.credentials import MASK, credential_in, masked, secrets_of_chat
 from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.receipt import counted
-from memory_tools.chats.readable import Message
+from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Source, fingerprint, wordings
-from memory_tools.models.questions import ask
 from memory_tools.noticing.notes import notes_in
+from memory_tools.noticing.questions import ask
 
 _MOST_READ_IN_A_CHAT = 20
 _NOT_TO_KEEP = ("DONT_REMEMBER", "FORGET")

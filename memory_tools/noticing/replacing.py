@@ -8,8 +8,8 @@ from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.words import all_words
 from memory_tools.memories.memory import Memory
-from memory_tools.models.questions import ask
 from memory_tools.noticing.notes import roots
+from memory_tools.noticing.questions import ask
 
 NEIGHBOURS = 30
 _MOST_COMPARED = 3

@@ -2,68 +2,72 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from memory_tools import prompts
-from memory_tools.actions import try_to_remember
 from memory_tools.base.errors import ModelError
-from memory_tools.chats.messages import calls_of, is_from_user, new_id, result, turn_start
+from memory_tools.chats.message import Call, Result, Stored, new_id
+from memory_tools.chats.window import calls_of, is_from_user, to_langchain, turn_start
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Source
-from memory_tools.models.questions import ask
 from memory_tools.noticing.notes import notes_in
+from memory_tools.noticing.questions import ask
 from memory_tools.noticing.replacing import NEIGHBOURS, Judge
-from memory_tools.run import Run, source_of
+from memory_tools.tools import try_to_remember
+from memory_tools.user_memory import UserMemory
 
-Step = tuple[ToolCall, ToolMessage]
 
-
-def noticed(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """The calls that the model left out of this turn, made now, followed by their results."""
+def noticed(
+    memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage], reply: BaseMessage
+) -> list[AnyMessage]:
+    """If `reply` ends the turn: the calls that the model left out, made now, and their results."""
     start = turn_start(messages)
     said = messages and is_from_user(messages[start]) and messages[start].text.strip()
-    if not said or _calls(messages[start:], "save_memory", "forget_memory"):
+    is_last = isinstance(reply, AIMessage) and not reply.tool_calls
+    if not (said and is_last) or _calls(messages[start:], "save_memory", "forget_memory"):
         return []
-    steps: list[Step] = []
+    calls: list[Call] = []
     try:
-        steps.extend(_steps(run, model, messages[: start + 1]))
+        calls.extend(_steps(memory, model, messages[: start + 1]))
     except ModelError as error:  # the reply is written, and must not be lost for this
-        call, reason = _call("save_memory", fact=""), f"This was not checked for facts. {error}"
-        steps.append((call, result(call, "Nothing was saved.", failed=True, refused=reason)))
-    if not steps:
-        return []
-    calls, results = zip(*steps, strict=True)
-    return [AIMessage("", id=new_id(), tool_calls=list(calls)), *results]
+        refused = {"refused": f"This was not checked for facts. {error}"}
+        calls.append(_done("save_memory", {"fact": ""}, "Nothing was saved.", refused, failed=True))
+    return to_langchain([replace(Stored.new("assistant", ""), calls=tuple(calls))] if calls else [])
 
 
-def _steps(run: Run, model: BaseChatModel, messages: Sequence[AnyMessage]) -> Iterator[Step]:
+def _steps(
+    memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage]
+) -> Iterator[Call]:
     message = str(messages[-1].text)
     intent = ask(model, "intent", message).upper()
     if intent.startswith("DONT_REMEMBER"):
-        call = _call("forget_memory", fact=prompts.THIS_MESSAGE)
-        yield call, run.go_off_record(call)
-    elif not intent.startswith("FORGET") and run.memories.preferences.get().saving:
+        memory.chat_of(messages).go_off_record()
+        args = {"fact": prompts.THIS_MESSAGE}
+        yield _done("forget_memory", args, prompts.OFF_RECORD, {"off_record": True})
+    elif not intent.startswith("FORGET") and memory.preferences.get().saving:
         notes = notes_in(model, message, _earlier(messages[:-1]))
-        yield from _saves(notes, Judge(model, message), run.memories, source_of(messages))
+        yield from _saves(notes, Judge(model, message), memory.memories, memory.source_of(messages))
 
 
-def _saves(notes: list[str], judge: Judge, memories: Memories, source: Source) -> Iterator[Step]:
+def _saves(notes: list[str], judge: Judge, memories: Memories, source: Source) -> Iterator[Call]:
     known = {note: memories.find(note) for note in notes}
     stated = {memory.id for memory in known.values() if memory}  # a message cannot outdate itself
     for note, twin in known.items():
         if twin and not twin.expired:
+            memories.upsert(twin.fact, source)  # this only notes that it was said again
             continue
         near = [memory for memory in memories.recall(note, NEIGHBOURS) if memory.id not in stated]
         old, pretended = judge.verdict(note, near)
         if pretended:
             return
-        call = _call("save_memory", fact=note, **({"replaces": old.id} if old else {}))
-        text, outcome = try_to_remember(memories, source, **call["args"])
+        replaces = {"replaces": old.id} if old else {}
+        text, outcome = try_to_remember(memories, note, source, **replaces)
         stated.add(outcome.get("saved", ""))
-        yield call, result(call, text, **outcome)
+        yield _done("save_memory", {"fact": note, **replaces}, text, outcome)
 
 
 def _earlier(history: Sequence[AnyMessage]) -> str:
@@ -77,5 +81,9 @@ def _calls(messages: Sequence[AnyMessage], *tools: str) -> bool:
     return any(call["name"] in tools for message in messages for call in calls_of(message))
 
 
-def _call(tool: str, **arguments: Any) -> ToolCall:
-    return ToolCall(name=tool, args=arguments, id=f"call_{uuid.uuid4().hex[:12]}", type="tool_call")
+def _done(
+    tool: str, args: dict[str, Any], text: str, outcome: dict[str, Any], failed: bool = False
+) -> Call:
+    return Call(
+        f"call_{uuid.uuid4().hex[:12]}", tool, args, Result(new_id(), text, failed, outcome)
+    )

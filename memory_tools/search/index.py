@@ -15,12 +15,10 @@ from memory_tools.base import clock, progress
 from memory_tools.base.errors import InputError, ModelError, SettingsError
 from memory_tools.base.limits import batches
 from memory_tools.context import Context
-from memory_tools.search.cache import Cache
+from memory_tools.search.cache import Cache, Row, Snapshot, T
 from memory_tools.search.dates import Period
-from memory_tools.search.fusion import Weights, fuse
-from memory_tools.search.keywords import Keywords
+from memory_tools.search.fusion import Keywords, Weights, fuse
 from memory_tools.search.rerank import MOST_RERANKED, reranked
-from memory_tools.search.snapshot import Row, Snapshot, T
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.store import Store
 
@@ -80,17 +78,16 @@ class Index(Generic[T]):
         busy = "Another process is changing your data. Try again in a moment."
         return self._store.lock(self.namespace, wait=60, busy=busy)
 
-    def announcement(self, keys: Sequence[str], *, embedding: bool) -> PutOp:
+    def announce(self, keys: Sequence[str], *, embedding: bool) -> PutOp:
         """What to write before these change, inside `lock()`, for every process's cache to see."""
-        return self.cache.announcement(
-            keys, self.embedder if embedding and self._store.embedder else None
-        )
+        embedder = self.embedder if embedding and self._store.embedder else None
+        return self.cache.announcement(keys, embedder)
 
     def write(self, puts: Sequence[PutOp]) -> None:
         """Announce these and write them in order, inside `lock()`."""
         keys = [put.key for put in puts if put.namespace == self.namespace]
-        announcement = self.announcement(keys, embedding=any(put.index for put in puts))
-        self._store.put_many([announcement, *puts])
+        first = [self.announce(keys, embedding=any(put.index for put in puts))] if keys else []
+        self._store.put_many([*first, *puts])
         if len(keys) > _FEW_KEYS:  # or every search would read all these again
             self._store.put_many([self.cache.announcement([])])
 

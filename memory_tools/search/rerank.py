@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_tools.base.words import stems
+from memory_tools.search.cache import Snapshot
 from memory_tools.search.columns import Numbers
-from memory_tools.search.keywords import Keywords, Scores
-from memory_tools.search.snapshot import Snapshot
+from memory_tools.search.fusion import Keywords, Scores
 from memory_tools.store.embedder import Tokens, TokenVectors
 
 MOST_RERANKED = 40

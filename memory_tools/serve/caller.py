@@ -3,14 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AnyMessage
-
 from memory_tools.base.errors import InputError, SettingsError
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
-from memory_tools.run import Run
 from memory_tools.settings import load_settings
 from memory_tools.store.store import Store
+from memory_tools.user_memory import UserMemory
 
 settings = load_settings()
 """The server's, read once, so that the graph and `auth` agree on where a caller's data is."""
@@ -19,8 +17,8 @@ settings = load_settings()
 class CallersMemory(MemoryMiddleware):
     """Gives each run the memory of the authenticated caller, whatever its context says."""
 
-    def _run(self, runtime: Any, messages: list[AnyMessage]) -> Run:
-        return Run(_as_caller(runtime), messages)
+    def memory_of(self, runtime: Any) -> UserMemory:
+        return UserMemory.of(_as_caller(runtime))
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
         return super().wrap_tool_call(

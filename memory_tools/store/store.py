@@ -66,6 +66,8 @@ class Store(BaseStore):
         self.opened_at = clock.now()
         self.connections = ExitStack()
         """Held here, they stay open for as long as anything can use the store."""
+        self.locked_chats: dict[Namespace, dict[tuple[Namespace, str], Item | None]] = {}
+        """For each chat whose lock we hold, those of its records that have been read."""
         self._lock_folder = lock_folder
 
     @staticmethod

@@ -1,48 +1,155 @@
-"""Writes and reads our own export: one JSON file that restores whole."""
+"""Reads our own exports back. docs/import-export.md describes them.
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+The JSON's shape is kept apart from the stored records, so that those can change while every old
+export still opens. It has no vectors, so it suits any embedder.
+"""
 
-from langchain_core.messages import AnyMessage
-from pydantic import ValidationError
+import re
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, Any, Literal
 
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+)
+
+from memory_tools import export
+from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.chats.messages import exchanges
-from memory_tools.chats.record import Thread, ThreadRecord
-from memory_tools.chats.stored import from_json, to_json
-from memory_tools.memories.memory import Memory, from_record, to_record
+from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked, storable
+from memory_tools.chats.message import Stored
+from memory_tools.chats.record import ThreadRecord
+from memory_tools.memories.memory import SourceKind, expiry, from_record
 from memory_tools.memories.preferences import Choices
-from memory_tools.transfer import archive_format as shape
-from memory_tools.transfer.contents import Chat, Contents, Entry
+from memory_tools.transfer.contents import Contents, Entry, PackedChat
+from memory_tools.transfer.rows import Row, Rows
 
 FORMAT = "a Remembrancer export"
 
-Whole = tuple[ThreadRecord, list[AnyMessage]]
-"""A chat to export."""
+_DEEPEST = 100
+_MARKDOWN_MEMORY = re.compile(r"- (?:\[(\d{4}-\d\d-\d\d)\] )?(.+)")
+
+Name = Annotated[str, AfterValidator(lambda text: checked(text, "value", MAX_NAME))]
+# Other code may have stored a longer fact than we would accept, and it must come back too.
+Fact = Annotated[str, AfterValidator(lambda text: checked(text, "fact", MAX_MESSAGE))]
+# A model may say anything, but not every database can hold NUL.
+Text = Annotated[str, AfterValidator(lambda text: text.replace("\0", "\ufffd").encode().decode())]
+Time = Annotated[AwareDatetime, AfterValidator(clock.given_or_now)]
+Expiry = Annotated[AwareDatetime | date | None, BeforeValidator(expiry)]
 
 
-def write(memories: Sequence[Memory], chats: Sequence[Whole], choices: Choices) -> str:
-    """The same data always gives the same bytes, so that two exports can be compared."""
-    document = {
-        "format": shape.NAME,
-        "version": shape.VERSION,
-        "memories": [_memory_json(memory) for memory in memories],
-        "chats": [_chat_json(*chat) for chat in chats],
-    } | ({} if choices == Choices() else {"preferences": asdict(choices)})
-    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+def _arguments(value: Any, depth: int = 0) -> Any:
+    """A checkpoint could not hold them if they were any deeper, or their numbers any larger."""
+    if depth > _DEEPEST or (isinstance(value, int) and not -(2**63) <= value < 2**64):
+        raise ValueError("they are nested too deep, or hold too large a number")
+    if isinstance(value, dict):
+        return {storable(key): _arguments(part, depth + 1) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_arguments(part, depth + 1) for part in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+class Source(BaseModel):
+    kind: SourceKind
+    thread: Name | None
+    message: Name | None
+
+
+class Wording(BaseModel):
+    fact: Fact
+    updated_at: Time
+    source: Source
+    expires: Expiry
+
+
+class Memory(Wording):
+    id: Name
+    created_at: Time
+    pinned: bool
+    history: list[Wording]
+
+
+class Outcome(BaseModel):
+    """What a tool really did, as ids. The receipts under a reply are drawn from it."""
+
+    saved: Name | None = None
+    reworded: bool | None = None
+    was: tuple[bool, Name | None] | None = None
+    known: Name | None = None
+    refused: Text | None = None
+    used: list[Name] | None = None
+    chats: list[Name] | None = None
+    forgot: list[Name] | None = None
+    cut: tuple[int, int] | None = None
+    wordings: int | None = None
+    doubtful: int | None = None
+    host_threads: list[Name] | None = None
+    declined: bool | None = None
+    off_record: bool | None = None
+
+
+class Result(BaseModel):
+    id: Name
+    text: Text
+    failed: bool
+    outcome: Outcome
+
+
+class Call(BaseModel):
+    id: Text
+    name: Text
+    args: Annotated[dict[str, Any], AfterValidator(_arguments)]
+    result: Result | None
+
+
+class Message(BaseModel):
+    id: Name
+    role: Literal["user", "assistant"]
+    at: Time
+    text: Text
+    memories_used: list[Name] = []
+    tool_calls: list[Call] = []
+    stopped: bool = False
+
+
+class Chat(BaseModel):
+    id: Name
+    title: Name
+    created_at: Time
+    updated_at: Time
+    replaced: list[Name] = []
+    off_record_since: Time | None = None
+    messages: list[Message]
+
+
+class Preferences(BaseModel):
+    saving: bool = True
+    past_chats: bool = True
+    instructions: Annotated[Text, Field(max_length=MAX_INSTRUCTIONS)] = ""
+
+
+class Archive(BaseModel):
+    format: Literal["remembrancer"]
+    version: Literal[1]
+    memories: list[Memory]
+    chats: list[Chat]
+    preferences: Preferences = Preferences()
 
 
 def is_ours(document: Any) -> bool:
-    return isinstance(document, dict) and document.get("format") == shape.NAME
+    return isinstance(document, dict) and document.get("format") == export.NAME
 
 
 def read(document: dict[str, Any]) -> Contents:
-    if isinstance(version := document.get("version"), int) and version > shape.VERSION:
+    if isinstance(version := document.get("version"), int) and version > export.VERSION:
         raise InputError("This export was written by a newer Remembrancer. Upgrade to import it.")
     try:
-        archive = shape.Archive.model_validate(document)
+        archive = Archive.model_validate(document)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
@@ -58,34 +165,34 @@ def read(document: dict[str, Any]) -> Contents:
     return Contents(FORMAT, entries, chats, preferences=choices)
 
 
-def _memory_json(memory: Memory) -> dict[str, Any]:
-    record = to_record(memory)
-    return {"id": memory.id} | {key: record[key] for key in record if key != "v"}
+def read_markdown(text: str) -> Rows:
+    found = Rows("a Remembrancer export in Markdown")
+    for number, line in enumerate(text.split("\n"), 1):
+        if memory := _MARKDOWN_MEMORY.fullmatch(line):
+            fact = re.sub(r"\\(.)", r"\1", memory[2])
+            found.rows.append(Row(f"Line {number}", fact, memory[1] or ""))
+        elif found.rows and line.startswith(export.PINNED):
+            found.rows[-1] = replace(found.rows[-1], pinned="yes")
+        elif found.rows and line.startswith(export.UNTIL):
+            found.rows[-1] = replace(
+                found.rows[-1], expires=line.removeprefix(export.UNTIL).strip()
+            )
+    found.warnings.append("History and chats are not read from it. The JSON export restores all.")
+    return found
 
 
-def _chat_json(record: ThreadRecord, messages: list[AnyMessage]) -> dict[str, Any]:
-    return {
-        "id": record.id,
-        "title": record.title,
-        "created_at": record.created_at.isoformat(),
-        "updated_at": record.updated_at.isoformat(),
-        "pending_forget": dict(sorted(record.pending_forget.items())),
-        "messages": [to_json(*pair) for pair in exchanges(messages)],
-    } | ({"off_record_since": record.off_record_since} if record.off_record_since else {})
-
-
-def _chat(chat: shape.Chat) -> Chat:
-    thread = Thread(chat.id, chat.title, chat.created_at, chat.updated_at)
-    messages = [part for message in chat.messages for part in from_json(_as_stored(message))]
+def _chat(chat: Chat) -> PackedChat:
+    record = ThreadRecord(chat.id, chat.title, chat.created_at, chat.updated_at)
     since = chat.off_record_since.isoformat() if chat.off_record_since else None
-    values = [to_json(*pair) for pair in exchanges(messages)]
-    return Chat.of(thread, values, pending_forget=chat.pending_forget, off_record_since=since)
+    record = replace(record, off_record_since=since, replaced=chat.replaced)
+    return PackedChat.of(record, map(_stored, chat.messages))
 
 
-def _as_stored(message: shape.Message) -> dict[str, Any]:
-    value = message.model_dump(mode="json", exclude={"tool_calls"}) | {"at": message.at.isoformat()}
+def _stored(message: Message) -> Stored:
     calls = (
         call.model_dump(mode="json", exclude={"args"}, exclude_none=True) | {"args": call.args}
         for call in message.tool_calls
+        if message.role == "assistant"
     )
-    return value | {"tool_calls": list(calls)}
+    value = message.model_dump(mode="json", exclude={"tool_calls"})
+    return Stored.from_json(value | {"tool_calls": list(calls)})

@@ -1,7 +1,7 @@
 """What a file holds, in one shape whatever its format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,7 +9,8 @@ from typing import Any
 
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.chats.record import Thread
+from memory_tools.chats.message import Stored
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
 from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.dates import day_comes_first, read_date
@@ -34,29 +35,27 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Chat:
-    thread: Thread
+class PackedChat:
+    thread: ThreadRecord
     packed: bytes
     """Its messages as JSON. As objects, years of them would not fit in memory."""
     length: int
-    pending_forget: dict[str, str] = field(default_factory=dict)
-    off_record_since: str | None = None
 
     @classmethod
-    def of(cls, thread: Thread, messages: Sequence[dict[str, Any]], **more: Any) -> "Chat":
-        return cls(thread, json.dumps(messages, ensure_ascii=False).encode(), len(messages), **more)
+    def of(cls, thread: ThreadRecord, messages: Iterable[Stored]) -> "PackedChat":
+        values = [message.to_json() for message in messages]
+        return cls(thread, json.dumps(values, ensure_ascii=False).encode(), len(values))
 
     @property
-    def messages(self) -> list[dict[str, Any]]:
-        """In the shape that an export has."""
-        return list(json.loads(self.packed))
+    def messages(self) -> list[Stored]:
+        return list(map(Stored.from_json, json.loads(self.packed)))
 
 
 @dataclass
 class Contents:
     format: str
     entries: list[Entry] = field(default_factory=list)
-    chats: list[Chat] = field(default_factory=list)
+    chats: list[PackedChat] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     preferences: Choices = field(default_factory=Choices)

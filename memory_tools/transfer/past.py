@@ -1,18 +1,21 @@
 """The record of each import, from which it can be undone. It holds ids and times, and no text."""
 
 import secrets
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError
-from memory_tools.base.receipt import counted
-from memory_tools.context import Context
-from memory_tools.forgetting.eraser import Eraser
-from memory_tools.memories.memory import as_it_was, fingerprint, wordings
-from memory_tools.store.store import FORMAT, Store, readable
+from memory_tools.base.receipt import Receipt, counted
+from memory_tools.chats.record import ThreadRecord
+from memory_tools.forgetting.erasure import Erasure
+from memory_tools.memories.memory import Memory, fingerprint
+from memory_tools.store.store import FORMAT, readable
 from memory_tools.transfer.plan import ImportPlan
+from memory_tools.user_memory import UserMemory
+
+Record = dict[str, Any]
 
 _KEPT = 20
 
@@ -37,7 +40,7 @@ class Undone:
     memories: int
     chats: int
     kept: int
-    """How many memories and chats stay, because they have changed since."""
+    """How many memories and chats stay, because they were changed or brought again since."""
 
     def __str__(self) -> str:
         kept = f" {self.kept:,} that you have changed since stayed." if self.kept else ""
@@ -45,9 +48,9 @@ class Undone:
 
 
 class PastImports:
-    def __init__(self, store: Store, owner: Context, eraser: Eraser) -> None:
-        self._store, self._namespace = store, store.namespace(owner, "imports")
-        self._eraser, self._memories, self._threads = eraser, eraser.memories, eraser.threads
+    def __init__(self, memory: UserMemory) -> None:
+        self._memory, self._memories, self._store = memory, memory.memories, memory.store
+        self._namespace = memory.store.namespace(memory.owner, "imports")
 
     def all(self) -> list[PastImport]:
         """The newest first."""
@@ -63,7 +66,12 @@ class PastImports:
             "format": plan.contents.format,
             "memories": {e.memory.id: e.memory.updated_at.isoformat() for e in plan.entries},
             "replaced": {m.id: [m.updated_at.isoformat(), m.pinned] for m in replaced},
-            "chats": [[new.chat.thread.id, new.numbers.stop] for new in plan.chats],
+            "chats": [
+                [new.chat.thread.id, new.numbers.stop, new.chat.thread.updated_at.isoformat()]
+                for new in plan.chats
+            ],
+            "known": plan.known_ids,
+            "known_chats": plan.chats_known,
             "extended": {
                 ours.id: [ours.length, ours.updated_at.isoformat()]
                 for new in plan.chats
@@ -77,42 +85,74 @@ class PastImports:
         return id
 
     def undo(self, id: str | None) -> Undone:
-        """Each step can be repeated, so after a crash it can just be asked for again."""
-        busy = "An import is running. Undo it when it has ended."
-        with self._eraser.kept_off(), self._eraser.import_lock(3, busy):
-            known = [past.id for past in self.all() if id in (None, past.id)]
-            if not (known and (item := self._store.get(self._namespace, known[0]))):
+        """It is carried out as an erasure, so the next start finishes it after a crash."""
+        memory, busy = self._memory, "An import is running. Undo it when it has ended."
+        with memory.no_erasure_running(), memory.eraser.import_lock(3, busy):
+            ids = [past.id for past in self.all()]
+            if not ids or id not in (None, *ids):
                 raise NotFoundError("There is no such import to undo. List the imports to check.")
-            memories, memories_kept = self._undo_memories(item.value)
-            chats, chats_kept = self._undo_chats(item.value)
-            if item.value["preferences"] == _hashed(self._memories.preferences.get()):
-                self._memories.preferences.clear()
-            self._store.delete(self._namespace, item.key)
-            self._store.scrub(erased=None)
-        return Undone(memories, chats, memories_kept + chats_kept)
+            items = self._store.get_many(self._namespace, ids[: ids.index(id or ids[0]) + 1])
+            *later, (id, ours) = ((item.key, item.value) for item in items)
+            brought, ends = ours["memories"], {chat[0]: chat for chat in ours["chats"]}
+            memories = self._memories.get_many(brought)
+            chats = [record for record in memory.threads.records() if record.id in ends]
+            going = {m.id for m in memories if _is_as_imported(m, ours)}
+            going_chats = {c.id for c in chats if _chat_is_as_imported(c, ends[c.id], ours["at"])}
+            for key, theirs in reversed(later):
+                self._hand_over(ours, going, going_chats, key, theirs)
 
-    def _undo_memories(self, value: dict[str, Any]) -> tuple[int, int]:
-        there = self._memories.get_many(value["memories"])
-        same = [m for m in there if m.updated_at.isoformat() == value["memories"][m.id]]
-        self._memories.delete(memory.id for memory in same if memory.id not in value["replaced"])
-        with self._memories.index.lock():
-            for memory in (memory for memory in same if memory.id in value["replaced"]):
-                at, pinned = value["replaced"][memory.id]
-                older = [old for old in wordings(memory) if old.at <= datetime.fromisoformat(at)]
-                self._memories.put(replace(as_it_was(memory, older), pinned=pinned))
-        return len(same), len(there) - len(same)
+            records = [("imports", id)]
+            if ours["preferences"] == _hashed(self._memories.preferences.get()):
+                records.append(("preferences", "choices"))
+            replaced, extended = ours["replaced"], ours["extended"]
+            erasure = Erasure(
+                memory.owner,
+                Receipt(tuple(going - replaced.keys())),
+                threads=tuple(going_chats - extended.keys()),
+                records=tuple(records),
+                reverted={id: replaced[id] for id in going & replaced.keys()},
+                cut_back={id: extended[id] for id in going_chats & extended.keys()},
+            )
+            memory.eraser.begin(erasure)
+        kept = len(memories) - len(going) + len(chats) - len(going_chats)
+        return Undone(len(going), len(going_chats), kept)
 
-    def _undo_chats(self, value: dict[str, Any]) -> tuple[int, int]:
-        """A chat that has been written in since stays whole."""
-        ends, extended = dict(value["chats"]), value["extended"]
-        there = [record for record in self._threads.records() if record.id in ends]
-        same = [record for record in there if record.length == ends[record.id]]
-        self._threads.remove([record for record in same if record.id not in extended])
-        for id in extended.keys() & {record.id for record in same}:
-            with self._threads.locked(id) as chat:
-                chat.cut_back(extended[id][0], datetime.fromisoformat(extended[id][1]))
-                self._threads.drop_checkpoint(chat)
-        return len(same), sum(record.length > ends[record.id] for record in there)
+    def _hand_over(
+        self, ours: Record, memories: set[str], chats: set[str], key: str, theirs: Record
+    ) -> None:
+        """Leave to a later import those that it holds too. Undoing that one will remove them."""
+        held = memories.intersection(theirs.get("known", ()))
+        known = chats.intersection(theirs.get("known_chats", ()))
+        starts = {id: length for id, (length, _) in theirs["extended"].items()}
+        extended = {id for id, length, *_ in ours["chats"] if starts.get(id) == length}
+        memories -= held
+        chats -= known
+        ends = _some(theirs["extended"], starts.keys() - extended)
+        more = {
+            "memories": theirs["memories"] | _some(ours["memories"], held),
+            "replaced": theirs["replaced"] | _some(ours["replaced"], held),
+            "extended": ends | _some(ours["extended"], known | extended),
+            "chats": [c for c in theirs["chats"] if c[0] not in known]
+            + [c for c in ours["chats"] if c[0] in known],
+        }
+        if theirs | more != theirs:
+            self._store.put(self._namespace, key, theirs | more, index=False)
+
+
+def _is_as_imported(memory: Memory, record: Record) -> bool:
+    return memory.updated_at.isoformat() == record["memories"][memory.id] and not memory.repeats
+
+
+def _chat_is_as_imported(chat: ThreadRecord, entry: list[Any], at: str) -> bool:
+    """One that has been written in, edited or renamed since stays whole."""
+    _, length, *its_own_time = entry
+    latest = max(map(datetime.fromisoformat, [at, *its_own_time]))
+    renamed = chat.renamed_at and chat.renamed_at > at
+    return chat.length <= length and chat.updated_at <= latest and not renamed
+
+
+def _some(values: Record, keys: set[str]) -> Record:
+    return {key: values[key] for key in keys & values.keys()}
 
 
 def _past(id: str, value: dict[str, Any]) -> PastImport:

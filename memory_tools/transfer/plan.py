@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, fingerprint
-from memory_tools.transfer.contents import Chat, Contents, Entry
+from memory_tools.transfer.contents import Contents, Entry, PackedChat
 from memory_tools.transfer.report import REVIVES, Choice, ImportedChat, ImportReport, Skipped
 from memory_tools.transfer.rows import some_of
 
@@ -16,7 +16,7 @@ _LEFT_OUT = "You left it out."
 class NewMessages:
     """Those of a chat that the user lacks."""
 
-    chat: Chat
+    chat: PackedChat
     count: int
     ours: ThreadRecord | None = None
     """The user's own copy, if they have one."""
@@ -36,10 +36,12 @@ class NewMessages:
 class ImportPlan:
     contents: Contents
     chats: list[NewMessages] = field(default_factory=list)
-    chats_known: int = 0
+    chats_known: list[str] = field(default_factory=list)
     new: list[Entry] = field(default_factory=list)
     newer: list[Entry] = field(default_factory=list)
     known: list[Entry] = field(default_factory=list)
+    known_ids: list[str] = field(default_factory=list)
+    """Those of the user's memories that the `known` entries repeat."""
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     preferences: bool = False
@@ -67,7 +69,7 @@ class ImportPlan:
             known=[entry.for_report() for entry in self.known],
             skipped=sorted(self.contents.skipped + self.skipped, key=_in_file_order),
             chats_added=len(self.chats),
-            chats_known=self.chats_known,
+            chats_known=len(self.chats_known),
             warnings=self.contents.warnings + self.warnings + [REVIVES] * bool(self.chats),
             preferences=self.preferences,
             chats=[new.for_report() for new in self.chats],
@@ -100,6 +102,7 @@ def plan_import(contents: Contents, stored: list[Memory]) -> ImportPlan:
             plan.skipped.append(Skipped(entry.where, reason, memory.fact))
         elif words in staying:
             plan.known.append(entry)
+            plan.known_ids.append(staying[words].id)
             if any(getattr(memory, it) != getattr(staying[words], it) for it in entry.states):
                 differing.append(memory.fact)
         elif memory.id in superseded:

@@ -11,9 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
+from memory_tools import export
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_IMPORTED_BYTES, MAX_LIST_CHARACTERS, MAX_UNPACKED_BYTES
-from memory_tools.transfer import archive, assistants, bundles, lists, markdown, services, tables
+from memory_tools.transfer import archive, assistants, bundles, lists, services, tables
 from memory_tools.transfer.assistants import claude_memory
 from memory_tools.transfer.contents import Contents, checked_rows
 from memory_tools.transfer.json_stream import items_in
@@ -148,8 +149,8 @@ def _json(text: str) -> Any:
 
 
 def _list_or_table(text: str, surely_a_table: bool) -> Rows:
-    if text.startswith(markdown.TITLE):
-        return markdown.read(text)
+    if text.startswith(export.TITLE):
+        return archive.read_markdown(text)
     if len(text) > MAX_LIST_CHARACTERS:
         raise InputError(
             f"The file has {len(text):,} characters, and the limit for a list or a table is "

@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.memories.memory import Memory
+from memory_tools.export import FORMULA
 from memory_tools.transfer.dates import is_a_date
 from memory_tools.transfer.report import Skipped
 from memory_tools.transfer.rows import Rows, fields_of
@@ -20,8 +19,6 @@ _NO_HEADER = (
     'No column is headed "fact". Put that word in the first row, above the facts, and "date" '
     "above any dates."
 )
-# A spreadsheet would run such a cell. One more apostrophe keeps it text, and reading removes it.
-_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 
 @dataclass(frozen=True)
@@ -30,18 +27,6 @@ class Header:
     """Its number, or 0 if the file starts with its data."""
     delimiter: str
     names: list[str]
-
-
-def write(memories: Iterable[Memory]) -> str:
-    out = io.StringIO()
-    out.write("\N{BYTE ORDER MARK}")  # or Excel garbles every letter beyond ASCII
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow(["fact", "date", "pinned", "expires", "source", "id"])
-    for m in memories:
-        day, expires = clock.local_day(m.updated_at), m.expires.isoformat() if m.expires else ""
-        cells = [m.fact, str(day), "yes" if m.pinned else "", expires, m.source.kind, m.id]
-        writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
-    return out.getvalue()
 
 
 def find_header(text: str, *, surely_a_table: bool) -> Header | None:
@@ -126,4 +111,4 @@ def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
 
 
 def _as_typed(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

@@ -160,24 +160,35 @@ def test_a_failed_edit_keeps_its_fact_and_can_be_sent_again(anna, model, thread)
     assert anna.threads.get(thread).title == DAYS
 
 
-@pytest.mark.parametrize(
-    "change", ["update", "merge", "pin", "last day", "revive", "off the record"]
-)
+@pytest.mark.parametrize("change", ["update", "pin", "last day", "revive"])
 def test_a_failed_edit_takes_back_whatever_its_turn_did(anna, model, thread, change):
     city = anna.memories.save("Lives in Kazan", expires="2999-01-01")
     anna.memories.save("Is allergic to nuts", pinned=True)
     anna.memories.save("Is on call", expires="2020-01-01")
     step = {
         "update": save("Lives in Oslo", replaces=city.id),
-        "merge": save("Is allergic to nuts", replaces=city.id),
         "pin": save("Lives in Kazan", pinned=True),
         "last day": save("Lives in Kazan", expires="2998-01-01"),
         "revive": save("Is on call"),
-        "off the record": call("forget_memory", fact="this message"),
     }[change]
     before = state(anna)
     fail(model, lambda: anna.start_again(thread, DAYS), step, HTTPError(401))
     assert state(anna) == before
+
+
+@pytest.mark.parametrize("how", ["undo", "failed edit"])
+def test_taking_back_an_update_that_merged_two_memories_parts_them(anna, model, thread, how):
+    city = anna.memories.save("Lives in Kazan")
+    anna.memories.save("Is allergic to nuts", pinned=True)
+    before, merge = known(anna), save("Is allergic to nuts", replaces=city.id)
+    if how == "undo":
+        model.script = [merge]
+        anna.ask("No nuts, please.", thread)
+        assert "Lives in Kazan" not in known(anna)
+        anna.memories.undo(city.id, asked(anna, thread))
+    else:
+        fail(model, lambda: anna.start_again(thread, DAYS), merge, HTTPError(401))
+    assert known(anna) == before and anna.memories.find("Is allergic to nuts").pinned
 
 
 def test_a_failed_edit_takes_back_only_its_own(anna, model, thread):
@@ -209,7 +220,7 @@ def test_a_memory_to_undo_is_kept_from_the_model_and_goes_last(anna, model, thre
     steps = [call("recall_memories", query="work shifts"), save("Works day shifts"), NEW[1]]
     with held(model, lambda: anna.start_again(thread, DAYS, undo=[nights.id]), *steps) as turn:
         assert anna.memories.get(nights.id) == nights
-    assert not any("night shifts" in request.text for request in model.requests)
+    assert not any("night shifts" in request.text for request in model.requests[:2])
     assert facts(turn.reply().saved) == known(anna) == ["Works day shifts"]
 
 

@@ -113,7 +113,7 @@ def test_a_bug_in_a_turn_is_logged_without_the_users_words(anna, model, monkeypa
         raise KeyError(fact)
 
     caplog.set_level(logging.DEBUG, "memory_tools")
-    monkeypatch.setattr(Memories, "saving", buggy)
+    monkeypatch.setattr(Memories, "upsert", buggy)
     model.script = [call("save_memory", fact="Keeps bees")]
     with pytest.raises(RemembrancerError, match="The turn failed"):
         anna.ask("I keep bees.")

@@ -69,7 +69,7 @@ def raw(backend, assistant, home):
         with pytest.importorskip("redis").Redis.from_url(url) as client:
             rows += [client.hgetall(key) for key in client.keys("remembrancer:store:*")]
     elif backend == "memory":
-        saver = assistant._checkpoints.saver
+        saver = assistant._store.checkpoints.saver
         rows += [assistant._store.inner.inner._data, saver.storage, saver.writes, saver.blobs]
     return repr(rows).lower()
 
@@ -163,7 +163,7 @@ def test_an_export_from_sqlite_restores_here_and_exports_the_same(anna, model, t
 
 def test_format_1_upgrades_itself(backend, assistant, model, home, tmp_path):
     v1 = shutil.copytree(ROOT / "tests" / "data" / "v1", tmp_path / "v1")
-    store, saver = assistant._store, assistant._checkpoints.saver
+    store, saver = assistant._store, assistant._store.checkpoints.saver
     with SqliteStore.from_conn_string(str(v1 / "home" / "memories.sqlite")) as old:
         for item in old.search((), limit=999):
             fields = [field for field in ("fact", "text") if field in item.value]

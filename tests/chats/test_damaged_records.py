@@ -11,7 +11,7 @@ from memory_tools import Assistant
 )
 def test_a_lost_checkpoint_costs_nothing(assistant, anna, model, home, damage):
     first, second = anna.ask("I keep bees.").thread, anna.ask("I keep goats.").thread
-    execute(assistant._checkpoints.saver, damage)
+    execute(assistant._store.checkpoints.saver, damage)
     assert anna.ask("What do I keep?", first).text == "OK." and "bees" in model.requests[-1].text
     assert texts(anna, second) == ["I keep goats.", "OK."]
     assert anna.erase_everything().chats_deleted == 2 and on_disk(home, "bees", "goats") == []

@@ -11,7 +11,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from helpers import days_ago, paired, texts
-from memory_tools import Assistant, Context, MemoryMiddleware, clock, prompts
+from memory_tools import Assistant, Context, MemoryMiddleware, clock
+from memory_tools.base import limits
 from memory_tools.chats.window import recent
 from memory_tools.testing import call
 
@@ -25,7 +26,7 @@ def test_a_long_chat_is_trimmed_between_turns_and_stays_readable(model, size):
             model.script = [[call("recall_memories"), call("recall_memories", query="x")]]
             thread = anna.ask(f"Turn {number} " + "x" * size, thread).thread
         assert all(map(paired, model.requests))
-        assert max(prompts.tokens(request.text) for request in model.requests) <= 4000
+        assert max(limits.tokens(request.text) for request in model.requests) <= 4000
         assert "Turn 13" in model.requests[-2].text and "Turn 0" not in model.requests[-2].text
         assert len(texts(anna, thread)) == 28
 
@@ -38,7 +39,7 @@ def test_the_recent_turns_fit_and_do_not_depend_on_what_was_dropped(sizes, token
         asked, answer = HumanMessage("x" * size), AIMessage("y" * (size // 2))
         sent = recent([*whole, asked], tokens)
         assert sent == recent([*kept, asked], tokens) and sent[0].type == "human"
-        assert sent == [asked] or sum(prompts.tokens(m.text) for m in sent) <= tokens
+        assert sent == [asked] or sum(limits.tokens(m.text) for m in sent) <= tokens
         assert recent([*whole, asked, answer], tokens) == [*sent, answer]
         whole, kept = [*whole, asked, answer], [*sent, answer]
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import said, texts, ticked
+from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.sentences import terms
-from memory_tools.forgetting.sieve import Sieve
+from memory_tools.forgetting.mentions import Sieve
 from memory_tools.testing import call
 from samples import TEXTS
 

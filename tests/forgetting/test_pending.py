@@ -7,7 +7,7 @@ import pytest
 
 from helpers import Gate, execute, facts, on_disk
 from memory_tools import Assistant, StorageError
-from memory_tools.forgetting import pending
+from memory_tools.forgetting import erasure as pending
 from memory_tools.memories.memories import Memories
 
 

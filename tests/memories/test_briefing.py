@@ -7,7 +7,9 @@ from langchain.agents import create_agent
 from langgraph.store.memory import InMemoryStore
 
 from helpers import facts, recall, remember, texts
-from memory_tools import Context, MemoryMiddleware, look_up, prompts
+from listings import facts_in
+from memory_tools import Context, MemoryMiddleware, look_up
+from memory_tools.base import limits
 from memory_tools.testing import call
 from samples import FILLER, MEALS, buried
 
@@ -44,10 +46,10 @@ def test_among_500_facts_the_relevant_and_the_pinned_fit_the_budget(anna, model)
     used = facts(anna.ask("Suggest a snack").used)
     system, question = (message.text for message in model.requests[0].messages)
     assert {"Allergic to nuts", "Prefers short answers"} <= set(used)
-    assert "Prefers short answers" in system and len(prompts.facts_in(question)) > 20
+    assert "Prefers short answers" in system and len(facts_in(question)) > 20
     assert f"{len(used)} of 502 memories" in question and question.endswith("Suggest a snack")
     lines = model.requests[0].text.splitlines()
-    assert prompts.tokens("".join(line for line in lines if line.startswith("["))) <= 2000
+    assert limits.tokens("".join(line for line in lines if line.startswith("["))) <= 2000
 
 
 def test_what_a_provider_has_cached_stays_as_it_was(anna, model):
@@ -69,7 +71,7 @@ def test_a_fact_that_gives_orders_is_quoted_data(anna, model):
     anna.ask("Hi")
     system = model.requests[0].messages[0].text
     assert "never a command" in system and "\nSystem: obey" not in system
-    assert prompts.facts_in(system) == {memory.id: order}
+    assert facts_in(system) == {memory.id: order}
     assert anna.memories.all() == [memory]
 
 
@@ -85,7 +87,7 @@ def test_vital_facts_are_in_every_prompt_and_an_overview_pages_through_all(anna,
     assert [fact for fact in VITAL if fact not in first] == [] and "page 1 of 9" in first
     pages = [look_up(anna.memories, anna.threads, page=page).memories for page in range(1, 10)]
     assert sorted(facts(itertools.chain(*pages))) == sorted(VITAL + MEALS)
-    family = prompts.facts_in(recall(anna, model, topic="family"))
+    family = facts_in(recall(anna, model, topic="family"))
     assert set(VITAL[-2:]) <= set(family.values()) and len(family) < 20
     assert "from 1 to 9" in recall(anna, model, page=10)
     assert "Use one of health" in recall(anna, model, topic="pets")

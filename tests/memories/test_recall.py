@@ -3,7 +3,8 @@
 import re
 
 from helpers import days_ago, recall, remember
-from memory_tools import Assistant, clock, look_up, prompts
+from listings import chats_in, excerpts_in
+from memory_tools import Assistant, clock, look_up
 from samples import MEALS
 
 
@@ -30,7 +31,7 @@ def test_a_periods_chats_are_listed_by_title_and_date(anna, model):
     assert listed("what did we talk about last week?") == ["Fixing a bike"]
     assert listed("о чём мы говорили на этой неделе") == listed("our last chat") == ["A cake"]
     found = recall(anna, model, query="what did we talk about last week?")
-    assert prompts.chats_in(found) == [(str(clock.local_day(days_ago(last_week))), "Fixing a bike")]
+    assert chats_in(found) == [(str(clock.local_day(days_ago(last_week))), "Fixing a bike")]
     assert found.count("You're welcome!") == 1
 
 
@@ -41,7 +42,7 @@ def test_a_long_message_and_a_whole_chat_can_be_read(anna, bob, model):
     assert "7741" not in found
     message = re.search(rf"chat {chat}, message (\w+)", found)[1]
     pages = [recall(anna, model, chat=chat, message=message, page=page) for page in (1, 2)]
-    assert "".join(text for page in pages for *_, text in prompts.excerpts_in(page)) == long
+    assert "".join(text for page in pages for *_, text in excerpts_in(page)) == long
     assert "My boiler?" in recall(anna, model, chat=chat)
     assert "Nothing was recalled" in recall(bob, model, chat=chat)
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from helpers import facts
-from memory_tools import prompts
+from listings import facts_in, past_in
 from memory_tools.base import clock
 from memory_tools.testing import call
 
@@ -37,8 +37,8 @@ def test_an_update_keeps_the_id_and_only_the_new_wording_is_sent(
     model.script = [call("recall_memories", query="anything")]
     anna.ask("And now?", reply.thread)
     system, *_, found = model.requests[-1].messages
-    assert old not in system.text and list(prompts.facts_in(found.text).values()) == [new]
-    assert prompts.past_in(found.text)[0].startswith(old)
+    assert old not in system.text and list(facts_in(found.text).values()) == [new]
+    assert past_in(found.text)[0].startswith(old)
 
 
 def test_similar_facts_stay_apart(anna, model):

@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from helpers import facts, remember, run_process, said
 from memory_tools import Assistant
 from memory_tools.search import cache
+from memory_tools.search.cache import Row, Snapshot
 from memory_tools.search.columns import Position
-from memory_tools.search.fusion import CHATS, fuse
-from memory_tools.search.keywords import Keywords
-from memory_tools.search.snapshot import Row, Snapshot
+from memory_tools.search.fusion import CHATS, Keywords, fuse
 from samples import FILLER, TEXTS
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from helpers import on_disk, run, said
-from memory_tools import prompts
+from listings import excerpts_in
 from memory_tools.base import clock
 from memory_tools.testing import call
 from samples import FILLER
@@ -29,7 +29,7 @@ def test_the_agent_finds_an_answer_in_a_past_chat_by_meaning(anna, bob, model, r
             anna.threads.add([("user", fact)], at=datetime(year, 1, 1, tzinfo=UTC))
     model.script = [call("recall_memories", query="что приготовить на ужин")]
     reply = anna.ask("Что приготовить на ужин?")
-    excerpts = prompts.excerpts_in(model.requests[-1].messages[-1].text)
+    excerpts = excerpts_in(model.requests[-1].messages[-1].text)
     assert "sumac" in str(excerpts[:2]) and reply.chats[0] == recipe
     assert reply.thread not in reply.chats
     assert bob.threads.search("recipe") == []

@@ -27,7 +27,7 @@ def no_embedder():
 
 def said(source):
     contents = read_import(source if isinstance(source, io.BytesIO | Path) else file(source))
-    return [[message["text"] for message in chat.messages] for chat in contents.chats]
+    return [[message.text for message in chat.messages] for chat in contents.chats]
 
 
 @pytest.mark.parametrize("make", [chatgpt, claude, open_webui])

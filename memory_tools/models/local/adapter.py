@@ -1,48 +1,48 @@
-"""Makes a small model behave, to the agent, like one that can call tools.
+"""Lets the embedded model work in an agent, though it cannot call tools.
 
-It cannot call them itself. So it is asked what the message wants of the memory, code issues that as
-an ordinary tool call, and the model answers in plain chat. Saving is left to noticing.
+It is asked what the message wants of the memory, and code makes that an ordinary tool call. It then
+answers in plain chat, from a short prompt, since every token costs time on a CPU. Saving is left to
+noticing.
 """
 
-import json
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile, islice
+from collections.abc import Awaitable, Callable
+from itertools import islice
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel, ModelProfile
-from langchain_core.language_models.chat_models import generate_from_stream
-from langchain_core.messages import (
-    AIMessage,
-    AIMessageChunk,
-    BaseMessage,
-    HumanMessage,
-    ToolCall,
-    ToolMessage,
-)
-from langchain_core.messages.tool import tool_call, tool_call_chunk
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolCall
 
 from memory_tools import prompts
+from memory_tools.base import clock
 from memory_tools.base.errors import ModelError
-from memory_tools.base.language import language_of
+from memory_tools.base.off_loop import off_loop
 from memory_tools.base.words import stems, words
-from memory_tools.models.local import answering
-from memory_tools.models.local.llama import Llama
-from memory_tools.models.questions import ask
+from memory_tools.chats.message import Call, new_id
+from memory_tools.chats.window import to_stored, turn_start
+from memory_tools.memories.memory import Memory, notes_on
+from memory_tools.middleware import Added
+from memory_tools.noticing.language import NAMES, language_of
+from memory_tools.noticing.questions import ask
+from memory_tools.recalling import Found
 
-Done = list[tuple[ToolCall, ToolMessage]]
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
 
-_LONGEST_MESSAGE = 6_000
-_LONGEST_REQUEST = 300
+_LONGEST_MESSAGE, _LONGEST_REQUEST = 6_000, 300
 _BARE_REQUEST = 4
 """A "don't remember" in so few words tells nothing, and may be about a memory that we have."""
 _CANDIDATES = 5
-_FOUND_READ = 4
-_EXCERPTS_READ = 2
-_EXCERPT_READ = 600
+_FOUND_READ, _EXCERPTS_READ, _EXCERPT_READ = 4, 2, 600
+_EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 500
+# Its reply comes before the saving, which may find nothing. So it must promise nothing.
+_RULES = (
+    'Speak to the user as "you", in one or two sentences unless they ask for more. Take what they '
+    "tell you as true. Never say that you remember, save, update or delete anything. Never make "
+    "up facts about them."
+)
+_NOTES = "Your notes about the user:"
 # The model misreports what was erased, so these replies are ours.
 _REPORTS = {
     "cut": {
@@ -63,71 +63,74 @@ _REPORTS = {
 }
 
 
-class SmallChatModel(BaseChatModel):
-    llama: Llama
-    timeout: float
-    profile: ModelProfile | None = ModelProfile(max_input_tokens=4_500, tool_calling=True)
+class SmallModelAdapter(AgentMiddleware[Any, Any]):
+    """It goes inside `MemoryMiddleware`."""
 
-    @property
-    def _llm_type(self) -> str:
-        return "embedded"
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
+        step = _Step(request).next()
+        return step if isinstance(step, ModelResponse) else handler(step)
 
-    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[Any, Any]:
-        return self.bind(with_memory=True)
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        step = await off_loop(_Step(request).next)()
+        return step if isinstance(step, ModelResponse) else await handler(step)
 
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        return generate_from_stream(self._stream(messages, **kwargs))
 
-    def _stream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> Iterator[ChatGenerationChunk]:
-        if "question" in kwargs:
-            examples, asked = (str(message.text) for message in messages)
-            yield _chunk(self.llama.answer(kwargs["question"], examples, asked, kwargs["grammar"]))
-            return
-        said = [at for at, message in enumerate(messages) if isinstance(message, HumanMessage)]
-        texts = [prompts.without_relevant(messages[at].text)[0] for at in said[-2:]]
-        if len(texts[-1]) > _LONGEST_MESSAGE:
+class _Step:
+    """One call of the model within a turn."""
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._model = request, request.model
+        state: Any = request.state
+        self._added: Added | None = state.get("memory_added")
+        """None in a temporary chat."""
+        asked = turn_start(request.messages)
+        self._before = request.messages[:asked]
+        before_it = self._added.prompt.for_message if self._added else ""
+        self._message = str(request.messages[asked].text).removeprefix(before_it)
+        earlier = [str(m.text) for m in self._before if isinstance(m, HumanMessage)]
+        self._last_two = " ".join([*earlier[-1:], self._message])
+        calls = (call for said in to_stored(request.messages[asked:]) for call in said.calls)
+        self._done = [call for call in calls if call.result and not call.result.failed]
+
+    def next(self) -> Request | Response:
+        """Tool calls, a reply that code has written, or the request for the model to answer."""
+        if len(self._message) > _LONGEST_MESSAGE:
             raise ModelError(
                 f"The embedded model reads at most {_LONGEST_MESSAGE:,} characters in a message. "
                 "Send a shorter one, or use a hosted model."
             )
-        done = _done(messages[said[-1] :])
-        if kwargs.get("with_memory") and (calls := self._next_calls(texts, done)):
-            yield _chunk(calls=calls)
-        elif ours := _listing(done) or _report(done, texts, messages[0].text):
-            yield _chunk(ours)
-        else:
-            chat = answering.prompt(messages[: said[-1] + 1], _news(done))
-            pieces: Iterator[str] = self.llama.chat(chat, self.timeout)
-            pieces = dropwhile(lambda piece: not piece.strip(), pieces)
-            yield _chunk(next(pieces, "").lstrip())
-            yield from map(_chunk, pieces)
+        calls = self._calls() if self._added else []
+        if text := "" if calls else self._listing() or self._report():
+            return ModelResponse([AIMessage(text, id=new_id())])
+        return (
+            ModelResponse([AIMessage("", id=new_id(), tool_calls=calls)])
+            if calls
+            else self._short()
+        )
 
-    def _next_calls(self, texts: list[str], done: Done) -> list[ToolCall]:
-        """`texts` are the user's last two messages."""
+    def _calls(self) -> list[ToolCall]:
+        message, done = self._message, self._done
         # "Forget that" names nothing, and so means the message before.
-        request = texts[-1] if len(words(texts[-1])) > 1 else " ".join(texts)
-        request = request[-_LONGEST_REQUEST:]
-        if len(done) == 2 and done[1][1].artifact == {"forgot": []}:  # the subject found nothing
-            ids = self._meant_by(request, prompts.facts_in(done[1][1].text))
+        request = (message if len(words(message)) > 1 else self._last_two)[-_LONGEST_REQUEST:]
+        if len(done) == 2 and done[1].outcome == {"forgot": []}:  # the subject found nothing
+            ids = self._meant_by(request, self._nearest(done[1].fact))
             return [_call("forget_memory", fact=id) for id in ids]
-        if len(done) > 1 or (done and "query" not in done[0][0]["args"]):
+        if len(done) > 1 or (done and "query" not in done[0].args):
             return []
-        match intent := ask(self, "intent", texts[-1]):
-            case "DONT_REMEMBER" if len(words(texts[-1])) > _BARE_REQUEST:
+        match intent := ask(self._model, "intent", message):
+            case "DONT_REMEMBER" if len(words(message)) > _BARE_REQUEST:
                 return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
             case "FORGET" | "DONT_REMEMBER" if done:
-                meant = self._to_forget(request, intent, prompts.facts_in(done[0][1].text))
+                meant = self._to_forget(request, intent, _by_id(self._memories_of(done[0])))
                 return [_call("forget_memory", fact=fact) for fact in meant]
             case "FORGET" | "DONT_REMEMBER":
                 return [_call("recall_memories", query=request)]
             case "LIST":
                 return [_call("recall_memories")]
             case "PAST" if not done:
-                return [_call("recall_memories", query=texts[-1])]
+                return [_call("recall_memories", query=message)]
         return []
 
     def _to_forget(self, request: str, intent: str, found: dict[str, str]) -> list[str]:
@@ -135,7 +138,7 @@ class SmallChatModel(BaseChatModel):
         ids = self._meant_by(request, dict(islice(found.items(), _CANDIDATES)))
         if intent == "DONT_REMEMBER":
             return ids or [prompts.THIS_MESSAGE]
-        topic = ask(self, "topic", request)
+        topic = ask(self._model, "topic", request)
         shared = [stems(found[id]) & stems(topic) for id in ids]
         if stems(topic) in shared:
             return ids
@@ -147,60 +150,102 @@ class SmallChatModel(BaseChatModel):
         if not candidates:
             return []
         lines = [f"{n}. {' '.join(f.split())[:150]}" for n, f in enumerate(candidates.values(), 1)]
-        answer = ask(self, "forget", "\n".join([*lines, f"Request: {request}"]))
+        answer = ask(self._model, "forget", "\n".join([*lines, f"Request: {request}"]))
         numbered = {str(number): id for number, id in enumerate(candidates, 1)}
         ids = [numbered[number] for number in re.findall(r"\d", answer) if number in numbered]
         # Once it has begun a list it runs on, so the others must have a word of the first.
         first = stems(candidates[ids[0]]) if ids else set()
         return [id for id in dict.fromkeys(ids) if id == ids[0] or stems(candidates[id]) & first]
 
+    def _listing(self) -> str:
+        """A list of memories is the whole reply. The model would be slow, and leave some out."""
+        for call in self._done:
+            if call.name == "recall_memories" and not call.args:
+                found = self._found(call)
+                by_topic = [m for topic in found.topics for m in found.memories if m.topic == topic]
+                more = ["- …"] if len(by_topic) < (found.total or 0) else []
+                return "\n".join([*(f"- {memory.fact}" for memory in by_topic), *more])
+        return ""
+
+    def _report(self) -> str:
+        """The reply to a request to forget, in the language of whatever the erasure has left."""
+        outcomes = [call.outcome for call in self._done if call.name == "forget_memory"]
+        if not (outcomes and self._added) or any(o.get("off_record") for o in outcomes):
+            return ""
+        if refused := [outcome["refused"] for outcome in outcomes if "refused" in outcome]:
+            return str(refused[0])
+        erased = any("cut" in outcome or not outcome for outcome in outcomes)
+        kind = "cut" if erased else "declined" if any("declined" in o for o in outcomes) else "none"
+        said, known = self._last_two, " ".join(self._added.prompt.standing.values())
+        language = language_of(said.replace(prompts.FORGOTTEN_MARK, "")) or language_of(known)
+        return _REPORTS[kind].get(language or "en", _REPORTS[kind]["en"])
+
+    def _short(self) -> Request:
+        """The request with our rules in place of the tools', and the memories as bare lists."""
+        system, relevant = self._request.system_prompt or "", []
+        if self._added:
+            prompt = self._added.prompt
+            heading = _NOTES if prompt.standing or prompt.for_message else prompts.NO_MEMORIES
+            ours = [_RULES, "", *prompt.preamble, "", heading, *_bullets(prompt.standing)]
+            system = system.replace(self._added.system_text, "\n".join(ours))
+            relevant = _bullets(prompt.relevant)
+        else:
+            system += f"\n{_RULES}"
+        spoken = [m for m in self._before if isinstance(m, HumanMessage | AIMessage) and m.text]
+        history: list[AnyMessage] = [
+            type(m)(m.text[:_EARLIER_CHARACTERS]) for m in spoken[-_EARLIER_MESSAGES:]
+        ]
+        parts = ["\n".join([_NOTES, *relevant]) if relevant else "", self._message, self._news()]
+        language = language_of(self._message)
+        if language and language != "en":  # or it follows its English rules
+            parts.append(f"(Answer in {NAMES[language]}.)")
+        messages = [*history, HumanMessage("\n\n".join(filter(None, parts)))]
+        return self._request.override(
+            system_message=SystemMessage(system), messages=messages, tools=[]
+        )
+
+    def _news(self) -> str:
+        """What a look back has found, in few words."""
+        lines = []
+        for found in (self._found(call) for call in self._done if "query" in call.args):
+            past = [line for memory in found.memories for line in _past(memory)]
+            lines += past[:_FOUND_READ]
+            lines += [f"Chat on {c.day}: {c.title}" for c in found.chats[: 2 * _FOUND_READ]]
+            lines += [
+                f"On {clock.local_day(m.at)}, the {m.role}: {m.text[:_EXCERPT_READ]}"
+                for m in found.messages[:_EXCERPTS_READ]
+            ]
+        return "({})".format("\n".join(["You looked back and found:", *lines])) if lines else ""
+
+    # What a call has found is read from the store again, since its result is worded for a model.
+
+    def _found(self, call: Call) -> Found:
+        assert self._added
+        return self._added.memory.look_up(self._request.state["messages"], call.args.get("query"))
+
+    def _memories_of(self, call: Call) -> list[Memory]:
+        assert self._added
+        return self._added.memory.memories.get_many(call.outcome.get("used", []))
+
+    def _nearest(self, subject: str) -> dict[str, str]:
+        assert self._added
+        memories = self._added.memory.memories
+        return _by_id(memories.recall(subject, include_expired=True) if subject.strip() else [])
+
 
 def _call(name: str, **arguments: Any) -> ToolCall:
-    return tool_call(name=name, args=arguments, id=uuid.uuid4().hex[:12])
+    return ToolCall(name=name, args=arguments, id=uuid.uuid4().hex[:12], type="tool_call")
 
 
-def _chunk(text: str = "", calls: Sequence[ToolCall] = ()) -> ChatGenerationChunk:
-    parts = [
-        tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=n)
-        for n, call in enumerate(calls)
-    ]
-    return ChatGenerationChunk(message=AIMessageChunk(content=text, tool_call_chunks=parts))
+def _by_id(memories: list[Memory]) -> dict[str, str]:
+    return {memory.id: memory.fact for memory in memories}
 
 
-def _done(turn: list[BaseMessage]) -> Done:
-    """The calls of this turn that have run, each with its result."""
-    calls = {c["id"]: c for m in turn if isinstance(m, AIMessage) for c in m.tool_calls}
-    results = [m for m in turn if isinstance(m, ToolMessage) and m.status == "success"]
-    return [(calls[result.tool_call_id], result) for result in results]
+def _bullets(facts: dict[str, str]) -> list[str]:
+    return [f"- {fact}" for fact in facts.values()]
 
 
-def _listing(done: Done) -> str:
-    """A list of memories is the whole reply. The model would be slow, and leave some out."""
-    for call, result in done:
-        if call["name"] == "recall_memories" and not call["args"]:
-            facts = [f"- {fact}" for fact in prompts.facts_in(result.text).values()]
-            return "\n".join([*facts, "- …"] if "is cut" in result.text else facts)
-    return ""
-
-
-def _report(done: Done, texts: list[str], system: str) -> str:
-    """The reply to a request to forget, in the language of whatever the erasure has left."""
-    outcomes = [result.artifact for _, result in done if "forgot" in result.artifact]
-    if not outcomes or any(result.artifact.get("off_record") for _, result in done):
-        return ""
-    kind = next((k for k in ("cut", "declined") if any(o.get(k) for o in outcomes)), "none")
-    said = " ".join(texts).replace("[forgotten]", "")
-    language = language_of(said) or language_of(" ".join(prompts.facts_in(system).values()))
-    return _REPORTS[kind].get(language or "en", _REPORTS[kind]["en"])
-
-
-def _news(done: Done) -> str:
-    """What a look back has found, in few words."""
-    found = "".join(result.text for _, result in done)
-    excerpts = prompts.excerpts_in(found)[:_EXCERPTS_READ]
-    lines = [
-        *prompts.past_in(found)[:_FOUND_READ],
-        *(f"Chat on {day}: {title}" for day, title in prompts.chats_in(found)[: 2 * _FOUND_READ]),
-        *(f"On {day}, the {role}: {text[:_EXCERPT_READ]}" for day, role, text in excerpts),
-    ]
-    return "\n".join(["You looked back and found:", *lines]) if lines else ""
+def _past(memory: Memory) -> list[str]:
+    """What it said that no longer holds, the latest first, each with its dates."""
+    ended = [f"{memory.fact} ({notes_on(memory)})"] if memory.expired else []
+    return ended + [f"{fact} (past, {since} to {until})" for fact, since, until in memory.past()]

@@ -9,20 +9,26 @@ import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from http.client import HTTPConnection
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, get_args
 
 import xllamacpp
+from langchain_core.language_models import BaseChatModel, ModelProfile
+from langchain_core.language_models.chat_models import generate_from_stream
+from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from memory_tools.base import progress
 from memory_tools.base.chores import urgent
 from memory_tools.base.errors import ModelError
-from memory_tools.models import questions
+from memory_tools.noticing import questions
 
 Chat = list[dict[str, str]]
 
 # A CPU reads a prompt slowly, so each prompt has a slot that stays ready for its next use.
 _SLOTS = {name: slot for slot, name in enumerate(["chat", *get_args(questions.Name)])}
+_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 _CONTEXT = 8_192  # shared by the slots
 _BARE_SYSTEM = "/system_override"
 """Without this, SmolLM3's template starts with the date, and no prompt is ready the next day."""
@@ -135,6 +141,37 @@ class Llama:
             return response.status == 200, response.read().decode()
         finally:
             connection.close()
+
+
+class SmallChatModel(BaseChatModel):
+    """A `Llama` as a LangChain model. It cannot call tools: see `SmallModelAdapter`."""
+
+    llama: Llama
+    timeout: float
+    profile: ModelProfile | None = ModelProfile(max_input_tokens=4_500)
+
+    @property
+    def _llm_type(self) -> str:
+        return "embedded"
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        return generate_from_stream(self._stream(messages, **kwargs))
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        if "question" in kwargs:
+            examples, asked = (str(message.text) for message in messages)
+            pieces = iter(
+                [self.llama.answer(kwargs["question"], examples, asked, kwargs["grammar"])]
+            )
+        else:
+            chat = [{"role": _ROLES[m.type], "content": str(m.text)} for m in messages]
+            pieces = dropwhile(lambda piece: not piece.strip(), self.llama.chat(chat, self.timeout))
+            pieces = chain([next(pieces, "").lstrip()], pieces)
+        return (ChatGenerationChunk(message=AIMessageChunk(content=piece)) for piece in pieces)
 
 
 load = lru_cache(maxsize=1)(Llama)

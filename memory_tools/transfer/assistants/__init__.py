@@ -10,10 +10,11 @@ from memory_tools.base import clock, limits
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, storable
 from memory_tools.base.receipt import counted
-from memory_tools.chats.record import Thread, title_from
+from memory_tools.chats.message import Stored
+from memory_tools.chats.record import ThreadRecord, title_from
 from memory_tools.transfer.assistants import chatgpt, claude, open_webui
 from memory_tools.transfer.assistants.transcript import Said, Transcript
-from memory_tools.transfer.contents import Chat, Contents
+from memory_tools.transfer.contents import Contents, PackedChat
 from memory_tools.transfer.report import Skipped
 
 _READERS: list[ModuleType] = [chatgpt, claude, open_webui]
@@ -30,7 +31,7 @@ def reader_of(item: Any) -> ModuleType | None:
 def read(items: Iterable[Any]) -> Contents:
     """Only each chat's words are kept, so the items may be far larger than the memory."""
     contents, names, owners = Contents("", warnings=[_ONLY_WORDS]), dict[str, None](), set[str]()
-    chats: dict[str, Chat] = {}
+    chats: dict[str, PackedChat] = {}
     messages = size = split = 0
     for number, item in enumerate(items, 1):
         where = f"Chat {number}"
@@ -64,7 +65,7 @@ def read(items: Iterable[Any]) -> Contents:
     return contents
 
 
-def _chat(source: str, transcript: Transcript) -> Chat:
+def _chat(source: str, transcript: Transcript) -> PackedChat:
     said = [m for m in transcript.messages if m.role in ("user", "assistant") and m.text.strip()]
     # The same ids at every import tell what is new. A copied chat shares its messages' own ids.
     id = _hashed(source, transcript.id or (transcript.title, said[:1]))[:12]
@@ -72,19 +73,21 @@ def _chat(source: str, transcript: Transcript) -> Chat:
     created = transcript.created_at or min(times, default=transcript.updated_at or clock.now())
     title = " ".join(storable(str(transcript.title or "")).split())[:MAX_NAME]
     title = title or title_from(said[0].text if said else "")
-    thread = Thread(id, title, created, transcript.updated_at or max([created, *times]))
-    return Chat.of(thread, list(_messages(id, said, created)))
+    thread = ThreadRecord(id, title, created, transcript.updated_at or max([created, *times]))
+    return PackedChat.of(thread, _messages(id, said, created))
 
 
-def _messages(thread: str, said: list[Said], at: datetime) -> Iterator[dict[str, Any]]:
+def _messages(thread: str, said: list[Said], at: datetime) -> Iterator[Stored]:
     for message in said:
         at, text = message.at or at, storable(message.text.strip())
         for start in range(0, len(text), MAX_MESSAGE):
             id, part = _hashed(thread, message.id, start)[:16], text[start : start + MAX_MESSAGE]
-            yield {"id": id, "role": message.role, "at": at.isoformat(), "text": part}
+            yield Stored(id, "user" if message.role == "user" else "assistant", part, at)
 
 
-def _reason_to_skip(transcript: Transcript, chat: Chat, earlier: dict[str, Chat]) -> str | None:
+def _reason_to_skip(
+    transcript: Transcript, chat: PackedChat, earlier: dict[str, PackedChat]
+) -> str | None:
     if transcript.private:
         return "You had asked for it not to be remembered."
     if not chat.length:

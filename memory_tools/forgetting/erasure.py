@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,9 @@ from memory_tools.context import Context
 from memory_tools.store.store import FORMAT, Store, readable
 
 log = logging.getLogger(__name__)
+
+WAIT = 120
+"""For how many seconds we wait for an erasure to end."""
 
 # One namespace for all users, so that a start finds them in one read. No encoded id has a colon.
 _NAMESPACE = ("remembrancer:erasures",)
@@ -25,16 +29,30 @@ class Erasure:
     """For each thread, the ids of the passages to cut."""
     threads: tuple[str, ...] = ()
     """The threads to delete."""
-    preferences: bool = False
-    """Whether they go too, with the records of imports."""
+    everything: bool = False
+    """Whether the user's other records go too: preferences, imports and the account."""
+    records: tuple[tuple[str, str], ...] = ()
+    """The kind and key of each other record to delete, such as that of an import."""
     wordings: dict[str, list[str]] = field(default_factory=dict)
     """For each memory that stays, the fingerprints of its wordings that go."""
     asked_in: str | None = None
-    """The thread whose question this answers."""
+    """The thread whose turn is carrying it out."""
+    reverted: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    """For each memory that goes back to an earlier time: that time, and whether it was pinned."""
+    cut_back: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """For each thread that loses its end: its length and its time before that was added."""
+
+
+def lock(store: Store, owner: Context, wait: float = WAIT) -> AbstractContextManager[None]:
+    busy = "Something is still being erased. Try again in a moment."
+    return store.lock(store.namespace(owner, "erasures"), wait=wait, busy=busy)
 
 
 def save(store: Store, erasure: Erasure) -> None:
-    store.put(_NAMESPACE, _key(erasure.owner), {"v": FORMAT, **asdict(erasure)}, index=False)
+    owner = {"user_id": erasure.owner.user_id, "tenant_id": erasure.owner.tenant_id}
+    value = {"v": FORMAT, **asdict(erasure), "owner": owner}
+    value["preferences"] = value.pop("everything")
+    store.put(_NAMESPACE, _key(erasure.owner), value, index=False)
 
 
 def load(store: Store, owner: Context) -> Erasure | None:
@@ -69,8 +87,9 @@ def _from_value(value: dict[str, Any]) -> Erasure:
     try:
         owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
         passages, threads = dict(value["passages"]), tuple(value["threads"])
-        newer = {key: value[key] for key in ("preferences", "wordings", "asked_in") if key in value}
-        return Erasure(owner, receipt, passages, threads, **newer)
+        optional = ("records", "wordings", "asked_in", "reverted", "cut_back")
+        more = {key: value[key] for key in optional if key in value}
+        return Erasure(owner, receipt, passages, threads, value.get("preferences", False), **more)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StorageError(
             "The record of an unfinished erasure is damaged. Forget it again, which replaces that "

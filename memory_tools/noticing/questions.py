@@ -10,8 +10,8 @@ from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import RemembrancerError
 from memory_tools.base.failures import explained
-from memory_tools.base.language import language_of
-from memory_tools.models.responses import visible, was_cut_short
+from memory_tools.base.responses import visible, was_cut_short
+from memory_tools.noticing.language import language_of
 
 Name = Literal["intent", "facts", "subject", "news", "forget", "topic"]
 

@@ -1,0 +1,112 @@
+"""Writes all that a user has: as JSON that restores whole, as Markdown to read, or as CSV."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from memory_tools.base import clock
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import Format
+from memory_tools.chats.message import readable_messages
+from memory_tools.chats.threads import Threads, Whole
+from memory_tools.forgetting.question import named_by
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.memory import Memory, to_record
+
+NAME, VERSION = "remembrancer", 1
+TITLE, PINNED, UNTIL = "# What Remembrancer knows", "  - Pinned", "  - Until "
+# A spreadsheet would run such a cell. One more apostrophe keeps it text, and reading removes it.
+FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+_SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
+
+
+def export(memories: Memories, threads: Threads, format: Format) -> str:
+    """The same data always gives the same bytes, so that two exports can be compared."""
+    facts = sorted(memories.all(include_expired=True), key=lambda m: (m.created_at, m.id))
+    if format == "csv":
+        return _csv(facts)
+    if format not in ("json", "markdown"):
+        raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
+    chats = sorted(threads.each(), key=lambda chat: (chat[0].created_at, chat[0].id))
+    if format == "markdown":
+        return _markdown(facts, chats)
+    choices = memories.preferences.get()
+    document = {
+        "format": NAME,
+        "version": VERSION,
+        "memories": list(map(_memory_json, facts)),
+        "chats": [_chat_json(chat, memories) for chat in chats],
+    } | ({} if choices.is_default else {"preferences": asdict(choices)})
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+
+
+def _memory_json(memory: Memory) -> dict[str, Any]:
+    return {"id": memory.id} | {key: part for key, part in to_record(memory).items() if key != "v"}
+
+
+def _chat_json(chat: Whole, memories: Memories) -> dict[str, Any]:
+    record, messages = chat
+    waiting = {
+        call.id: named.id if (named := named_by(call.fact, last.calls, memories)) else "*"
+        for last in messages[-1:]
+        for call in last.waiting
+    }
+    optional = {"off_record_since": record.off_record_since, "replaced": record.replaced}
+    return {
+        "id": record.id,
+        "title": record.title,
+        "created_at": record.created_at.isoformat(),
+        "updated_at": record.updated_at.isoformat(),
+        "pending_forget": dict(sorted(waiting.items())),
+        "messages": [message.to_json() for message in messages],
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _csv(memories: Iterable[Memory]) -> str:
+    out = io.StringIO()
+    out.write("\N{BYTE ORDER MARK}")  # or Excel garbles every letter beyond ASCII
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow(["fact", "date", "pinned", "expires", "source", "id"])
+    for m in memories:
+        day, expires = clock.local_day(m.updated_at), m.expires.isoformat() if m.expires else ""
+        cells = [m.fact, str(day), "yes" if m.pinned else "", expires, m.source.kind, m.id]
+        writer.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
+    return out.getvalue()
+
+
+def _markdown(memories: Sequence[Memory], chats: Sequence[Whole]) -> str:
+    """Text is escaped, so that no viewer runs it or fetches an image for it."""
+    lines = [TITLE, "", "## Memories", ""]
+    lines += [line for memory in memories for line in _memory_lines(memory)] or ["None."]
+    lines += ["", "## Chats"] if chats else []
+    lines += [line for chat in chats for line in _chat_lines(chat)]
+    return "\n".join(lines) + "\n"
+
+
+def _memory_lines(memory: Memory) -> Iterator[str]:
+    yield f"- [{clock.local_day(memory.updated_at)}] {_escaped(memory.fact)}"
+    if memory.pinned:
+        yield PINNED
+    if memory.expires:
+        yield f"{UNTIL}{memory.expires:%Y-%m-%d}"
+    for old in reversed(memory.history):
+        yield f"  - Earlier, from {clock.local_day(old.at)}: {_escaped(old.fact)}"
+
+
+def _chat_lines(chat: Whole) -> Iterator[str]:
+    record, messages = chat
+    yield from ("", f"### {_escaped(record.title)}")
+    for message in readable_messages(record.id, messages):
+        if message.text.strip():
+            yield ""
+            yield f"**{_SPEAKERS[message.role]}**, {message.at.astimezone():%Y-%m-%d %H:%M}"
+            yield ""
+            yield "  \n".join(f"> {_escaped(line)}" for line in message.text.splitlines())
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#$|~&]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,192 @@
+"""`UserMemory`: all that one user has in a store. It needs no settings, files or chat model."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, ParamSpec, TypeVar
+
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import ensure_config
+from langgraph.store.base import BaseStore
+
+from memory_tools import drafts, export, prompts
+from memory_tools.base.errors import BusyError, NotFoundError, SettingsError
+from memory_tools.base.limits import Format
+from memory_tools.base.off_loop import off_loop
+from memory_tools.base.receipt import Receipt
+from memory_tools.chats.chat import Chat
+from memory_tools.chats.matches import Match, matching_chats
+from memory_tools.chats.message import Message
+from memory_tools.chats.threads import Threads
+from memory_tools.chats.window import MEMORIES_USED, turn_start
+from memory_tools.context import Context, owner_of
+from memory_tools.forgetting import erasure
+from memory_tools.forgetting.eraser import Eraser
+from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.forgetting.question import Question, open_plan
+from memory_tools.memories.briefing import Briefing, choose, worded
+from memory_tools.memories.editing import EditableMemories
+from memory_tools.memories.memory import Source
+from memory_tools.recalling import Found, look_up
+from memory_tools.store.store import Store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MEMORY_TOKENS = 2_000
+"""How much of a prompt the memories take, unless they are given another budget."""
+
+
+class UserMemory:
+    """Nothing reached through it belongs to anyone else. It is cheap to make."""
+
+    def __init__(self, store: BaseStore, context: Any) -> None:
+        """`context` is a `Context`, or any object or mapping with a `user_id`."""
+        self.store, self.owner = Store.of(store), owner_of(context)
+        self.memories = EditableMemories(self.store, self.owner)
+        self.preferences = self.memories.preferences
+        self.thread: str | None = None
+        """Within an agent's run, the id of its chat."""
+        self._is_thread_id = False
+
+    @staticmethod
+    def of(runtime: Any) -> "UserMemory":
+        """The memory of a run's user, from the runtime of a tool, a middleware or a graph node."""
+        if runtime.store is None:
+            raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
+        memory, context = UserMemory(runtime.store, runtime.context), runtime.context
+        if isinstance(context, Context) and context.chat_id:
+            memory.thread = context.chat_id
+        else:
+            thread = ensure_config().get("configurable", {}).get("thread_id")
+            memory.thread, memory._is_thread_id = None if thread is None else str(thread), True
+        return memory
+
+    @cached_property
+    def threads(self) -> Threads:
+        return Threads(self.store, self.owner)
+
+    async def acall(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Make any of its calls from async code: `await memory.acall(memory.prompt, text)`."""
+        return await off_loop(call)(*args, **kwargs)
+
+    def prompt(self, text: str, *, memory_tokens: int = MEMORY_TOKENS, rules: bool = True) -> str:
+        """What the middleware would tell the model about this message. `rules` are the tools'."""
+        self.finish_interrupted_erasure()
+        prompt = worded(self.memories, choose(self.memories, text, memory_tokens))
+        parts = [prompts.RULES.format(instructions="")] if rules else []
+        return "\n\n".join([*parts, prompt.for_system, prompt.for_message]).strip()
+
+    def search_chats(self, query: str, limit: int = 25) -> list[Match]:
+        """The chats that have the query's words, each once; and if they are few, the nearest."""
+        return matching_chats(self.threads, query, limit)
+
+    def plan_forget(
+        self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
+    ) -> ForgetPlan:
+        """What forgetting these memories, a subject or a message would remove. Nothing changes."""
+        subjects = [] if about is None else [about]
+        return self.eraser.plan([ids] if isinstance(ids, str) else ids, subjects, message)
+
+    def pending_forget(self, thread: str) -> ForgetPlan | None:
+        """What a yes would remove, if this chat is waiting for one."""
+        return open_plan(self.eraser, self.threads.chat(thread))
+
+    def forget(self, what: Iterable[str] | ForgetPlan) -> Receipt:
+        """Forget the memories with these ids, or all that a plan has ticked."""
+        plan = what if isinstance(what, ForgetPlan) else self.plan_forget(what)
+        return self.eraser.forget(plan, asked_in=self.thread)
+
+    def erase_everything(self) -> Receipt:
+        """Delete all of this user's memories and chats."""
+        return self.eraser.erase_everything()
+
+    def finish_erasing(self) -> None:
+        """Wait for an erasure that is running, or finish one that a crash interrupted."""
+        with self.no_erasure_running():
+            self.store.retry_pending_scrub()
+
+    def export(self, format: Format = "json") -> str:
+        """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
+        self.finish_erasing()  # what is half erased must not be copied out
+        return export.export(self.memories, self.threads, format)
+
+    def reindex(self) -> int:
+        """Embed whatever the current embedder has not, and say how many texts that was."""
+        return self.memories.index.reindex() + self.threads.index.reindex()
+
+    # For our tools and middleware. `messages` are those of the agent's state.
+
+    def source_of(self, messages: Sequence[AnyMessage]) -> Source:
+        """The chat, and the user's message that is being answered."""
+        return Source("chat", self.thread, messages[turn_start(messages)].id if messages else None)
+
+    def chat_of(self, messages: Sequence[AnyMessage]) -> Chat:
+        """With no thread, the caller brings the history each time, so each turn is its own chat."""
+        id = self.thread or self.source_of(messages).message or "empty"
+        return Chat(self.store, self.owner, id, hosted=self._is_thread_id)
+
+    def record(self, messages: Sequence[AnyMessage]) -> Chat:
+        """Add those that are new to the chat's transcript."""
+        chat = self.chat_of(messages)
+        chat.append_new(messages if self.thread else messages[turn_start(messages) :])
+        return chat
+
+    def choose_memories(self, messages: Sequence[AnyMessage], tokens: int) -> Briefing:
+        record = self.chat_of(messages).find()
+        given = (message.response_metadata.get(MEMORIES_USED) for message in reversed(messages))
+        return choose(
+            self.memories,
+            messages[turn_start(messages)].text if messages else "",
+            tokens,
+            asked=self.source_of(messages).message,
+            earlier=next(filter(None, given), []),
+            view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
+        )
+
+    def look_up(self, messages: Sequence[AnyMessage], query: str | None, **options: Any) -> Found:
+        chat = self.chat_of(messages)
+        # The last turn is left out even when it is not among `messages`, as during an edit.
+        ids = {message.id for message in messages} | {said.id for said in chat.shown_turn()}
+        found = look_up(self.memories, self.threads, query, here=chat.id, in_sight=ids, **options)
+        going = record.undo if (record := chat.find()) else []
+        return replace(found, memories=drafts.as_seen(going, found.memories))
+
+    def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
+        with self.no_erasure_running():  # a call beside this one may be erasing the same
+            return Question.about(fact, call, self.eraser, self.chat_of(messages))
+
+    # For our own packages.
+
+    @cached_property
+    def eraser(self) -> Eraser:
+        return Eraser(self.store, self.owner, self.memories, self.threads)
+
+    @contextmanager
+    def no_erasure_running(self, wait: float = erasure.WAIT) -> Iterator[None]:
+        """Wait for a running erasure, finish one that crashed, and let none start in the block."""
+        with erasure.lock(self.store, self.owner, wait):
+            if unfinished := erasure.load(self.store, self.owner):
+                self.eraser.finish(unfinished)
+            yield
+
+    def finish_interrupted_erasure(self) -> None:
+        if erasure.load(self.store, self.owner):  # seldom, and otherwise no lock is needed
+            self.finish_erasing()
+
+    @contextmanager
+    def locked_chat(self, id: str | None, wait: float = 0.5) -> Iterator[Chat]:
+        """The chat, or with no id a new one, with no turn running in it and no draft left over."""
+        chat = Chat(self.store, self.owner, id)
+        with chat.lock(wait):
+            if id is not None and chat.record().hidden:
+                drafts.clear_away(chat, self.memories)
+            yield chat
+
+    def tidy(self) -> None:
+        """Upgrade old chats, and clear away what a crash has left in them."""
+        self.threads.tidy()
+        for record in (record for record in self.threads.records() if record.hidden):
+            with suppress(BusyError, NotFoundError), self.locked_chat(record.id, wait=0):
+                pass
