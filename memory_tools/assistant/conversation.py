@@ -223,7 +223,7 @@ class Conversation:
 
     def _reply(self, chat: Chat, turn: list[Stored]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]
-        found = {m.id: m for m in self._memory.memories.get_many([*last.saved, *last.used])}
+        found = {m.id: m for m in self._memory.memories.index.get_again([*last.saved, *last.used])}
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=chat.id,

@@ -12,7 +12,7 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.limits import tokens
 from memory_tools.memories.memories import Memories
-from memory_tools.memories.memory import Memory, line, notes_on, quoted, wordings
+from memory_tools.memories.memory import Memory, line, notes_on, quoted
 from memory_tools.memories.topics import vital
 
 _MOST_LISTED = 200  # more lines than this never fit
@@ -102,10 +102,10 @@ def choose(
 def worded(memories: Memories, briefing: Briefing) -> Prompt:
     """The chosen memories as they read when they were chosen, less any forgotten since."""
     entries, total = [*briefing["standing"], *briefing["relevant"]], briefing["total"]
-    stored = {m.id: wordings(m) for m in memories.get_many(id for id, _, _ in entries)}
+    stored = {m.id: m for m in memories.index.get_again([id for id, _, _ in entries])}
     notes = {id: beside for id, _, beside in entries}
     standing, relevant = (
-        {id: stored[id][: number + 1][-1].fact for id, number, _ in some if id in stored}
+        {id: _wording(stored[id], number) for id, number, _ in some if id in stored}
         for some in (briefing["standing"], briefing["relevant"])
     )
 
@@ -123,6 +123,10 @@ def worded(memories: Memories, briefing: Briefing) -> Prompt:
         listed = "\n".join(lines(relevant))
         for_message = prompts.RELEVANT.format(lines=listed, shown=len(stored), total=total)
     return Prompt("\n".join(system), for_message, preamble, standing, relevant)
+
+
+def _wording(memory: Memory, number: int) -> str:
+    return memory.history[number].fact if number < len(memory.history) else memory.fact
 
 
 def _mixed(latest: list[Memory], carried: list[Memory]) -> list[Memory]:

@@ -24,7 +24,7 @@ from memory_tools.search.columns import Columns, Position
 from memory_tools.store.store import FORMAT, Store
 
 _FEW_ROWS = 200
-"""Up to this many records are cheaper to read every time than to cache."""
+"""Up to this many records are read afresh for each search, which also sees other code's writes."""
 _MOST_ROWS = 200_000
 _ENTRIES_KEPT, _KEYS_KEPT = 30, 1_000
 
@@ -122,9 +122,13 @@ class Cache(Generic[T]):
 
     def snapshot(self) -> Snapshot[T]:
         entries = self._read_journal()["entries"]
-        snapshot = self._caught_up(entries) or self._read_all()
+        snapshot = self._caught_up(entries, at_least=_FEW_ROWS + 1) or self._read_all()
         self._keep(snapshot, entries)
         return snapshot
+
+    def kept(self) -> Snapshot[T] | None:
+        """The last snapshot, however small, with what the journal says has changed since."""
+        return self._caught_up(self._read_journal()["entries"])
 
     def refresh(self) -> None:
         """After an erasure, since erased text should not wait in memory for the next read."""
@@ -161,19 +165,19 @@ class Cache(Generic[T]):
             rows = self.rows(items := self._store.items(self._namespace))
             return Snapshot(rows, frozenset(item.key for item in items if item.key not in rows))
 
-    def _caught_up(self, entries: list[Any]) -> Snapshot[T] | None:
+    def _caught_up(self, entries: list[Any], at_least: int = 0) -> Snapshot[T] | None:
         """None if we have no snapshot, or one from before the journal's first entry."""
         with _guard:
             seen, snapshot = snapshots.get(self._namespace, (None, None))
         ids = [id for id, _ in entries]
-        if snapshot is None or seen not in ids:
+        if snapshot is None or seen not in ids or len(snapshot.rows) < at_least:
             return None
         changed = {key for _, keys in entries[ids.index(seen) :] for key in keys}
         rows = self.rows(items := self._store.get_many(self._namespace, changed))
         return snapshot.updated({key: rows.get(key) for key in changed}, {i.key for i in items})
 
     def _keep(self, snapshot: Snapshot[T] | None, entries: list[Any]) -> None:
-        if snapshot and entries and len(snapshot.rows) > _FEW_ROWS:
+        if snapshot and entries and snapshot.rows:
             with _guard:
                 snapshots[self._namespace] = (entries[-1][0], snapshot)
         else:

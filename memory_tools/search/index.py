@@ -95,6 +95,15 @@ class Index(Generic[T]):
         rows = self.cache.rows(self._store.get_many(self.namespace, keys))
         return [row.entry for row in rows.values()]
 
+    def get_again(self, keys: Sequence[str]) -> list[T]:
+        """Like `get_many` and far quicker, for records that this turn has just read.
+
+        In a store that somebody else opened, their code may delete one and not tell the cache.
+        """
+        if keys and self._store.checkpoints and (kept := self.cache.kept()):
+            return [kept.rows[key].entry for key in keys if key in kept.rows]
+        return self.get_many(keys)
+
     def searchable(self, snapshot: Snapshot[T] | None = None) -> Snapshot[T]:
         """Everything, once each record that has a vector has one to compare a query with."""
         snapshot = snapshot or self.cache.snapshot()
