@@ -222,13 +222,14 @@ def edit(app, memory):
     return app.run().button(f"edit_{memory.id}").click().run()
 
 
-def test_a_last_day_is_saved_however_far_and_kept_by_restore(app, anna):
+def test_a_last_day_is_saved_however_far_and_stays_with_its_wording(app, anna):
     city = anna.memories.save("Lives in Perm", replaces=anna.memories.save("Lives in Tartu").id)
     edit(app, city).date_input[0].set_value(date(2045, 6, 1))
     press(app, "Save")
     press(edit(app, city), "Restore")
     (city,) = anna.memories.all()
-    assert (city.fact, city.expires) == ("Lives in Tartu", date(2045, 6, 1))
+    assert (city.fact, city.expires) == ("Lives in Tartu", None)
+    assert city.history[-1].expires == date(2045, 6, 1)
 
 
 def test_rewording_to_anothers_text_is_asked_first_and_loses_nothing(app, anna):

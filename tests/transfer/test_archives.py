@@ -268,7 +268,7 @@ def test_any_field_may_hold_anything(make, data):
     part[key] = None if key == "user_id" else data.draw(VALUES)
     contents = read_import(file([make("c0", "Fine", "Hi"), chat]))
     assert len(contents.chats) + len(contents.skipped) == 2
-    assert [message["text"] for message in contents.chats[0].messages] == ["Hi"]
+    assert [message.text for message in contents.chats[0].messages] == ["Hi"]
     if key in ("title", "name") or str(key).endswith(("_time", "_at", "timestamp")):
         assert not contents.skipped  # a chat is not lost for its title or a date
 
