@@ -1,8 +1,8 @@
 # The public names. __init__.py reads this list, and so do type checkers and editors.
 
 from .assistant.assistant import Assistant as Assistant
-from .assistant.checkup import checks as checks
 from .assistant.connecting import InUse as InUse
+from .assistant.connecting import checks as checks
 from .assistant.connecting import connect as connect
 from .assistant.connecting import model_in_use as model_in_use
 from .assistant.events import Event as Event

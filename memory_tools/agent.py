@@ -60,18 +60,18 @@ def build_agent(
     theirs = [part for part in middleware if not isinstance(part, MemoryMiddleware)]
 
     # A developer's own MemoryMiddleware is used in place of ours. We fill in what it leaves open.
-    memory = copy(
+    ours = copy(
         next((m for m in middleware if isinstance(m, MemoryMiddleware)), MemoryMiddleware())
     )
-    if memory.memory_tokens is None:
-        memory.memory_tokens = min(MEMORY_TOKENS, window // 6)
-    if memory.notice is None:
-        memory.notice = notice
+    if ours.memory_tokens is None:
+        ours.memory_tokens = min(MEMORY_TOKENS, window // 6)
+    if ours.notice is None:
+        ours.notice = notice
 
     stack: list[Middleware] = [  # outermost first
         ModelCallLimitMiddleware(run_limit=_MODEL_CALLS_PER_TURN, exit_behavior="error"),
         RecentTurnsOnly(tokens=window // 2),
-        memory if remembers else _add_date,
+        ours if remembers else _add_date,
         *theirs,
         *innermost,
     ]

@@ -11,6 +11,9 @@ from memory_tools.chats.chat import Chat
 from memory_tools.chats.message import Stored
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Memory, expiry
+from memory_tools.memories.revisions import (
+    without_message,
+)
 
 
 def clear_away(chat: Chat, memories: EditableMemories) -> None:
@@ -37,7 +40,7 @@ def _saves_in(messages: Sequence[Stored]) -> dict[str, dict[str, Any]]:
 
 def as_seen(going: Sequence[str], memories: Iterable[Memory]) -> list[Memory]:
     """While a message is being edited, the model does not see what is `going` with it."""
-    seen = (m.without(str(m.source.message)) if m.id in going else m for m in memories)
+    seen = (without_message(m, str(m.source.message)) if m.id in going else m for m in memories)
     return list(filter(None, seen))
 
 

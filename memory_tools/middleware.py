@@ -5,7 +5,6 @@ records each chat in the store. Later chats search that record, and forgetting c
 of it. The agent's state is a second copy of the chat, so each hook redacts it to match.
 """
 
-import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, NotRequired
@@ -25,10 +24,10 @@ from langgraph.types import Command
 from memory_tools import prompts
 from memory_tools.base.off_loop import off_loop
 from memory_tools.chats.window import MEMORIES_USED, PROMPT_HASH, turn_start, with_text
-from memory_tools.memories.briefing import Briefing, Prompt, worded
+from memory_tools.memories.briefing import Briefing, Prompt, render
 from memory_tools.noticing.turn import noticed
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.tools import ASK_FIRST, forget_memory, recall_memories, save_memory
+from memory_tools.tools import HAS_MIDDLEWARE, forget_memory, recall_memories, save_memory
 from memory_tools.user_memory import MEMORY_TOKENS, UserMemory
 
 Request = ModelRequest[Any]
@@ -50,7 +49,11 @@ class Added(NamedTuple):
 
 
 class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
-    """The agent needs a store, a context with a `user_id` and, to forget, a checkpointer."""
+    """The agent needs a store, a context with a `user_id` and, to forget, a checkpointer.
+
+    A checkpointer also keeps a thread's earlier states, forgotten words and all. Our assistant
+    deletes its own. In your agent, call `clear_checkpoints` after a forget.
+    """
 
     state_schema = MemoryState
     tools = (save_memory, recall_memories, forget_memory)
@@ -64,7 +67,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     ) -> None:
         """`instructions` add to what is worth saving. Memories take up to `memory_tokens`.
 
-        With `notice`, a turn that saved nothing ends with a few questions that find its facts.
+        With `notice`, after a turn that saved nothing the model is asked for the facts in it.
         """
         self.rules = prompts.RULES.format(
             instructions=f"\n- {instructions}" if instructions else ""
@@ -81,12 +84,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Choose the memories, once a turn. Recall does not wait for the model to ask.
 
-        If all fit, all are given. If not, the pinned and vital ones are, and then those that a
-        search for the user's message finds.
+        If all fit, all are given. If not, those that matter in every reply are: the pinned, and a
+        few on health, family and the like. `memories.best_of` the user's message fills the rest.
         """
         memory, messages = self.memory_of(runtime), state["messages"]
         update, briefing = _redact(memory, state), state.get("memory_briefing")
-        if briefing is None or briefing["asked"] != memory.source_of(messages).message:
+        if briefing is None or briefing.get("message_id") != memory.source_of(messages).message:
             budget = MEMORY_TOKENS if self.memory_tokens is None else self.memory_tokens
             update["memory_briefing"] = memory.choose_memories(messages, budget)
         return update
@@ -99,7 +102,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
-        """Record the call before it runs, and have `forget_memory` ask first."""
+        """Record a call that must not be repeated after a crash, and have `forget_memory` ask."""
         return handler(self._before_tool(request))
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -126,22 +129,21 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         memory, state = self.memory_of(request.runtime), dict[str, Any](request.state)
         chat = memory.record(state["messages"])
         # The chosen memories are read now, so one that was forgotten a moment ago is left out.
-        prompt = worded(memory.memories, state["memory_briefing"])
+        # Each becomes a line like: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"
+        prompt = render(memory.memories, state["memory_briefing"])
+        messages = chat.for_model(request.messages, prompt.hash)  # redacted, and with dates
 
+        # Those that are the same for every message go in the system prompt, which providers cache.
         ours = f"{self.rules}\n\n{prompt.for_system}"
         theirs = request.system_message
         system = with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
-
-        # A provider's hidden reasoning is sent back only under the prompt that it was written for.
-        basis = (state["memory_briefing"]["asked"], prompt, chat.redacted_ids())
-        prompt_hash = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
-        messages = chat.for_model(request.messages, prompt_hash)
-        if prompt.for_message:  # not in the system prompt, whose start providers cache
+        # Those that were found for this message go just before it.
+        if prompt.for_message:
             at = turn_start(messages)
             messages[at] = with_text(messages[at], before=prompt.for_message)
 
         inner: Any = state | {"memory_added": Added(memory, prompt, ours)}
-        notes = {PROMPT_HASH: prompt_hash, MEMORIES_USED: [*prompt.standing, *prompt.relevant]}
+        notes = {PROMPT_HASH: chat.hash_with(prompt.hash), MEMORIES_USED: prompt.ids}
         return request.override(system_message=system, messages=messages, state=inner), notes
 
     def _after_reply(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:
@@ -157,7 +159,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         if name not in (save_memory.name, recall_memories.name):  # those are safe to run twice
             self.memory_of(runtime).record(request.state["messages"])
         if name == forget_memory.name:
-            runtime = replace(runtime, state={**runtime.state, ASK_FIRST: True})
+            runtime = replace(runtime, state={**runtime.state, HAS_MIDDLEWARE: True})
         return replace(request, runtime=runtime)
 
     # LangChain wants each hook twice. Stores and embedders block, so these run ours on a thread.

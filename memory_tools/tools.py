@@ -1,11 +1,13 @@
-"""Reading path 1 of 4. The three memory tools, which work in any `create_agent` with a store.
+"""Reading path 1 of 4. The three memory tools. `MemoryMiddleware` (file 2) brings them along:
+
+    create_agent(model, middleware=[MemoryMiddleware()], store=store, checkpointer=saver)
 
 LangChain fills in `runtime` and hides it from the model, so the model cannot choose whose memories
 it reaches. `UserMemory.of(runtime)` is the part of `runtime.store` that belongs to the user in
-`runtime.context`: their `memories` (file 4), their chats and their preferences.
+`runtime.context`. It holds their `.memories` (file 4), their chats and their preferences.
 
 Each tool returns text for the model, and an artifact of ids from which the screen learns what
-really happened. The text's first line never quotes a fact: it is all that a finished turn keeps.
+really happened. After a turn only the text's first line is kept, so that line never quotes a fact.
 """
 
 from collections.abc import Sequence
@@ -19,9 +21,8 @@ from memory_tools import prompts
 from memory_tools.base.errors import BusyError, InputError, NotFoundError, SecretError, UncleanError
 from memory_tools.base.limits import meant
 from memory_tools.base.off_loop import also_async
-from memory_tools.base.responses import was_cut_short
 from memory_tools.chats.message import asks_off_record
-from memory_tools.chats.window import turn_is_off_record
+from memory_tools.chats.window import turn_is_off_record, was_cut_short
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry, has_passed
@@ -30,7 +31,7 @@ from memory_tools.user_memory import UserMemory
 Outcome = tuple[str, dict[str, Any]]
 """Text for the model, and an artifact for the screen."""
 
-ASK_FIRST = "ask_before_forgetting"
+HAS_MIDDLEWARE = "has_memory_middleware"
 """A key that `MemoryMiddleware` adds to the state which `forget_memory` sees."""
 
 
@@ -58,6 +59,42 @@ def save_memory(
         return "Nothing was saved: the call was cut short by the limit of tokens.", {}
     options = {"replaces": replaces, "pinned": pinned, "expires": expires}
     return try_to_remember(memory.memories, fact, memory.source_of(messages), **options)
+
+
+class PausedError(InputError):
+    """The user has turned saving off."""
+
+
+class Saved(NamedTuple):
+    memory: Memory
+    already_known: bool
+    neighbours: list[Memory]
+    """The closest other memories, one of which it may have made outdated."""
+    before: Memory | None
+
+
+def remember(
+    memories: Memories,
+    fact: str,
+    source: Source,
+    *,
+    replaces: str | None = None,
+    pinned: bool | None = None,
+    expires: str | None = None,
+) -> Saved:
+    """Check the arguments that a model gave, and save its fact. `source` is where it was said."""
+    if not memories.preferences.get().saving:
+        raise PausedError("Saving is paused. Turn it on again on the Memories page.")
+    replaces, last_day = meant(replaces), expiry(meant(expires))  # models write "null" for None
+    if replaces and has_passed(last_day):
+        raise InputError(
+            "Its last day has passed, so no current memory would be left. Leave `expires` out."
+        )
+    fact = acceptable(fact)  # this refuses a password, a key or a card number
+    after, before = memories.upsert(fact, source, replaces, pinned, last_day)
+    near = [] if replaces else memories.best_of(memories.index.searchable(), fact, limit=5)
+    others = [other for other in near if other.id != after.id]
+    return Saved(after, after == before, others, before)
 
 
 @also_async
@@ -100,32 +137,35 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
             except "this message", which keeps what the user is saying out of the memory.
     """
     memory, messages = UserMemory.of(runtime), runtime.state["messages"]
-    if asks_off_record(fact):
+    if asks_off_record(fact):  # "don't remember this": other chats will not see it
         memory.chat_of(messages).go_off_record()
         return prompts.OFF_RECORD, {"off_record": True}
-    if ASK_FIRST not in runtime.state:
+    if not runtime.state.get(HAS_MIDDLEWARE):
         return _delete_without_asking(memory.memories, fact)
 
+    # It names a memory by its exact id or text. Anything else is taken for a subject to look for.
     question = memory.question_about(fact, str(runtime.tool_call_id), messages)
-    if question.is_settled:
+    if question.is_settled:  # it was forgotten elsewhere while this call waited
         return prompts.FORGOTTEN_ALREADY, {}
     if not question.found_anything:
         return _nothing_forgotten(memory.memories, fact)
 
-    # The run stops here. When it is resumed, the tool starts again and this returns the answer.
+    # The run stops here. After `Command(resume=True)` the tool starts again, and this gives True.
     answer = interrupt(question.for_the_user())
     if isinstance(answer, ForgetPlan):  # the user has seen the plan, and may have changed it
         plan = answer
     elif _is_a_yes(answer):
+        # A plan lists the memories, and each sentence of any chat that gives them away. Code finds
+        # those by their words and their embeddings. No chat model is asked.
         plan = memory.plan_forget(question.ids, about=question.subject)
     else:
         return prompts.DECLINED, {"declined": True, "forgot": []}
 
-    try:  # this deletes the memories, and cuts the sentences that give them away out of all chats
+    try:  # this calls `memories.delete`, and puts [forgotten] in place of those sentences
         return prompts.FORGOTTEN, memory.forget(plan).as_outcome()
-    except BusyError as error:
+    except BusyError as error:  # another reply is being written, and might repeat the fact
         return str(error), {"forgot": [], "refused": str(error)}
-    except UncleanError as error:
+    except UncleanError as error:  # it is deleted, and the database's files will be cleared later
         return str(error), {"forgot": sorted(plan.ids), "refused": str(error)}
 
 
@@ -137,9 +177,9 @@ def _is_a_yes(answer: object) -> bool:
 def _delete_without_asking(memories: Memories, fact: str) -> Outcome:
     """With no middleware there are no recorded chats, and there may be no way to pause."""
     with suppress(InputError):
-        if memory := memories.find(fact):
-            memories.delete([memory.id])
-            return f"Forgot {memory.id}.", {"forgot": [memory.id]}
+        if found := memories.find(fact):
+            memories.delete([found.id])
+            return f"Forgot {found.id}.", {"forgot": [found.id]}
     return _nothing_forgotten(memories, fact)
 
 
@@ -152,42 +192,6 @@ def _nothing_forgotten(memories: Memories, fact: str) -> Outcome:
     hint = "If the user means one of these, call again with its id. If not, tell them:"
     text = "Nothing was forgotten: no memory says exactly that." + _listed(hint, candidates)
     return text, {"forgot": []}
-
-
-class PausedError(InputError):
-    """The user has turned saving off."""
-
-
-class Saved(NamedTuple):
-    memory: Memory
-    already_known: bool
-    neighbours: list[Memory]
-    """The closest other memories, one of which it may have made outdated."""
-    before: Memory | None
-
-
-def remember(
-    memories: Memories,
-    fact: str,
-    source: Source,
-    *,
-    replaces: str | None = None,
-    pinned: bool | None = None,
-    expires: str | None = None,
-) -> Saved:
-    """Check the arguments that a model gave, and save its fact. `source` is where it was said."""
-    if not memories.preferences.get().saving:
-        raise PausedError("Saving is paused. Turn it on again on the Memories page.")
-    replaces, last_day = meant(replaces), expiry(meant(expires))  # models write "null" for None
-    if replaces and has_passed(last_day):
-        raise InputError(
-            "Its last day has passed, so no current memory would be left. Leave `expires` out."
-        )
-    fact = acceptable(fact)  # this refuses a password, a key or a card number
-    memory, before = memories.upsert(fact, source, replaces, pinned, last_day)
-    near = [] if replaces else memories.best_of(memories.index.searchable(), fact, limit=5)
-    others = [other for other in near if other.id != memory.id]
-    return Saved(memory, memory == before, others, before)
 
 
 def try_to_remember(memories: Memories, fact: str, source: Source, **options: Any) -> Outcome:

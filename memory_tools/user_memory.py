@@ -25,7 +25,7 @@ from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, open_plan
-from memory_tools.memories.briefing import Briefing, choose, worded
+from memory_tools.memories.briefing import Briefing, choose, render
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Source
 from memory_tools.recalling import Found, look_up
@@ -74,7 +74,7 @@ class UserMemory:
     def prompt(self, text: str, *, memory_tokens: int = MEMORY_TOKENS, rules: bool = True) -> str:
         """What the middleware would tell the model about this message. `rules` are the tools'."""
         self.finish_interrupted_erasure()
-        prompt = worded(self.memories, choose(self.memories, text, memory_tokens))
+        prompt = render(self.memories, choose(self.memories, text, memory_tokens))
         parts = [prompts.RULES.format(instructions="")] if rules else []
         return "\n\n".join([*parts, prompt.for_system, prompt.for_message]).strip()
 
@@ -140,7 +140,7 @@ class UserMemory:
             self.memories,
             messages[turn_start(messages)].text if messages else "",
             tokens,
-            asked=self.source_of(messages).message,
+            message_id=self.source_of(messages).message,
             earlier=next(filter(None, given), []),
             view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
         )

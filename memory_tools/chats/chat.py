@@ -114,8 +114,9 @@ class Chat:
         said = [*values, *filter(None, (call["result"] for call in calls))]
         return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
 
-    def redacted_ids(self) -> list[str]:
-        return sorted(record.redacted) if (record := self.find()) else []
+    def hash_with(self, prompt_hash: str) -> str:
+        """An erasure changes what the model reads as much as another prompt does."""
+        return f"{prompt_hash}:{len(record.redacted) if (record := self.find()) else 0}"
 
     def redacted(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         """An agent's copy of this chat, less what has been forgotten since it was made."""
@@ -137,7 +138,7 @@ class Chat:
         began_earlier = record and clock.local_day(record.created_at) < clock.today()
         if began_earlier and window.lacks_times(messages):
             sent = {message.id: message.at for message in self.messages(window.MOST_RECENT)}
-        return window.for_model(self.redacted(messages), prompt_hash, sent)
+        return window.for_model(self.redacted(messages), self.hash_with(prompt_hash), sent)
 
     # Writing
 

@@ -28,6 +28,9 @@ from memory_tools.forgetting.plan import ForgetPlan, Request
 from memory_tools.forgetting.planner import Planner
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.memories.revisions import (
+    with_only,
+)
 from memory_tools.search.cache import collector_paused
 from memory_tools.store.store import FORMAT, Store
 
@@ -217,6 +220,6 @@ def _what_stays(erasure: Erasure, memory: Memory) -> Memory | None:
     if memory.id in erasure.reverted:
         at, pinned = erasure.reverted[memory.id]
         older = [old for old in wordings(memory) if old.at <= datetime.fromisoformat(at)]
-        return replace(memory, pinned=pinned).with_only(older)
+        return with_only(replace(memory, pinned=pinned), older)
     gone = erasure.wordings[memory.id]
-    return memory.with_only([old for old in wordings(memory) if fingerprint(old.fact) not in gone])
+    return with_only(memory, [old for old in wordings(memory) if fingerprint(old.fact) not in gone])

@@ -4,6 +4,7 @@ They are chosen once and then worded the same way for each call of the turn. Pro
 prompt by its beginning, and some refuse to go on with a turn whose beginning has changed.
 """
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
@@ -27,7 +28,7 @@ Entry = tuple[str, int, str]
 class Briefing(TypedDict):
     """It is kept in the agent's state. It has no fact's text, which would outlive forgetting."""
 
-    asked: str | None
+    message_id: str | None
     """The id of the message that it was chosen for."""
     today: str
     standing: list[Entry]
@@ -49,6 +50,16 @@ class Prompt:
     standing: dict[str, str]
     relevant: dict[str, str]
     """The facts in each of the two texts, by their ids."""
+    message_id: str | None
+
+    @property
+    def ids(self) -> list[str]:
+        return [*self.standing, *self.relevant]
+
+    @property
+    def hash(self) -> str:
+        """A provider's hidden reasoning is sent back only under the prompt that it came from."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:12]
 
 
 def choose(
@@ -56,7 +67,7 @@ def choose(
     query: str,
     budget: int,
     *,
-    asked: str | None = None,
+    message_id: str | None = None,
     earlier: Sequence[str] = (),
     view: Callable[[Iterable[Memory]], list[Memory]] = list,
 ) -> Briefing:
@@ -90,7 +101,7 @@ def choose(
         chosen = _fitting(standing + (_mixed(best, carried) or everything), budget)
         relevant = chosen[len(standing) :]
     return Briefing(
-        asked=asked,
+        message_id=message_id,
         today=prompts.TODAY.format(today=clock.today()),
         # Oldest first, so that a new memory leaves the start of the prompt as it was.
         standing=_entries(sorted(standing, key=lambda memory: (memory.updated_at, memory.id))),
@@ -99,7 +110,7 @@ def choose(
     )
 
 
-def worded(memories: Memories, briefing: Briefing) -> Prompt:
+def render(memories: Memories, briefing: Briefing) -> Prompt:
     """The chosen memories as they read when they were chosen, less any forgotten since."""
     entries, total = [*briefing["standing"], *briefing["relevant"]], briefing["total"]
     stored = {m.id: m for m in memories.index.get_again([id for id, _, _ in entries])}
@@ -122,7 +133,9 @@ def worded(memories: Memories, briefing: Briefing) -> Prompt:
     if len(entries) < total:
         listed = "\n".join(lines(relevant))
         for_message = prompts.RELEVANT.format(lines=listed, shown=len(stored), total=total)
-    return Prompt("\n".join(system), for_message, preamble, standing, relevant)
+    return Prompt(
+        "\n".join(system), for_message, preamble, standing, relevant, briefing.get("message_id")
+    )
 
 
 def _wording(memory: Memory, number: int) -> str:

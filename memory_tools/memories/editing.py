@@ -21,6 +21,12 @@ from memory_tools.memories.memory import (
     to_value,
     wordings,
 )
+from memory_tools.memories.revisions import (
+    merged,
+    repeated_by,
+    with_wording,
+    without_message,
+)
 
 _ADOPTED_AT_ONCE = 256
 
@@ -29,12 +35,14 @@ class EditableMemories(Memories):
     def pin(self, id: str, pinned: bool = True) -> Memory:
         """A pinned memory is in every prompt. To pin it is also to say that it is true."""
         return self._change(
-            id, lambda old: replace(old.repeated_by(BY_HAND) if pinned else old, pinned=pinned)
+            id, lambda old: replace(repeated_by(old, BY_HAND) if pinned else old, pinned=pinned)
         )
 
     def expire(self, id: str, when: date | str | None) -> Memory:
         """Set the last day on which a memory holds, or None for no end."""
-        return self._change(id, lambda old: replace(old.repeated_by(BY_HAND), expires=expiry(when)))
+        return self._change(
+            id, lambda old: replace(repeated_by(old, BY_HAND), expires=expiry(when))
+        )
 
     def edit(
         self,
@@ -55,7 +63,7 @@ class EditableMemories(Memories):
         def edited(old: Memory) -> Memory:
             text = acceptable(fact, allow_secret=any(fact == w.fact for w in wordings(old)))
             by_hand = replace(old.source, kind="user")
-            new = replace(old.saying(text, clock.now(), by_hand), pinned=pinned)
+            new = replace(with_wording(old, text, clock.now(), by_hand), pinned=pinned)
             new = replace(new, expires=expiry(expires))
             # Even with no new wording, `undo` must see that it has changed.
             return replace(new, source=by_hand) if new != old and old.source.message else new
@@ -71,7 +79,7 @@ class EditableMemories(Memories):
                     f"Memory {id} has no such earlier wording. Look at its history."
                 )
             old = memory.history[version]
-            again = memory.saying(old.fact, clock.now(), old.source)
+            again = with_wording(memory, old.fact, clock.now(), old.source)
             return replace(again, source=old.source, expires=old.expires)
 
         return self._change(id, restored, merge=True, was=was)
@@ -162,11 +170,11 @@ class EditableMemories(Memories):
                 return self._put(memory, before)
             if not merge:
                 raise InputError("Another memory says that already. Merge them, or word it apart.")
-            return self._put(memory.merged_with(twin), before, absorbs=twin)
+            return self._put(merged(memory, twin), before, absorbs=twin)
 
     def _without(self, memory: Memory, message: str) -> Memory | None:
         """If that message's wording took in another memory, the two are parted again first."""
-        less = memory.without(message)
+        less = without_message(memory, message)
         if memory.absorbed and not (less and less.absorbed):
             holder = self._fingerprints.find(memory.fact).get(memory.fact, memory)
             if holder.id == memory.id:  # or that was done just before a crash

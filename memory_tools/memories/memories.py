@@ -1,8 +1,11 @@
 """Reading path 4 of 4. One user's memories in the store. Nothing else writes a memory.
 
 A memory is the record `{"fact": text, ...}` in the namespace `(tenant, user, "memories")`. The
-store embeds each `fact`, and so can search by meaning. Beside the store, `index` has the user's
-lock, a cache of long lists and the ranking; and `_fingerprints` finds a memory by its exact text.
+store embeds each `fact`, and so can search by meaning. We read a record as a frozen `Memory`: its
+`id`, `fact`, `source` (where it was said), `history` (earlier wordings), `pinned` and `expires`.
+
+Beside the store, `index` has the user's lock, a cache of long lists and the ranking; and
+`_fingerprints` finds a memory by its exact text.
 """
 
 import secrets
@@ -28,6 +31,11 @@ from memory_tools.memories.memory import (
     to_value,
 )
 from memory_tools.memories.preferences import Preferences
+from memory_tools.memories.revisions import (
+    merged,
+    repeated_by,
+    with_wording,
+)
 from memory_tools.search.cache import Snapshot
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Index
 from memory_tools.store.store import Store
@@ -62,7 +70,7 @@ class Memories:
         source: Source = BY_HAND,
         allow_secret: bool = False,
     ) -> Memory:
-        """Remember a fact. Saving it again returns the same memory."""
+        """Remember a fact by hand, even while the model may not. Twice is the same as once."""
         fact = acceptable(fact, allow_secret)
         return self.upsert(fact, source, replaces, pinned, expiry(expires), at).memory
 
@@ -78,52 +86,40 @@ class Memories:
         """Add a fact, or make it the new wording of the memory whose id is `replaces`."""
         at = clock.given_or_now(at)
         with self.index.lock():
-            same = self._fingerprints.find(fact).get(fact)
-            before = same if replaces is None else self.get(replaces)
-            if before is None:
+            twin = self._fingerprints.find(fact).get(fact)  # a memory that says this already
+            before = twin if replaces is None else self.get(replaces)
+            if before is None:  # new
                 memory = Memory(self.unused_ids(1)[0], fact, at, at, source)
-            else:  # the wording that it had stays, as its history
-                memory = before.saying(fact if replaces else before.fact, at, source)
-            if same and same.id != memory.id:
-                memory = replace(memory.merged_with(same), expires=same.expires)
+            elif replaces is None:  # said again
+                memory = repeated_by(before, source)
+            else:  # changed: the wording that it had goes into its history
+                memory = with_wording(before, fact, at, source)
+            if twin and twin.id != memory.id:  # two memories now say the same
+                memory = replace(merged(memory, twin), expires=twin.expires)
             if pinned is not None:
                 memory = replace(memory, pinned=pinned)
             if expires or memory.expired:  # to say it again is to say that it still holds
                 memory = replace(memory, expires=expires)
-            return Change(self._put(memory, before, absorbs=same), before)
-
-    def revise(self, id: str, change: Callable[[Memory], Memory | None]) -> Memory | None:
-        """Read, change and write a memory as one step. If `change` gives None, it is deleted."""
-        with self.index.lock():
-            before = self.get(id)
-            if memory := change(before):
-                return self._put(memory, before)
-            self._delete([before])
-            return None
-
-    def unused_ids(self, count: int) -> list[str]:
-        """Random, since a text changes while its id stays, and short, for models to copy."""
-        ids: set[str] = set()
-        while len(ids) < count:
-            new = {secrets.token_hex(4) for _ in range(count - len(ids))}
-            ids |= new - {item.key for item in self._store.get_many(self._namespace, new)}
-        return list(ids)
+            return Change(self._put(memory, before, absorbs=twin), before)
 
     def _put(self, memory: Memory, before: Memory | None, absorbs: Memory | None = None) -> Memory:
         """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""
         if before and (memory, memory.repeats) == (before, before.repeats):
             return before
-        with self._store.embedding_ahead([memory.fact]):  # once, for its topic and its vector
-            found = self._store.get(self._namespace, memory.id)
+        with self._store.embedding_ahead([memory.fact]):  # now, and not under the database's lock
+            found = self._store.get(self._namespace, memory.id)  # other code's keys in it stay
             value = to_value(memory, self.index.embedder, self._store.embeddings, found)
+            # First tell every process's cache that it is changing, and note its exact text.
             announcement = self.index.announce([memory.id], embedding=True)
             self._store.put_many([announcement, self._fingerprints.pointer(memory)])
+
             self._store.put(self._namespace, memory.id, value, index=["fact"])
+
         if before and before.fact != memory.fact:
             self._fingerprints.remove([before], but=memory.fact)
         if absorbs and absorbs.id != memory.id:
             self._delete([absorbs])
-        return replace(memory, filed=filing_in(value))
+        return replace(memory, filed=filing_in(value))  # with the topic that the embedder gave it
 
     # Reading
 
@@ -177,3 +173,22 @@ class Memories:
     def _delete(self, memories: list[Memory]) -> None:
         self._fingerprints.remove(memories)
         self.index.delete([memory.id for memory in memories])  # a put of None, for each
+
+    # For undoing, restoring, importing and erasing, which editing.py builds on the above
+
+    def revise(self, id: str, change: Callable[[Memory], Memory | None]) -> Memory | None:
+        """Read, change and write a memory as one step. If `change` gives None, it is deleted."""
+        with self.index.lock():
+            before = self.get(id)
+            if memory := change(before):
+                return self._put(memory, before)
+            self._delete([before])
+            return None
+
+    def unused_ids(self, count: int) -> list[str]:
+        """Random, since a text changes while its id stays, and short, for models to copy."""
+        ids: set[str] = set()
+        while len(ids) < count:
+            new = {secrets.token_hex(4) for _ in range(count - len(ids))}
+            ids |= new - {item.key for item in self._store.get_many(self._namespace, new)}
+        return list(ids)

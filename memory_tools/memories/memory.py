@@ -3,8 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from itertools import pairwise
 from typing import Any, Literal
@@ -26,7 +25,7 @@ from memory_tools.store.store import FORMAT, readable
 
 SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
 
-_MOST_PAST, _MOST_REPEATS = 10, 3
+_MOST_PAST = 10
 _GUEST = "remembrancer"
 """In a record that other code wrote, our fields go under this key, where they overwrite nothing."""
 
@@ -119,41 +118,6 @@ class Memory:
         """Each earlier wording with its first and last day, the latest first."""
         pairs = reversed(list(pairwise(wordings(self))))
         return [(old.fact, clock.local_day(old.at), clock.local_day(new.at)) for old, new in pairs]
-
-    def saying(self, fact: str, at: datetime, source: Source) -> "Memory":
-        """With this wording. The one that it had becomes history, unless it is the same."""
-        if fingerprint(fact) == fingerprint(self.fact):
-            return replace(self.repeated_by(source), fact=fact)
-        new = replace(self, fact=fact, updated_at=at, source=source, expires=None, repeats=())
-        return replace(new, history=wordings(self), absorbed=None)
-
-    def repeated_by(self, source: Source) -> "Memory":
-        if source in self.repeats or (source.message and source == self.source):
-            return self
-        return replace(self, repeats=(*self.repeats, source)[-_MOST_REPEATS:])
-
-    def merged_with(self, twin: "Memory") -> "Memory":
-        """With the history of another that says the same, whose last day it never brings nearer."""
-        history = tuple(sorted(self.history + twin.history, key=lambda wording: wording.at))
-        later = twin.expires and max(self.expires or twin.expires, twin.expires, key=str)
-        ends = self.expires if twin.expired else later
-        merged = replace(self, history=history, pinned=self.pinned or twin.pinned, expires=ends)
-        return replace(merged.repeated_by(twin.source), absorbed=twin.source)
-
-    def with_only(self, kept: Sequence[Wording]) -> "Memory | None":
-        """With only these of its wordings, of which the last is current. None if there are none."""
-        if not kept:
-            return None
-        *history, last = kept
-        same = self if last.fact == self.fact else replace(self, repeats=(), absorbed=None)
-        current = replace(same, fact=last.fact, updated_at=last.at, expires=last.expires)
-        return replace(current, source=last.source, history=tuple(history))
-
-    def without(self, message: str) -> "Memory | None":
-        """As it would be had the user's message with this id never been sent."""
-        repeats = tuple(source for source in self.repeats if not source.is_message(message))
-        kept = [wording for wording in wordings(self) if not wording.source.is_message(message)]
-        return replace(self, repeats=repeats).with_only(kept)
 
 
 def has_passed(expires: date | None) -> bool:

@@ -1,23 +1,37 @@
 """Small questions about a text, which even a small model answers well. They suit any model."""
 
+import math
 import tomllib
 from functools import cache
 from importlib.resources import files
 from itertools import chain
 from typing import Any, Literal
 
+import wordfreq
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import RemembrancerError
 from memory_tools.base.failures import explained
-from memory_tools.base.responses import visible, was_cut_short
-from memory_tools.noticing.language import language_of
+from memory_tools.base.words import all_words
+from memory_tools.chats.window import visible, was_cut_short
 
 Name = Literal["intent", "facts", "subject", "news", "forget", "topic"]
 
 Examples = list[list[str]]
 
 _START, _END = 700, 300
+_HEAD_START = {"en": 6, "fr": 4, "ru": 4}
+"""Every language borrows English words, so one name could tip a short English message."""
+NAMES = {
+    "en": "English",
+    "fr": "French",
+    "ru": "Russian",
+    "es": "Spanish",
+    "de": "German",
+    "it": "Italian",
+    "pt": "Portuguese",
+}
+_RAREST = 1e-7
 
 
 def ask(model: BaseChatModel, name: Name, text: str) -> str:
@@ -72,3 +86,15 @@ def _examples(examples: Examples | dict[str, Examples], text: str) -> Examples:
 @cache
 def _questions() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("questions.toml").read_text("utf-8"))
+
+
+def language_of(text: str) -> str | None:
+    """The likeliest of a few, or None if none of them has any of its words."""
+    words = [word for word in all_words(text.lower()) if not word.isdigit()]
+
+    def likelihood(language: str) -> float:
+        frequency = wordfreq.get_frequency_dict(language, "small")
+        return sum(math.log(frequency.get(word, _RAREST) / _RAREST) for word in words)
+
+    scores = {code: fit + _HEAD_START.get(code, 0) for code in NAMES if (fit := likelihood(code))}
+    return max(scores, key=scores.__getitem__, default=None)

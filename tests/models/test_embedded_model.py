@@ -6,7 +6,7 @@ import pytest
 
 from browser import add_user, click, expect, last_reply, open_page, running_app, say, settle
 from helpers import facts, free_port, on_disk
-from memory_tools import Assistant, ModelError
+from memory_tools import Assistant, MemoryMiddleware, ModelError
 
 
 @pytest.fixture
@@ -60,3 +60,9 @@ def test_a_newcomer_with_no_key_is_remembered_and_forgotten(home):
             click(page, "Memories")
             expect(page.get_by_test_id("stText")).to_have_count(2)
     assert on_disk(home, "казан") == []
+
+
+def test_it_saves_under_a_memory_middleware_of_ones_own():
+    own = MemoryMiddleware(instructions="Save seat preferences.")
+    with Assistant.open(model="local", middleware=[own]) as assistant:
+        assert "Kazan" in assistant.user("anna").ask("I live in Kazan.").saved[0].fact

@@ -4,8 +4,8 @@ import pytest
 
 from helpers import facts, on_disk, texts
 from memory_tools import Assistant, MemorySaved, TextAdded, look_up
-from memory_tools.noticing.language import language_of
 from memory_tools.noticing.notes import notes_in
+from memory_tools.noticing.questions import language_of
 from memory_tools.noticing.replacing import Judge
 from memory_tools.testing import ScriptedModel, call
 

@@ -23,8 +23,7 @@ from memory_tools.chats.message import Call, new_id
 from memory_tools.chats.window import to_stored, turn_start
 from memory_tools.memories.memory import Memory, notes_on
 from memory_tools.middleware import Added
-from memory_tools.noticing.language import NAMES, language_of
-from memory_tools.noticing.questions import ask
+from memory_tools.noticing.questions import NAMES, ask, language_of
 from memory_tools.recalling import Found
 
 Request = ModelRequest[Any]
