@@ -27,12 +27,22 @@ class Context:
 
     user_id: str
     tenant_id: str = field(default_factory=default_tenant)
-    chat_id: str | None = field(default=None, kw_only=True, compare=False, repr=False)
-    """The chat that the run continues, if its id is not the checkpointer's `thread_id`."""
 
     def __post_init__(self) -> None:
         checked(self.user_id, "user id", MAX_NAME)
         checked(self.tenant_id, "tenant id", MAX_NAME)
+
+
+@dataclass(frozen=True, eq=False)
+class ChatContext(Context):
+    """For a host whose `thread_id` is not the id of the chat. It equals its user's `Context`."""
+
+    chat: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        return Context(self.user_id, self.tenant_id) == other
+
+    __hash__ = Context.__hash__
 
 
 def owner_of(context: Any) -> Context:

@@ -3,39 +3,34 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import Any
 
-from memory_tools.base.errors import NotFoundError
+from memory_tools.base.errors import NotFoundError, UncleanError
 from memory_tools.chats.chat import Chat
-from memory_tools.chats.message import Stored
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Memory, expiry
-from memory_tools.memories.revisions import (
-    without_message,
-)
+from memory_tools.memories.revisions import without_message
+from memory_tools.store.store import Store
 
 
-def clear_away(chat: Chat, memories: EditableMemories) -> None:
+def clear_away(store: Store, chat: Chat, memories: EditableMemories) -> None:
     """Delete a draft that came to nothing, or what a draft has replaced, and what it taught."""
-    record = chat.record()
-    hidden, turn = chat.hidden(), chat.shown_turn()
-    asked = turn[0].id if turn else ""
-    if hidden and hidden[0].role == "user":
-        memories.withdraw(hidden[0].id, None if record.has_draft else record.undo, asked)
-    elif record.has_draft:  # another reply to the same message
-        memories.withdraw(asked, _saves_in(hidden).keys() - _saves_in(turn).keys())
-    for id, outcome in _saves_in(hidden).items() if record.has_draft else ():
-        if was := outcome.get("was"):
-            with suppress(NotFoundError):
-                memories.revise(id, partial(_with_settings, *was))
-    chat.delete_hidden()
-
-
-def _saves_in(messages: Sequence[Stored]) -> dict[str, dict[str, Any]]:
-    """By the memory's id, the outcome of the first save that changed it."""
-    outcomes = [call.outcome for message in messages for call in message.calls]
-    return {outcome["saved"]: outcome for outcome in reversed(outcomes) if "saved" in outcome}
+    record, hidden = chat.record(), chat.hidden()
+    asked = next(iter(chat.last_turn().values()), None)  # it is the draft's, if that is an edit
+    if asked and record.has_draft:
+        memories.withdraw_since(asked.id, datetime.fromisoformat(record.before_draft["at"]))
+        for outcome in reversed([call.outcome for message in hidden for call in message.calls]):
+            if "was" in outcome:
+                with suppress(NotFoundError):
+                    memories.revise(outcome["saved"], partial(_with_settings, *outcome["was"]))
+    elif asked and hidden:
+        memories.withdraw(hidden[0].id, record.undo, heir=asked.id)
+    # Forgetting could no longer find these words, so they must leave the files now.
+    with suppress(UncleanError), store.scrubbed_after([text for m in hidden for text in m.texts]):
+        if store.checkpoints:
+            store.checkpoints.delete(chat.checkpoint)
+        chat.delete_hidden()
 
 
 def as_seen(going: Sequence[str], memories: Iterable[Memory]) -> list[Memory]:

@@ -13,7 +13,6 @@ from memory_tools.base.errors import InputError
 from memory_tools.base.limits import Format
 from memory_tools.chats.message import readable_messages
 from memory_tools.chats.threads import Threads, Whole
-from memory_tools.forgetting.question import named_by
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, to_record
 
@@ -39,7 +38,7 @@ def export(memories: Memories, threads: Threads, format: Format) -> str:
         "format": NAME,
         "version": VERSION,
         "memories": list(map(_memory_json, facts)),
-        "chats": [_chat_json(chat, memories) for chat in chats],
+        "chats": list(map(_chat_json, chats)),
     } | ({} if choices.is_default else {"preferences": asdict(choices)})
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
@@ -48,13 +47,10 @@ def _memory_json(memory: Memory) -> dict[str, Any]:
     return {"id": memory.id} | {key: part for key, part in to_record(memory).items() if key != "v"}
 
 
-def _chat_json(chat: Whole, memories: Memories) -> dict[str, Any]:
+def _chat_json(chat: Whole) -> dict[str, Any]:
     record, messages = chat
-    waiting = {
-        call.id: named.id if (named := named_by(call.fact, last.calls, memories)) else "*"
-        for last in messages[-1:]
-        for call in last.waiting
-    }
+    calls = {call.id for last in messages[-1:] for call in last.waiting}
+    waiting = {call: what for call, what in record.pending_forget.items() if call in calls}
     optional = {"off_record_since": record.off_record_since, "replaced": record.replaced}
     return {
         "id": record.id,

@@ -5,7 +5,8 @@ records each chat in the store. Later chats search that record, and forgetting c
 of it. The agent's state is a second copy of the chat, so each hook redacts it to match.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, NotRequired
 
@@ -27,7 +28,7 @@ from memory_tools.chats.window import MEMORIES_USED, PROMPT_HASH, turn_start, wi
 from memory_tools.memories.briefing import Briefing, Prompt, render
 from memory_tools.noticing.turn import noticed
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.tools import HAS_MIDDLEWARE, forget_memory, recall_memories, save_memory
+from memory_tools.tools import PAUSES, forget_memory, recall_memories, save_memory
 from memory_tools.user_memory import MEMORY_TOKENS, UserMemory
 
 Request = ModelRequest[Any]
@@ -77,7 +78,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
     def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Take what has been forgotten out of the state, before any other middleware reads it."""
-        memory = self.memory_of(runtime)
+        memory = self._memory_of(runtime)
         memory.finish_interrupted_erasure()
         return _redact(memory, state)
 
@@ -87,7 +88,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         If all fit, all are given. If not, those that matter in every reply are: the pinned, and a
         few on health, family and the like. `memories.best_of` the user's message fills the rest.
         """
-        memory, messages = self.memory_of(runtime), state["messages"]
+        memory, messages = self._memory_of(runtime), state["messages"]
         update, briefing = _redact(memory, state), state.get("memory_briefing")
         if briefing is None or briefing.get("message_id") != memory.source_of(messages).message:
             budget = MEMORY_TOKENS if self.memory_tokens is None else self.memory_tokens
@@ -103,17 +104,14 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
         """Record a call that must not be repeated after a crash, and have `forget_memory` ask."""
-        return handler(self._before_tool(request))
+        with _pause_kept() as pauses:
+            return handler(self._before_tool(request, pauses))
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Record the finished turn and embed it, so that later chats can search it."""
-        memory = self.memory_of(runtime)
+        memory = self._memory_of(runtime)
         memory.record(state["messages"]).embed_last_turn()
         return _redact(memory, state)
-
-    def memory_of(self, runtime: Any) -> UserMemory:
-        """Whose memory this run has. A server overrides it, to go by who is signed in."""
-        return UserMemory.of(runtime)
 
     @staticmethod
     def clear_checkpoints(agent: Any, context: Any) -> list[str]:
@@ -124,9 +122,13 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         threads = UserMemory(agent.store, context).threads
         return threads.clear_host_checkpoints(Checkpoints(agent.checkpointer))
 
+    def _memory_of(self, runtime: Any) -> UserMemory:
+        """Whose memory this run has. Our agent server overrides it, to go by who is signed in."""
+        return UserMemory.of(runtime)
+
     def _with_memories(self, request: Request) -> tuple[Request, dict[str, Any]]:
         """The request as the model gets it, and notes for its reply's metadata."""
-        memory, state = self.memory_of(request.runtime), dict[str, Any](request.state)
+        memory, state = self._memory_of(request.runtime), dict[str, Any](request.state)
         chat = memory.record(state["messages"])
         # The chosen memories are read now, so one that was forgotten a moment ago is left out.
         # Each becomes a line like: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"
@@ -150,16 +152,16 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         """With `notice`, save the facts that the model missed, as tool calls before its reply."""
         response.result[0].response_metadata.update(notes)
         if self.notice:
-            memory, messages = self.memory_of(request.runtime), request.state["messages"]
+            memory, messages = self._memory_of(request.runtime), request.state["messages"]
             response.result[:0] = noticed(memory, request.model, messages, response.result[-1])
         return response
 
-    def _before_tool(self, request: ToolCallRequest) -> ToolCallRequest:
+    def _before_tool(self, request: ToolCallRequest, pauses: list[Exception]) -> ToolCallRequest:
         name, runtime = request.tool_call["name"], request.runtime
         if name not in (save_memory.name, recall_memories.name):  # those are safe to run twice
-            self.memory_of(runtime).record(request.state["messages"])
+            self._memory_of(runtime).record(request.state["messages"])
         if name == forget_memory.name:
-            runtime = replace(runtime, state={**runtime.state, HAS_MIDDLEWARE: True})
+            runtime = replace(runtime, state={**runtime.state, PAUSES: pauses})
         return replace(request, runtime=runtime)
 
     # LangChain wants each hook twice. Stores and embedders block, so these run ours on a thread.
@@ -179,7 +181,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await handler(await off_loop(self._before_tool)(request))
+        with _pause_kept() as pauses:
+            return await handler(await off_loop(self._before_tool)(request, pauses))
 
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await off_loop(self.after_agent)(state, runtime)
@@ -189,3 +192,11 @@ def _redact(memory: UserMemory, state: MemoryState) -> dict[str, Any]:
     """A state update. LangGraph puts each of its messages in place of the one with the same id."""
     changed = memory.chat_of(state["messages"]).redactions(state["messages"])
     return {"messages": changed} if changed else {}
+
+
+@contextmanager
+def _pause_kept() -> Iterator[list[Exception]]:
+    """Other middleware may catch every error of a tool, and with those its `interrupt`."""
+    yield (pauses := list[Exception]())
+    if pauses:
+        raise pauses[0]

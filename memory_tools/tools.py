@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from langchain.tools import ToolRuntime, tool
+from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
 from memory_tools import prompts
@@ -31,8 +32,8 @@ from memory_tools.user_memory import UserMemory
 Outcome = tuple[str, dict[str, Any]]
 """Text for the model, and an artifact for the screen."""
 
-HAS_MIDDLEWARE = "has_memory_middleware"
-"""A key that `MemoryMiddleware` adds to the state which `forget_memory` sees."""
+PAUSES = "memory_pauses"
+"""`MemoryMiddleware` adds a list under this key to the state that `forget_memory` sees."""
 
 
 @also_async
@@ -140,7 +141,7 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
     if asks_off_record(fact):  # "don't remember this": other chats will not see it
         memory.chat_of(messages).go_off_record()
         return prompts.OFF_RECORD, {"off_record": True}
-    if not runtime.state.get(HAS_MIDDLEWARE):
+    if PAUSES not in runtime.state:  # the tool is used on its own, with no middleware
         return _delete_without_asking(memory.memories, fact)
 
     # It names a memory by its exact id or text. Anything else is taken for a subject to look for.
@@ -150,8 +151,11 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
     if not question.found_anything:
         return _nothing_forgotten(memory.memories, fact)
 
-    # The run stops here. After `Command(resume=True)` the tool starts again, and this gives True.
-    answer = interrupt(question.for_the_user())
+    try:  # The run stops here. After `Command(resume=True)` the tool starts again, and gets True.
+        answer = interrupt(question.for_the_user())
+    except GraphInterrupt as pause:  # that is how it stops
+        runtime.state[PAUSES].append(pause)
+        raise
     if isinstance(answer, ForgetPlan):  # the user has seen the plan, and may have changed it
         plan = answer
     elif _is_a_yes(answer):
@@ -207,10 +211,9 @@ def try_to_remember(memories: Memories, fact: str, source: Source, **options: An
         return f"Already known as {id}.", {"known": id}
     hint = "If it makes one of these outdated, save it again with `replaces`:"
     artifact: dict[str, Any] = {"saved": id}
-    if saved.before and saved.before.history != saved.memory.history:
-        artifact["reworded"] = True
-    elif saved.before:  # only its pin or its last day has changed
-        artifact["was"] = [saved.before.pinned, saved.before.expires and str(saved.before.expires)]
+    if before := saved.before:
+        artifact["was"] = [before.pinned, before.expires and str(before.expires)]
+        artifact |= {"reworded": True} if before.history != saved.memory.history else {}
     return f"Saved as {id}." + _listed(hint, saved.neighbours), artifact
 
 

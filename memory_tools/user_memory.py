@@ -20,7 +20,7 @@ from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.window import MEMORIES_USED, turn_start
-from memory_tools.context import Context, owner_of
+from memory_tools.context import ChatContext, owner_of
 from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
@@ -56,8 +56,8 @@ class UserMemory:
         if runtime.store is None:
             raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
         memory, context = UserMemory(runtime.store, runtime.context), runtime.context
-        if isinstance(context, Context) and context.chat_id:
-            memory.thread = context.chat_id
+        if isinstance(context, ChatContext):
+            memory.thread = context.chat
         else:
             thread = ensure_config().get("configurable", {}).get("thread_id")
             memory.thread, memory._is_thread_id = None if thread is None else str(thread), True
@@ -154,8 +154,7 @@ class UserMemory:
         return replace(found, memories=drafts.as_seen(going, found.memories))
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
-        with self.no_erasure_running():  # a call beside this one may be erasing the same
-            return Question.about(fact, call, self.eraser, self.chat_of(messages))
+        return Question.about(fact, call, self.eraser, self.chat_of(messages))
 
     # For our own packages.
 
@@ -181,7 +180,7 @@ class UserMemory:
         chat = Chat(self.store, self.owner, id)
         with chat.lock(wait):
             if id is not None and chat.record().hidden:
-                drafts.clear_away(chat, self.memories)
+                drafts.clear_away(self.store, chat, self.memories)
             yield chat
 
     def tidy(self) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware
+from langchain.agents.middleware import SummarizationMiddleware, wrap_tool_call
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import tool
 from langchain_core.embeddings import DeterministicFakeEmbedding
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base.batch import AsyncBatchedBaseStore
@@ -22,7 +22,7 @@ from langgraph.types import Command
 
 from helpers import ROOT, facts, on_disk, texts
 from listings import excerpts_in
-from memory_tools import Assistant, Context, MemoryMiddleware, SettingsError
+from memory_tools import Assistant, Context, MemoryMiddleware, SettingsError, UserMemory
 from memory_tools.testing import ScriptedModel, call
 
 EXAMPLE = runpy.run_path(str(ROOT / "examples" / "travel_agent.py"))
@@ -277,3 +277,32 @@ def test_what_was_only_said_in_a_hosts_thread_can_be_forgotten(say, model):
     say(YES, "b")
     say("What else?", "a")
     assert "I like trains." in model.requests[-1].text and "speeding" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("meanwhile", ["forgotten", "reworded"])
+def test_a_yes_is_to_the_memory_that_was_shown(agent, say, meanwhile):
+    memory = UserMemory(agent.store, ANNA)
+    dog, _ = map(memory.memories.save, ["Has a dog Rex", "Dog Rex has diabetes"])
+    say("Forget my dog.", "a", call("forget_memory", fact=dog.fact))
+    if meanwhile == "forgotten":
+        memory.memories.delete([dog.id])
+    else:
+        memory.memories.save("Has a poodle", replaces=dog.id)
+    say(YES, "a")
+    assert stored(agent) == ["Dog Rex has diabetes"]
+
+
+@pytest.mark.parametrize("yes", [True, False])
+def test_middleware_that_catches_every_error_of_a_tool_can_be_mounted_inside(model, yes):
+    @wrap_tool_call
+    def forgiving(request, handler):
+        try:
+            return handler(request)
+        except Exception as error:
+            return ToolMessage(f"Failed: {error}", tool_call_id=request.tool_call["id"])
+
+    with Assistant.open(model=model, embeddings="none", middleware=[forgiving]) as assistant:
+        anna = assistant.user("anna")
+        model.script = [call("forget_memory", fact=anna.memories.save("Has a cat").id)]
+        reply = anna.confirm(anna.ask("Forget my pet.").thread, yes)
+        assert reply.forgot.erased_anything == yes == (anna.memories.all() == [])

@@ -30,6 +30,7 @@ from memory_tools.chats import window
 from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.message import Stored, readable_messages
 from memory_tools.chats.record import title_from
+from memory_tools.context import ChatContext
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.user_memory import UserMemory
@@ -92,18 +93,24 @@ class Conversation:
         """Run the calls that wait again. They ask again, and this time get their answer."""
         if not isinstance(approve, bool | ForgetPlan):
             raise InputError(f"The answer is {approve!r:.40}. Pass True, False or a plan.")
+        if approve:  # now, while a refusal still leaves the question open
+            self._memory.eraser.wait_for_writers(but_in=thread)
         with self._locked(thread) as (chat, lock):
             if not (asked := self._memory.pending_forget(thread)):
                 raise NotFoundError("This chat is not waiting for an answer. Send a new message.")
             plan = asked if approve is True else approve or ForgetPlan(())
-            if plan.erases_anything:  # now, while a refusal still leaves the question open
-                self._memory.eraser.wait_for_writers(but_in=thread)
-            waiting = {call.id for call in chat.messages(last=1)[-1].waiting}
-            chat.update(stale_checkpoint=True)
-            history = self._history(chat)
-            asking = next(m for m in reversed(history) if window.calls_of(m))
-            calls = [Send("tools", [c]) for c in window.calls_of(asking) if c["id"] in waiting]
-            return self._start(chat, lock, Command(update={"messages": history}, goto=calls), plan)
+            if plan.ids and plan.ids.isdisjoint(asked.ids) and not asked.request.descriptions:
+                raise InputError("That plan is for something else. Pass it to `forget`.")
+            return self._start(chat, lock, self._waiting_calls(chat), plan)
+
+    def _waiting_calls(self, chat: Chat) -> Command[Any]:
+        """The input that starts the agent at the tool calls which wait for an answer."""
+        waiting = {call.id for call in chat.messages(last=1)[-1].waiting}
+        chat.update(stale_checkpoint=True)
+        history = self._history(chat)
+        asking = next(message for message in reversed(history) if window.calls_of(message))
+        calls = [Send("tools", [call]) for call in window.calls_of(asking) if call["id"] in waiting]
+        return Command(update={"messages": history}, goto=calls)
 
     @contextmanager
     def _locked(self, thread: str | None) -> Iterator[tuple[Chat, ExitStack]]:
@@ -150,71 +157,67 @@ class Conversation:
         replacing: Numbered | None = None,
     ) -> Turn:
         """`given` is the agent's input, and `answer` the plan for its calls that ask to forget."""
-        held = lock.pop_all()
-        # A turn that erases starts with the text in its state, so that state never reaches a disk.
-        checkpoints = Checkpoints(InMemorySaver()) if answer else self._checkpoints
+        held, last_turn = lock.pop_all(), Numbered()
 
         def work(turn: Turn) -> Reply:
             with held:
-                try:
-                    self._run(chat, turn, checkpoints, given, answer)
-                finally:
-                    self._end(chat, checkpoints, replacing or {})
-                messages = list(chat.last_turn().values())
-            return self._reply(chat, messages)
+                self._run(chat, turn, given, answer, replacing or {})
+                waits = replacing and chat.messages(last=1)[-1].waiting
+                if waits and not self._memory.pending_forget(chat.id):  # it went with the old text
+                    self._run(chat, turn, self._waiting_calls(chat), ForgetPlan(()), {})
+                last_turn.update(chat.last_turn())
+            return self._reply(chat, list(last_turn.values()))
 
         def afterwards() -> None:
-            chat.embed_last_turn()
+            chat.embed(last_turn)
             self._memory.store.retry_pending_scrub()
 
         self._running.add(turn := Turn(chat.id, self._memory.memories, work, afterwards))
         return turn
 
     def _run(
-        self,
-        chat: Chat,
-        turn: Turn,
-        checkpoints: Checkpoints,
-        given: Any,
-        answer: ForgetPlan | None,
+        self, chat: Chat, turn: Turn, given: Any, answer: ForgetPlan | None, replacing: Numbered
     ) -> None:
         """Our assistant is a host like any other: the middleware does the rest."""
-        agent = self._agent().copy({"store": self._memory.store, "checkpointer": checkpoints.saver})
-        context = replace(self._memory.owner, chat_id=chat.id)
-        asked = turn.run_agent(agent, given, chat.checkpoint, context)
-        if asked and answer:
-            answers = {question.id: _answer_to(question, answer) for question in asked}
-            asked = turn.run_agent(agent, Command(resume=answers), chat.checkpoint, context)
-        if asked and not chat.last_turn().popitem()[1].waiting:
-            raise SettingsError(
-                "A tool or middleware called interrupt(), which Assistant cannot resume. Remove "
-                "it, or mount MemoryMiddleware on an agent of your own."
-            )
-        if turn.kept_text:
-            chat.append_new(checkpoints.read(chat.checkpoint))
-            chat.append([Stored.new("assistant", turn.kept_text, stopped=True)])
-
-    def _end(self, chat: Chat, checkpoints: Checkpoints, replacing: Numbered) -> None:
-        """Store what the last step wrote, however it ended, and leave one short checkpoint."""
+        # A turn that erases starts with the text in its state, so that state never reaches a disk.
+        checkpoints = Checkpoints(InMemorySaver()) if answer else self._checkpoints
+        storage = {"store": self._memory.store, "checkpointer": checkpoints.saver}
+        context = ChatContext(self._memory.owner.user_id, self._memory.owner.tenant_id, chat.id)
         try:
-            number, last = chat.last_turn().popitem()
-            if not last.ends_a_reply or number in replacing:
-                chat.append_new(checkpoints.read(chat.checkpoint))
-                number, last = chat.last_turn().popitem()
-            answered = last.ends_a_reply and number not in replacing
-            if replacing and (answered or (last.waiting and number not in replacing)):
+            agent = self._agent().copy(storage)
+            asked = turn.run_agent(agent, given, chat.checkpoint, context)
+            if asked and answer:
+                answers = {question.id: _answer_to(question, answer) for question in asked}
+                asked = turn.run_agent(agent, Command(resume=answers), chat.checkpoint, context)
+            if asked and not _last_of(chat).waiting:
+                raise SettingsError(
+                    "A tool or middleware called interrupt(), which Assistant cannot resume. "
+                    "Remove it, or mount MemoryMiddleware on an agent of your own."
+                )
+        finally:
+            try:
+                self._end(chat, checkpoints, replacing, turn.kept_text)
+            except StorageError:  # we may have lost the lock, and hold what was since forgotten
+                with suppress(StorageError):
+                    checkpoints.delete(chat.checkpoint)
+                raise
+
+    def _end(self, chat: Chat, checkpoints: Checkpoints, replacing: Numbered, kept: str) -> None:
+        """Store what the last step wrote, however it ended, and leave one short checkpoint."""
+        if not (last := _last_of(chat)).ends_a_reply or last in replacing.values():
+            chat.append_new(checkpoints.read(chat.checkpoint))
+        if kept:
+            chat.append([Stored.new("assistant", kept, stopped=True)])
+        last = _last_of(chat)
+        if replacing:
+            if last not in replacing.values() and (last.ends_a_reply or last.waiting):
                 chat.accept_draft(replacing, title=_title_after(chat, replacing))
-            if replacing:
-                drafts.clear_away(chat, self._memory.memories)
-            if answered and not last.stopped:
-                checkpoints.compact(chat.checkpoint, partial(self._kept, chat.record().revision))
-            else:  # a question may wait for weeks, and needs no checkpoint to be answered
-                checkpoints.delete(chat.checkpoint)
-            chat.update(stale_checkpoint=False)
-        except StorageError:  # we may have lost the lock, and hold what was since forgotten
-            with suppress(StorageError):
-                checkpoints.delete(chat.checkpoint)
-            raise
+            drafts.clear_away(self._memory.store, chat, self._memory.memories)
+        elif last.ends_a_reply and not last.stopped:
+            checkpoints.compact(chat.checkpoint, partial(self._kept, chat.record().revision))
+        else:  # a question may wait for weeks, and needs no checkpoint to be answered
+            checkpoints.delete(chat.checkpoint)
+        chat.write(replace(chat.record(), stale_checkpoint=False))
 
     def _kept(self, revision: int, messages: list[AnyMessage]) -> list[AnyMessage]:
         messages = list(map(window.plain, window.recent(messages, self._history_tokens)))
@@ -235,6 +238,10 @@ class Conversation:
             forgot=last.forgot,
             off_record=last.off_record,
         )
+
+
+def _last_of(chat: Chat) -> Stored:
+    return chat.last_turn().popitem()[1]
 
 
 def _turn_of(chat: Chat, message: str | None) -> Numbered:

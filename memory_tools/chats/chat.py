@@ -23,7 +23,6 @@ from memory_tools.chats import window
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import (
     MESSAGES,
-    TO_THE_END,
     ThreadRecord,
     message_from,
     place_of,
@@ -37,6 +36,7 @@ log = logging.getLogger(__name__)
 
 Numbered = dict[int, Stored]
 
+_TO_THE_END = 2**31
 _LOOKED_BACK, _COUNTED_AT_ONCE = 10, 200
 
 
@@ -178,22 +178,27 @@ class Chat:
 
     def begin_draft(self, messages: Sequence[Stored], **changes: Any) -> None:
         """Hide these, and all that is appended after them."""
-        self.append(messages, hidden=[self.record().length, TO_THE_END], **changes)
+        record = self.record()
+        before = {name: getattr(record, name) for name in ("off_record_since", "pending_forget")}
+        changes |= {"before_draft": before | {"at": clock.now().isoformat()}}
+        self.append(messages, hidden=[record.length, _TO_THE_END], **changes)
 
     def accept_draft(self, old: Numbered, **changes: Any) -> None:
         """Show the draft, and hide the `old` messages before it."""
         record = self.record()
         replaced = [*record.replaced, *(message.id for message in old.values())]
-        hidden = [min(old), record.hidden[0]]
-        self.update(hidden=hidden, replaced=replaced, updated_at=clock.now(), **changes)
+        changes |= {"hidden": [min(old), record.hidden[0]], "before_draft": {}}
+        self.update(replaced=replaced, updated_at=clock.now(), **changes)
 
     def delete_hidden(self) -> None:
         with self.index.lock():
             record = self.record()
             self.index.delete(self.keys(filter(record.hides, range(record.length))))
-            length = record.hidden[0] if record.has_draft else record.length
+            length = record.hidden[0] if record.hides(record.length - 1) else record.length
             redacted = {id: n for id, n in record.redacted.items() if not record.hides(n)}
-            record = replace(record, length=length, redacted=redacted, hidden=[], undo=[])
+            back = {name: value for name, value in record.before_draft.items() if name != "at"}
+            record = replace(record, length=length, redacted=redacted, **back)
+            record = replace(record, hidden=[], before_draft={}, undo=[])
             self._store.locked_chats.get(self._name, {}).clear()
             self.write(replace(record, revision=record.revision + 1))
 
@@ -215,7 +220,9 @@ class Chat:
             log_failure(log, "A chat's messages were not embedded", error)
 
     def write(self, record: ThreadRecord, messages: Numbered | None = None) -> ThreadRecord:
-        """Store the record and then these, inside `index.lock()`."""
+        """Store the record and then these, inside `index.lock()`. For the record alone, the chat's
+        own lock will do.
+        """
         if messages:  # so they are ahead of any copy in format 1, which must not replace them
             record = replace(record, revision=record.revision + 1, v=FORMAT)
         self.index.write(puts := self.puts(record, messages or {}))

@@ -93,6 +93,11 @@ class Stored:
     def waiting(self) -> list[Call]:
         return [call for call in self.calls if call.is_waiting]
 
+    @property
+    def texts(self) -> list[str]:
+        arguments = (str(value) for call in self.calls for value in call.args.values())
+        return [self.text, *arguments, *(call.result.text for call in self.calls if call.result)]
+
     def closed(self, receipt: dict[str, Any] | None = None) -> Self:
         return replace(self, calls=tuple(call.closed(receipt) for call in self.calls))
 

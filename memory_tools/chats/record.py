@@ -17,7 +17,6 @@ from memory_tools.search.fusion import CHATS
 from memory_tools.search.index import Kind
 from memory_tools.store.store import FORMAT, readable
 
-TO_THE_END = 2**31
 _TITLE_LENGTH = 48
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
@@ -36,8 +35,12 @@ class ThreadRecord(Thread):
     """Its messages have keys from "id:0" up to this. It is written first, so none is missed."""
     revision: int = 0
     """Goes up with each change to its messages."""
+    pending_forget: dict[str, str] = field(default_factory=dict)
+    """What the latest calls to forget asked about: by call, a memory's id or "*" for a subject."""
     hidden: list[int] = field(default_factory=list)
     """A range of numbers that are no part of the chat: a draft, or what a draft has replaced."""
+    before_draft: dict[str, Any] = field(default_factory=dict)
+    """When the draft began, as "at", and the fields that go back if it comes to nothing."""
     undo: list[str] = field(default_factory=list)
     """The ids of the memories that go with the replaced message."""
     replaced: list[str] = field(default_factory=list)
@@ -59,7 +62,7 @@ class ThreadRecord(Thread):
 
     @property
     def has_draft(self) -> bool:
-        return TO_THE_END in self.hidden
+        return bool(self.before_draft)
 
     def hides(self, number: int) -> bool:
         return bool(self.hidden) and number in range(*self.hidden)
@@ -84,7 +87,6 @@ class ThreadRecord(Thread):
             if value["v"] == 1 and "indexed" in value:
                 value |= {"length": value.pop("indexed"), "old_checkpoint": value.pop("checkpoint")}
                 del value["owner"], value["unsettled"]
-            value.pop("pending_forget", None)  # the last message says the same
             return cls(item.key, redacted=value.pop("edited", {}), **value)
         except _MALFORMED:
             at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -94,9 +94,8 @@ class Threads:
         """Delete a chat. The memories that were learned in it stay."""
         chat = self.chat(thread)
         chat.record()
-        with chat.lock():
-            erased = self._remove_one(chat)
-        self._store.scrub(erased)
+        with chat.lock(), self._store.scrubbed_after(erased := list[str]()):
+            erased += self._remove_one(chat)
 
     def idle(self, idle_for: timedelta) -> list[Thread]:
         """The chats that `prune` would delete."""
@@ -109,15 +108,14 @@ class Threads:
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
-        pruned, erased = [], []
-        for listed in self.idle(idle_for):
-            chat = self.chat(listed.id)
-            with suppress(BusyError, NotFoundError), chat.lock(wait=0):
-                if chat.record().updated_at == listed.updated_at:
-                    erased += self._remove_one(chat)
-                    pruned.append(listed)
-        if pruned:
-            self._store.scrub(erased)
+        idle, pruned, erased = self.idle(idle_for), [], list[str]()
+        with self._store.scrubbed_after(erased) if idle else nullcontext():
+            for listed in idle:
+                chat = self.chat(listed.id)
+                with suppress(BusyError, NotFoundError), chat.lock(wait=0):
+                    if chat.record().updated_at == listed.updated_at:
+                        erased += self._remove_one(chat)
+                        pruned.append(listed)
         return pruned
 
     def tidy(self) -> None:

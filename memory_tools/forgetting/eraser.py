@@ -16,7 +16,7 @@ from memory_tools.base.errors import BusyError, NotFoundError, StorageError, Unc
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats.message import Message
-from memory_tools.chats.record import TO_THE_END, ThreadRecord
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.window import MEMORY_TOOLS
 from memory_tools.context import Context
@@ -193,13 +193,8 @@ class Eraser:
         for kind in ("preferences", "imports", "account") if erasure.everything else ():
             for item in self._store.items(self._store.namespace(self._owner, kind)):
                 self._store.delete(item.namespace, item.key)
-        try:
-            self._store.scrub(erased)
-        except UncleanError:
+        with self._store.scrubbed_after(erased):
             pending.delete(self._store, self._owner)
-            raise
-        pending.delete(self._store, self._owner)
-        self._store.scrub(erased=())  # that record had the user's id
         log.info("Erased %s", erasure.receipt)
 
     def _erase_in(self, record: ThreadRecord, erasure: Erasure) -> None:
@@ -208,7 +203,7 @@ class Eraser:
             title = passages.cut_title(record, next(iter(chat.messages()), None), ids)
             chat.rewrite(lambda message: passages.cut(message, ids), title=title)
         if end := erasure.cut_back.get(record.id):
-            chat.update(hidden=[end[0], TO_THE_END], updated_at=datetime.fromisoformat(end[1]))
+            chat.update(hidden=[end[0], record.length], updated_at=datetime.fromisoformat(end[1]))
             chat.delete_hidden()
         if record.id in erasure.receipt.host_threads:
             chat.update(stale_host=True)

@@ -49,8 +49,7 @@ def lock(store: Store, owner: Context, wait: float = WAIT) -> AbstractContextMan
 
 
 def save(store: Store, erasure: Erasure) -> None:
-    owner = {"user_id": erasure.owner.user_id, "tenant_id": erasure.owner.tenant_id}
-    value = {"v": FORMAT, **asdict(erasure), "owner": owner}
+    value = {"v": FORMAT, **asdict(erasure)}
     value["preferences"] = value.pop("everything")
     store.put(_NAMESPACE, _key(erasure.owner), value, index=False)
 

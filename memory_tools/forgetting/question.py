@@ -1,12 +1,12 @@
 """The question before forgetting. Nothing is forgotten on a model's word alone.
 
-An open question is a call of `forget_memory`, with no result, in a chat's last message. So it needs
-no checkpoint and no record of its own, and survives a restart, an export and an upgrade.
+An open question is a call of `forget_memory`, with no result, in a chat's last message. The chat's
+record says what it asked about. So it needs no checkpoint, and survives a restart and an export.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memory_tools.base.errors import InputError
@@ -16,6 +16,8 @@ from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, fingerprint
+
+_SUBJECT = "*"
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,26 @@ class Question:
     plan: ForgetPlan | None = None
     """For a subject. Planning is slow, so for a memory it waits until the answer is yes."""
     is_settled: bool = False
-    """True if an erasure has removed it since the call was made."""
+    """True if it has been asked, and what it asked about has gone since."""
 
     @classmethod
     def about(cls, fact: str, call: str, eraser: Eraser, chat: Chat) -> "Question":
+        """When the call runs again for its answer, it means what it meant when it asked."""
         calls = [made for message in chat.last_turn().values() for made in message.calls]
-        if memory := named_by(fact, calls, eraser.memories):
-            return cls(call, memory)
-        if plan := _plan(eraser, [], [fact]):
-            return cls(call, plan=plan)
-        return cls(call, is_settled=any(c.id == call and c.is_erased for c in calls))
+        asked = record.pending_forget.get(call) if (record := chat.find()) else None
+        meant = asked or _named_by(fact, calls, eraser.memories) or _SUBJECT
+        if meant == _SUBJECT:
+            question = cls(call, plan=_plan(eraser, [], [fact]))
+        else:
+            question = cls(call, next(iter(eraser.memories.get_many([meant])), None))
+        if not question.found_anything:
+            return cls(call, is_settled=bool(asked))
+        if record and not asked:
+            with chat.index.lock():  # the calls of one message run at the same time
+                record, ids = chat.record(), {made.id for made in calls}
+                beside = {id: what for id, what in record.pending_forget.items() if id in ids}
+                chat.write(replace(record, pending_forget=beside | {call: meant}))
+        return question
 
     @property
     def found_anything(self) -> bool:
@@ -61,20 +73,22 @@ class Question:
 
 def open_plan(eraser: Eraser, chat: Chat) -> ForgetPlan | None:
     """One plan for all the calls that wait in a chat."""
-    for last in chat.messages(last=1)[-1:]:
-        named = {c.fact: named_by(c.fact, last.calls, eraser.memories) for c in last.waiting}
-        ids = [memory.id for memory in named.values() if memory]
-        return _plan(eraser, ids, [fact for fact, memory in named.items() if not memory])
-    return None
+    asked = chat.record().pending_forget
+    waiting = (
+        [call for last in chat.messages(last=1)[-1:] for call in last.waiting] if asked else []
+    )
+    named = eraser.memories.get_many(asked[call.id] for call in waiting if call.id in asked)
+    subjects = [call.fact for call in waiting if asked.get(call.id) == _SUBJECT]
+    return _plan(eraser, [memory.id for memory in named], subjects)
 
 
-def named_by(fact: str, beside: Sequence[Call], memories: Memories) -> Memory | None:
-    """The memory with that id or text, or that a call `beside` this one is giving that text."""
+def _named_by(fact: str, beside: Sequence[Call], memories: Memories) -> str | None:
+    """The id of the memory with that id or text, or that a call `beside` is giving that text."""
     saves = (c for c in beside if c.name == "save_memory" and not c.result)
     same = (c for c in saves if fingerprint(c.fact) == fingerprint(fact))
     with suppress(InputError):  # then the tool's result tells the model what is wrong
         wanted = [*(str(c.args["replaces"]) for c in same if c.args.get("replaces")), fact]
-        return next(filter(None, map(memories.find, wanted)), None)
+        return next((memory.id for memory in map(memories.find, wanted) if memory), None)
     return None
 
 

@@ -1,9 +1,8 @@
 """What a person, an import or an erasure does to memories, built from `Memories`' own writes."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 
 from langgraph.store.base import Item, PutOp
 
@@ -23,6 +22,7 @@ from memory_tools.memories.memory import (
 )
 from memory_tools.memories.revisions import (
     merged,
+    parted,
     repeated_by,
     with_wording,
     without_message,
@@ -87,30 +87,28 @@ class EditableMemories(Memories):
     def undo(self, id: str, message: str) -> Memory | None:
         """Take back what the user's message with this id did: delete it, or drop its wording."""
 
-        def undone(memory: Memory) -> Memory | None:
+        with self.index.lock():
+            memory = self.get(id)
             if not memory.source.is_message(message):
                 raise ConflictError("That memory has changed since. Edit it on the Memories page.")
-            return self._without(memory, message)
+            return self._take_back(memory, memory, message)
 
-        return self.revise(id, undone)
+    def withdraw(self, message: str, ids: Collection[str], heir: str) -> None:
+        """Undo what a replaced message did to these. What its `heir` has said again stays."""
+        with self.index.lock():
+            for stored in self.get_many(ids):
+                again = [source for source in stored.repeats if source.is_message(heir)]
+                inherited = again and stored.source.is_message(message)
+                memory = replace(stored, source=again[0]) if inherited else stored
+                self._take_back(stored, memory, message)
 
-    def withdraw(self, message: str, ids: Collection[str] | None, heir: str | None = None) -> None:
-        """Undo what a message that is being deleted did to these memories, or to any.
-
-        A wording that the message `heir` has said again stays, as that one's.
-        """
-
-        def withdrawn(memory: Memory) -> Memory | None:
-            again = [source for source in memory.repeats if heir and source.message == heir]
-            if again and memory.source.is_message(message):
-                memory = replace(memory, source=again[0])
-            return self._without(memory, message)
-
-        for memory in self.all(include_expired=True) if ids is None else self.get_many(ids):
-            sources = [*(wording.source for wording in wordings(memory)), *memory.repeats]
-            if any(source.is_message(message) for source in sources):
-                with suppress(NotFoundError):
-                    self.revise(memory.id, withdrawn)
+    def withdraw_since(self, message: str, since: datetime) -> None:
+        """Undo what an attempt to answer this message has done to any memory."""
+        with self.index.lock():
+            for memory in self.all(include_expired=True):
+                sources = [*(wording.source for wording in wordings(memory)), *memory.repeats]
+                if any(source.is_message(message) for source in sources):
+                    self._take_back(memory, memory, message, since)
 
     def learned_in(self, thread: str) -> list[Memory]:
         """The memories that came from this chat, in their current wording or an earlier one."""
@@ -172,15 +170,22 @@ class EditableMemories(Memories):
                 raise InputError("Another memory says that already. Merge them, or word it apart.")
             return self._put(merged(memory, twin), before, absorbs=twin)
 
-    def _without(self, memory: Memory, message: str) -> Memory | None:
-        """If that message's wording took in another memory, the two are parted again first."""
-        less = without_message(memory, message)
-        if memory.absorbed and not (less and less.absorbed):
-            holder = self._fingerprints.find(memory.fact).get(memory.fact, memory)
-            if holder.id == memory.id:  # or that was done just before a crash
-                twin = replace(memory, id="", source=memory.absorbed, history=(), absorbed=None)
-                self._add([(replace(twin, repeats=()), None)])
-        return less
+    def _take_back(
+        self, stored: Memory, memory: Memory, message: str, since: datetime | None = None
+    ) -> Memory | None:
+        """Write `memory`, less that message's wordings, in place of `stored`. Hold the lock."""
+        less = without_message(memory, message, since)
+        if memory.absorbed and not (less and less.absorbed):  # such a wording had merged two
+            own, twin = parted(memory, memory.absorbed)
+            self._put(twin, None)
+            less = without_message(own, message, since)
+        if less is None:
+            self._delete([stored])
+            return None
+        other = less.fact != stored.fact and self._fingerprints.find(less.fact).get(less.fact)
+        if other and other.id != less.id:  # it has gone back to what another says by now
+            return self._put(merged(less, other), stored, absorbs=other)
+        return self._put(less, stored)
 
     def _add(self, new: Sequence[tuple[Memory, Item | None]]) -> list[Memory]:
         """Each keeps the id that it comes with, if that is free, and its record's other keys."""

@@ -57,6 +57,18 @@ class Wording:
 
 
 @dataclass(frozen=True)
+class Absorbed:
+    """What it takes to part two memories that were merged. It has no text."""
+
+    id: str
+    source: Source
+    times: tuple[str, ...]
+    """When the absorbed one got each of its wordings."""
+    pinned: bool
+    other_pinned: bool
+
+
+@dataclass(frozen=True)
 class Memory:
     id: str
     fact: str
@@ -71,8 +83,8 @@ class Memory:
     """The last day on which it holds or, as a datetime, the moment at which it stops."""
     repeats: tuple[Source, ...] = field(default=(), compare=False, repr=False)
     """The last few that have said its current wording again."""
-    absorbed: Source | None = field(default=None, compare=False, repr=False)
-    """That of another memory, with the same words, which was merged into this one."""
+    absorbed: Absorbed | None = field(default=None, compare=False, repr=False)
+    """Another memory with the same words, which was merged into this one."""
     filed: Filing | None = field(default=None, compare=False, repr=False)
     """Where the embedder put it, if one has seen it."""
 
@@ -206,7 +218,7 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
         pinned=record["pinned"],
         expires=now.expires,
         repeats=tuple(Source(**source) for source in record.get("repeats", ())),
-        absorbed=Source(**record["absorbed"]) if record.get("absorbed") else None,
+        absorbed=_absorbed(record["absorbed"]) if record.get("absorbed") else None,
         filed=_filing(record),
     )
 
@@ -284,6 +296,11 @@ def _wording_record(wording: Wording) -> dict[str, Any]:
         "source": asdict(wording.source),
         "expires": wording.expires.isoformat() if wording.expires else None,
     }
+
+
+def _absorbed(value: dict[str, Any]) -> Absorbed:
+    source, times = Source(**value["source"]), tuple(value["times"])
+    return Absorbed(value["id"], source, times, value["pinned"], value["other_pinned"])
 
 
 def _wording(record: dict[str, Any]) -> Wording:

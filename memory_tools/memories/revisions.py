@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memory_tools.memories.memory import Memory, Source, Wording, fingerprint, wordings
+from memory_tools.memories.memory import Absorbed, Memory, Source, Wording, fingerprint, wordings
 
 _MOST_REPEATS = 3
 
@@ -29,7 +29,19 @@ def merged(memory: Memory, twin: Memory) -> Memory:
     later = twin.expires and max(memory.expires or twin.expires, twin.expires, key=str)
     ends = memory.expires if twin.expired else later
     both = replace(memory, history=history, pinned=memory.pinned or twin.pinned, expires=ends)
-    return replace(repeated_by(both, twin.source), absorbed=twin.source)
+    times = tuple(wording.at.isoformat() for wording in wordings(twin))
+    absorbed = Absorbed(twin.id, twin.source, times, twin.pinned, memory.pinned)
+    return replace(repeated_by(both, twin.source), absorbed=absorbed)
+
+
+def parted(memory: Memory, absorbed: Absorbed) -> tuple[Memory, Memory]:
+    """The two that were `merged`: this one, and its twin."""
+    theirs = tuple(old for old in memory.history if old.at.isoformat() in absorbed.times)
+    first, last = (datetime.fromisoformat(absorbed.times[at]) for at in (0, -1))
+    twin = Memory(absorbed.id, memory.fact, first, last, absorbed.source, theirs, absorbed.pinned)
+    ours = tuple(old for old in memory.history if old not in theirs)
+    own = replace(memory, history=ours, pinned=absorbed.other_pinned, absorbed=None)
+    return own, replace(twin, expires=memory.expires)
 
 
 def with_only(memory: Memory, kept: Sequence[Wording]) -> Memory | None:
@@ -42,8 +54,11 @@ def with_only(memory: Memory, kept: Sequence[Wording]) -> Memory | None:
     return replace(current, source=last.source, history=tuple(history))
 
 
-def without_message(memory: Memory, message: str) -> Memory | None:
-    """As it would be had the user's message with this id never been sent."""
+def without_message(memory: Memory, message: str, since: datetime | None = None) -> Memory | None:
+    """As it would be had the user's message with this id never been answered, or not `since`."""
+
+    def stays(wording: Wording) -> bool:
+        return not wording.source.is_message(message) or bool(since and wording.at < since)
+
     repeats = tuple(source for source in memory.repeats if not source.is_message(message))
-    kept = [wording for wording in wordings(memory) if not wording.source.is_message(message)]
-    return with_only(replace(memory, repeats=repeats), kept)
+    return with_only(replace(memory, repeats=repeats), list(filter(stays, wordings(memory))))

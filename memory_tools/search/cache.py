@@ -128,7 +128,10 @@ class Cache(Generic[T]):
 
     def kept(self) -> Snapshot[T] | None:
         """The last snapshot, however small, with what the journal says has changed since."""
-        return self._caught_up(self._read_journal()["entries"])
+        entries = self._read_journal()["entries"]
+        with _guard:
+            seen, snapshot = snapshots.get(self._namespace, (None, None))
+        return snapshot if entries and seen == entries[-1][0] else self._caught_up(entries)
 
     def refresh(self) -> None:
         """After an erasure, since erased text should not wait in memory for the next read."""

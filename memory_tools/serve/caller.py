@@ -17,7 +17,7 @@ settings = load_settings()
 class CallersMemory(MemoryMiddleware):
     """Gives each run the memory of the authenticated caller, whatever its context says."""
 
-    def memory_of(self, runtime: Any) -> UserMemory:
+    def _memory_of(self, runtime: Any) -> UserMemory:
         return UserMemory.of(_as_caller(runtime))
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:

@@ -69,6 +69,7 @@ class Store(BaseStore):
         self.locked_chats: dict[Namespace, dict[tuple[Namespace, str], Item | None]] = {}
         """For each chat whose lock we hold, those of its records that have been read."""
         self._lock_folder = lock_folder
+        self._scrubbing: set[str] = set()
 
     @staticmethod
     def of(store: BaseStore) -> "Store":
@@ -140,25 +141,32 @@ class Store(BaseStore):
         """Remove what vectors a put with `index=False` has left, and say whether none remains."""
         return not self.has_index or getattr(self.inner, "put_drops_vector", False)
 
-    def scrub(self, erased: Collection[str] | None = None) -> None:
-        """Clear deleted text out of the files. `erased` are those texts, if they are known.
+    @contextmanager
+    def scrubbed_after(self, erased: Collection[str] | None) -> Iterator[None]:
+        """Clear what the block deletes out of the files. `erased` are those texts, if known.
 
-        If it cannot be done now, that is noted for `retry_pending_scrub`.
+        That is noted first, for `retry_pending_scrub` to do after a failure or a crash.
         """
-        try:
-            self._scrub(erased, _WAIT_FOR_READERS)
-        except StorageError as error:
-            self.put(_PENDING_SCRUBS, secrets.token_hex(8), {"v": FORMAT}, index=False)
-            raise UncleanError(
-                "It is deleted, but its words may still be in the files. They will be cleared as "
-                f"soon as that is possible. {error}"
-            ) from error
+        with ExitStack() as ending:
+            self._scrubbing.add(note := secrets.token_hex(8))
+            ending.callback(self._scrubbing.discard, note)
+            self.put(_PENDING_SCRUBS, note, {"v": FORMAT}, index=False)
+            yield
+            try:
+                self._scrub(erased, _WAIT_FOR_READERS)
+            except StorageError as error:
+                raise UncleanError(
+                    "It is deleted, but its words may still be in the files. They will be cleared "
+                    f"as soon as that is possible. {error}"
+                ) from error
+            self.delete(_PENDING_SCRUBS, note)
         self.retry_pending_scrub()
 
     def retry_pending_scrub(self) -> None:
         """Try once. Nobody is kept waiting, or troubled by a failure."""
         try:
-            if self.checkpoints and (pending := self.items(_PENDING_SCRUBS)):
+            noted = self.items(_PENDING_SCRUBS) if self.checkpoints else []
+            if pending := [item for item in noted if item.key not in self._scrubbing]:
                 self._scrub(None, wait=0)
                 self.put_many(PutOp(_PENDING_SCRUBS, item.key, None) for item in pending)
         except StorageError as error:

@@ -122,6 +122,7 @@ class Chat(BaseModel):
     title: Name
     created_at: Time
     updated_at: Time
+    pending_forget: dict[Name, Name]
     replaced: list[Name] = []
     off_record_since: Time | None = None
     messages: list[Message]
@@ -185,6 +186,7 @@ def _chat(chat: Chat) -> PackedChat:
     record = ThreadRecord(chat.id, chat.title, chat.created_at, chat.updated_at)
     since = chat.off_record_since.isoformat() if chat.off_record_since else None
     record = replace(record, off_record_since=since, replaced=chat.replaced)
+    record = replace(record, pending_forget=chat.pending_forget)
     return PackedChat.of(record, map(_stored, chat.messages))
 
 

@@ -118,6 +118,7 @@ class Importer:
             ours.append(
                 _lacking(theirs, ours),
                 updated_at=max(record.updated_at, theirs.thread.updated_at),
+                pending_forget=theirs.thread.pending_forget,
                 off_record_since=record.off_record_since or theirs.thread.off_record_since,
             )
 

@@ -140,15 +140,19 @@ class PastImports:
 
 
 def _is_as_imported(memory: Memory, record: Record) -> bool:
-    return memory.updated_at.isoformat() == record["memories"][memory.id] and not memory.repeats
+    # The release that noted no "known" noted no `repeats` either. A list seldom brings a pin.
+    pinned_by_hand = "known" not in record and memory.pinned and memory.source.kind == "import"
+    vouched_for = memory.repeats or pinned_by_hand
+    return memory.updated_at.isoformat() == record["memories"][memory.id] and not vouched_for
 
 
 def _chat_is_as_imported(chat: ThreadRecord, entry: list[Any], at: str) -> bool:
-    """One that has been written in, edited or renamed since stays whole."""
+    """One that has been written in, edited or renamed since, or is in a turn, stays whole."""
     _, length, *its_own_time = entry
     latest = max(map(datetime.fromisoformat, [at, *its_own_time]))
     renamed = chat.renamed_at and chat.renamed_at > at
-    return chat.length <= length and chat.updated_at <= latest and not renamed
+    changed = chat.length > length or chat.updated_at > latest or renamed
+    return not (changed or chat.stale_checkpoint)
 
 
 def _some(values: Record, keys: set[str]) -> Record:

@@ -8,7 +8,7 @@ import pytest
 
 import memory_tools
 from faults import HTTPError, Storage, open_assistant
-from helpers import Gate, facts, said, texts
+from helpers import Gate, facts, on_disk, said, texts
 from memory_tools import InputError, ModelError, NotFoundError, TextAdded
 from memory_tools.testing import call
 
@@ -160,13 +160,19 @@ def test_a_failed_edit_keeps_its_fact_and_can_be_sent_again(anna, model, thread)
     assert anna.threads.get(thread).title == DAYS
 
 
-@pytest.mark.parametrize("change", ["update", "pin", "last day", "revive"])
+@pytest.mark.parametrize(
+    "change", ["update", "merge", "unpin", "pin", "last day", "revive", "off the record"]
+)
 def test_a_failed_edit_takes_back_whatever_its_turn_did(anna, model, thread, change):
     city = anna.memories.save("Lives in Kazan", expires="2999-01-01")
-    anna.memories.save("Is allergic to nuts", pinned=True)
+    nuts = anna.memories.save("Avoids nuts", pinned=True)
+    anna.memories.save("Is allergic to nuts", replaces=nuts.id)
     anna.memories.save("Is on call", expires="2020-01-01")
     step = {
         "update": save("Lives in Oslo", replaces=city.id),
+        "merge": save("Is allergic to nuts", replaces=city.id),
+        "unpin": save("Eats nuts", replaces=nuts.id, pinned=False),
+        "off the record": call("forget_memory", fact="this message"),
         "pin": save("Lives in Kazan", pinned=True),
         "last day": save("Lives in Kazan", expires="2998-01-01"),
         "revive": save("Is on call"),
@@ -176,19 +182,46 @@ def test_a_failed_edit_takes_back_whatever_its_turn_did(anna, model, thread, cha
     assert state(anna) == before
 
 
-@pytest.mark.parametrize("how", ["undo", "failed edit"])
-def test_taking_back_an_update_that_merged_two_memories_parts_them(anna, model, thread, how):
+def test_undoing_an_update_that_merged_two_memories_parts_them(anna, model, thread):
+    city, oslo = map(anna.memories.save, ["Lives in Kazan", "Plans to move to Oslo"])
+    oslo = anna.memories.save("Lives in Oslo", replaces=oslo.id, pinned=True)
+    model.script = [save("Lives in Oslo", replaces=city.id)]
+    anna.ask("I have moved.", thread)
+    assert "Lives in Kazan" not in known(anna)
+    anna.memories.undo(city.id, asked(anna, thread))
+    assert anna.memories.get_many([city.id, oslo.id]) == [city, oslo]
+
+
+def test_a_failed_regenerate_takes_back_its_rewording_of_the_turns_own_fact(anna, model, thread):
+    (nights,), before = anna.memories.all(), state(anna)
+    steps = [save("Works days", replaces=nights.id), HTTPError(401)]
+    fail(model, lambda: anna.start_again(thread), *steps)
+    assert state(anna) == before
+
+
+def test_editing_back_to_the_earlier_fact_leaves_one_memory(anna, model):
     city = anna.memories.save("Lives in Kazan")
-    anna.memories.save("Is allergic to nuts", pinned=True)
-    before, merge = known(anna), save("Is allergic to nuts", replaces=city.id)
-    if how == "undo":
-        model.script = [merge]
-        anna.ask("No nuts, please.", thread)
-        assert "Lives in Kazan" not in known(anna)
-        anna.memories.undo(city.id, asked(anna, thread))
-    else:
-        fail(model, lambda: anna.start_again(thread, DAYS), merge, HTTPError(401))
-    assert known(anna) == before and anna.memories.find("Is allergic to nuts").pinned
+    model.script = [save("Lives in Oslo", replaces=city.id), "OK.", save("Lives in Kazan")]
+    thread = anna.ask("I live in Oslo.").thread
+    anna.start_again(thread, "I live in Kazan.", undo=[city.id]).reply()
+    assert known(anna) == ["Lives in Kazan"]
+
+
+def test_an_edit_that_asks_to_forget_the_message_which_it_replaces_is_answered(anna, model, thread):
+    (nights,) = anna.memories.all()
+    model.script = [call("forget_memory", fact="night shifts"), "Gone."]
+    reply = anna.start_again(thread, "Forget my hours.", undo=[nights.id]).reply()
+    assert (reply.text, reply.pending_forget, known(anna)) == ("Gone.", None, [])
+
+
+@pytest.mark.parametrize("step", ["OK.", HTTPError(401)], ids=["the old", "the draft"])
+def test_text_that_an_edit_leaves_behind_is_in_no_file(home, model, step):
+    with memory_tools.Assistant.open(model=model, embeddings="none") as assistant:
+        anna = assistant.user("anna")
+        thread = anna.ask("I keep a ferret.").thread
+        model.script = [step]
+        anna.start_again(thread, "I keep a weasel.").join()
+        assert on_disk(home, "ferret", "weasel") == ["weasel" if step == "OK." else "ferret"]
 
 
 def test_a_failed_edit_takes_back_only_its_own(anna, model, thread):

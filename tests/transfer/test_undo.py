@@ -7,7 +7,7 @@ import pytest
 
 from archives import chatgpt, file
 from faults import HTTPError, Storage, open_assistant
-from helpers import ROOT, facts, on_disk, said, texts
+from helpers import ROOT, Gate, facts, on_disk, said, texts
 from memory_tools.testing import call
 
 ALLERGY = "Is allergic to nuts"
@@ -275,3 +275,14 @@ def test_a_chat_that_was_edited_and_deleted_can_be_imported_anew(anna):
     edit(anna, thread := import_soup(anna))
     anna.threads.delete(thread)
     assert texts(anna, import_soup(anna)) == SOUP
+
+
+def test_a_chat_whose_reply_is_being_regenerated_stays(anna, model):
+    anna.import_file(soup(*SOUP))
+    (thread,) = anna.threads.all()
+    model.script = [gate := Gate("Another soup.")]
+    turn = anna.start_again(thread.id)
+    assert gate.reached.wait(30) and anna.undo_import().kept == 1
+    gate.opened.set()
+    turn.join()
+    assert texts(anna, thread.id) == [*SOUP[:-1], "Another soup."]
