@@ -226,7 +226,10 @@ class Conversation:
 
     def _reply(self, chat: Chat, turn: list[Stored]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]
-        found = {m.id: m for m in self._memory.memories.index.get_again([*last.saved, *last.used])}
+        memories = self._memory.memories
+        found = {
+            m.id: m for m in memories.index.get_again(last.used) + memories.get_many(last.saved)
+        }
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=chat.id,

@@ -107,7 +107,8 @@ class Memories:
         if before and (memory, memory.repeats) == (before, before.repeats):
             return before
         with self._store.embedding_ahead([memory.fact]):  # now, and not under the database's lock
-            found = self._store.get(self._namespace, memory.id)  # other code's keys in it stay
+            # Any keys that other code has put in its record stay.
+            found = self._store.get(self._namespace, memory.id) if before else None
             value = to_value(memory, self.index.embedder, self._store.embeddings, found)
             # First tell every process's cache that it is changing, and note its exact text.
             announcement = self.index.announce([memory.id], embedding=True)

@@ -122,16 +122,14 @@ class Cache(Generic[T]):
 
     def snapshot(self) -> Snapshot[T]:
         entries = self._read_journal()["entries"]
-        snapshot = self._caught_up(entries, at_least=_FEW_ROWS + 1) or self._read_all()
+        snapshot = self._caught_up(entries) or self._read_all()
         self._keep(snapshot, entries)
         return snapshot
 
     def kept(self) -> Snapshot[T] | None:
-        """The last snapshot, however small, with what the journal says has changed since."""
-        entries = self._read_journal()["entries"]
+        """The last snapshot that this process has read, however small."""
         with _guard:
-            seen, snapshot = snapshots.get(self._namespace, (None, None))
-        return snapshot if entries and seen == entries[-1][0] else self._caught_up(entries)
+            return snapshots.get(self._namespace, (None, None))[1]
 
     def refresh(self) -> None:
         """After an erasure, since erased text should not wait in memory for the next read."""
@@ -168,12 +166,12 @@ class Cache(Generic[T]):
             rows = self.rows(items := self._store.items(self._namespace))
             return Snapshot(rows, frozenset(item.key for item in items if item.key not in rows))
 
-    def _caught_up(self, entries: list[Any], at_least: int = 0) -> Snapshot[T] | None:
-        """None if we have no snapshot, or one from before the journal's first entry."""
+    def _caught_up(self, entries: list[Any]) -> Snapshot[T] | None:
+        """None if we have no snapshot, a small one, or one from before the journal's first entry."""
         with _guard:
             seen, snapshot = snapshots.get(self._namespace, (None, None))
         ids = [id for id, _ in entries]
-        if snapshot is None or seen not in ids or len(snapshot.rows) < at_least:
+        if snapshot is None or seen not in ids or len(snapshot.rows) <= _FEW_ROWS:
             return None
         changed = {key for _, keys in entries[ids.index(seen) :] for key in keys}
         rows = self.rows(items := self._store.get_many(self._namespace, changed))

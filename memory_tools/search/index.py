@@ -96,12 +96,13 @@ class Index(Generic[T]):
         return [row.entry for row in rows.values()]
 
     def get_again(self, keys: Sequence[str]) -> list[T]:
-        """Like `get_many` and far quicker, for records that this turn has just read.
+        """Like `get_many` and far quicker, for records that a snapshot has just given.
 
         In a store that somebody else opened, their code may delete one and not tell the cache.
         """
-        if keys and self._store.checkpoints and (kept := self.cache.kept()):
-            return [kept.rows[key].entry for key in keys if key in kept.rows]
+        kept = self.cache.kept() if self._store.checkpoints else None
+        if kept and all(key in kept.rows for key in keys):
+            return [kept.rows[key].entry for key in keys]
         return self.get_many(keys)
 
     def searchable(self, snapshot: Snapshot[T] | None = None) -> Snapshot[T]:
