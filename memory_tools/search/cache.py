@@ -167,7 +167,7 @@ class Cache(Generic[T]):
             return Snapshot(rows, frozenset(item.key for item in items if item.key not in rows))
 
     def _caught_up(self, entries: list[Any]) -> Snapshot[T] | None:
-        """None if we have no snapshot, a small one, or one from before the journal's first entry."""
+        """None if our snapshot is missing, small, or from before the journal's first entry."""
         with _guard:
             seen, snapshot = snapshots.get(self._namespace, (None, None))
         ids = [id for id, _ in entries]
