@@ -16,9 +16,11 @@ _HEADINGS = {
     "doubtful": "Perhaps you mean these memories. Tick any that should go:",
     "sure": "These sentences will be cut from your chats:",
     "near": "These are doubtful. Tick any that should go:",
+    "related": "These memories use the same words. Tick any that should go, with their mentions:",
 }
+_MOST_RELATED = 5
 _KINDS: tuple[Literal["primary", "secondary"], ...] = ("primary", "secondary")
-_WHO = {"user": "You", "assistant": "Reply", "title": "Title"}
+_WHO = {"user": "You", "assistant": "Reply", "title": "Title", "instructions": "You"}
 
 
 def show(
@@ -39,9 +41,7 @@ def show(
     spared = _flipped([m for m in plan.mentions if m.ticked], key, "sure", ticked=True)
     added = _flipped([m for m in plan.mentions if not m.ticked], key, "near", ticked=False)
     plan = plan.untick(*spared).tick(*added)
-    if plan.related:
-        facts = "; ".join(memory.fact for memory in plan.related[:5])
-        show_note(f"Other memories use the same words, and will stay: {facts}")
+    plan = plan.tick(*_flipped(plan.related[:_MOST_RELATED], key, "related", ticked=False))
     answer = st.session_state.pop(f"{key}_answer", None)
     with st.container(horizontal=True):
         for name, label, kind in zip(("yes", "no"), labels, _KINDS, strict=True):
@@ -73,7 +73,12 @@ def _box(part: Memory | Wordings | Mention, ticked: bool) -> ticks.Box:
     if isinstance(part, Mention):
         why = f":gray[:small[({literal(part.why)})]]"
         label = f":gray[{_WHO[part.role]}:] {literal(part.text)} {why}"
-        return ticks.Box(part.id, part.text, ticked, label, f"In “{part.thread_title}”")
+        place = (
+            "your standing instructions"
+            if part.role == "instructions"
+            else f"“{part.thread_title}”"
+        )
+        return ticks.Box(part.id, part.text, ticked, label, f"In {place}")
     if isinstance(part, Wordings):
         text, aside = "; ".join(part.facts), "a wording"
     else:

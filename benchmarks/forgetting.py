@@ -1,6 +1,6 @@
 """How much of a fact leaves the chats, what else goes with it, and what that costs.
 
-uv run benchmarks/forgetting.py [unseen] [tuning] [speed] [traces] [storage]
+uv run benchmarks/forgetting.py [unseen] [tuning] [secrets] [speed] [traces] [storage] [fit]
 
 In the data, a sentence is a mention (+), a paraphrase (~) or a look-alike (-), said by the user (u)
 or the assistant (a).
@@ -12,7 +12,15 @@ import sys
 from collections import Counter, defaultdict
 from functools import partial
 
+import numpy as np
+
 from common import DATA, scratch, seconds, share, table
+from memory_tools import load_settings
+from memory_tools.base.credentials import credential_in, masked
+from memory_tools.forgetting import matcher
+from memory_tools.forgetting.language import terms
+from memory_tools.forgetting.meaning import Meaning
+from memory_tools.models.opening import open_embedder
 from memory_tools.testing import ScriptedModel
 
 Case = dict[str, list[str]]
@@ -29,6 +37,10 @@ def cases(name: str) -> list[Case]:
     return found
 
 
+def sentences(case: Case) -> list[tuple[str, str]]:
+    return [(label, text) for label in list(case) if label[0] in "+~-" for text in case[label]]
+
+
 def accuracy(name: str) -> None:
     counts: Counter[tuple[str, str]] = Counter()
     with scratch() as (assistant, _):
@@ -36,14 +48,16 @@ def accuracy(name: str) -> None:
             user = assistant.user(f"u{number}")
             for fact in case["stays:"]:
                 user.memories.save(fact)
-            lines = [(label, text) for label in case if label[0] in "+~-" for text in case[label]]
+            lines = sentences(case)
             random.Random(number).shuffle(lines)
             roles = {"u": "user", "a": "assistant"}
             thread = user.threads.add((roles[label[1]], text) for label, text in lines).id
             plan = user.plan_forget([user.memories.save(case["fact:"][0]).id])
             user.forget(plan)
             left = [message.text for message in user.threads.messages(thread)]
+            baseline = matcher.Matcher(case["fact:"][0])
             for label, text in lines:
+                counts[label[0], "baseline"] += baseline.has_rare(terms(text))
                 offered = any(mention.text in text for mention in plan.mentions)
                 counts[
                     label[0], "cut" if text not in left else "offered" if offered else "left"
@@ -51,8 +65,42 @@ def accuracy(name: str) -> None:
     fates, rows = ("cut", "offered", "left"), []
     for label, kind in {"+": "Mentions", "~": "Paraphrases", "-": "Look-alikes"}.items():
         total = sum(counts[label, fate] for fate in fates)
-        rows.append((kind, *(share(counts[label, fate], total) for fate in fates)))
-    table([name, "Cut", "Offered unticked", "Neither"], rows)
+        rows.append((kind, *(share(counts[label, fate], total) for fate in (*fates, "baseline"))))
+    table([name, "Cut", "Offered unticked", "Neither", "Has a rare word of the fact"], rows)
+
+
+def fit() -> None:
+    """Print the matcher's weights: a logistic regression on the tuning cases."""
+    meaning, rows = Meaning(open_embedder("local", load_settings())), []
+    for case in cases("tuning"):
+        judge = matcher.Matcher(case["fact:"][0])
+        judge.tell_from(map(terms, case["stays:"]))
+        read = meaning.of(judge.fact, [text for _, text in sentences(case)])
+        for label, text in sentences(case):
+            if label[0] != "~" and (signs := judge.signs(text, terms(text), label[1] == "a")):
+                rows.append(
+                    (signs | matcher.signs_of(read[text], label[1] == "a"), label[0] == "+")
+                )
+    truth = np.array([is_mention for _, is_mention in rows], float)
+    for names in (matcher.WITH_MEANING, matcher.WORDS_ONLY):
+        signs = np.array([[row.get(name, 0) for name in names] for row, _ in rows], float)
+        weights, damping = np.zeros(len(names)), 0.05
+        for _ in range(30):  # Newton's method
+            odds = 1 / (1 + np.exp(-signs @ weights))
+            curvature = (signs.T * odds * (1 - odds)) @ signs + damping * np.eye(len(names))
+            weights -= np.linalg.solve(curvature, signs.T @ (odds - truth) + damping * weights)
+        print(dict(zip(names, weights.round(1).tolist(), strict=True)))
+
+
+def secrets() -> None:
+    rows = []
+    for name in ("unseen", "tuning"):
+        text = (DATA / f"secrets-{name}.tsv").read_text("utf-8")
+        lines = [line.split("\t") for line in text.splitlines()]
+        hidden = [value[0] not in masked(text) for kind, text, *value in lines if kind == "secret"]
+        refused = [bool(credential_in(text)) for kind, text, *_ in lines if kind == "plain"]
+        rows.append((name, share(sum(hidden), len(hidden)), share(sum(refused), len(refused))))
+    table(["", "Secrets hidden", "Look-alikes refused"], rows)
 
 
 def traces() -> None:
@@ -117,6 +165,6 @@ def storage() -> None:
 
 if __name__ == "__main__":
     parts = {name: partial(accuracy, name) for name in ("unseen", "tuning")}
-    parts |= {"speed": speed, "traces": traces, "storage": storage}
+    parts |= {"secrets": secrets, "speed": speed, "traces": traces, "storage": storage}
     for name in sys.argv[1:] or parts:
-        parts[name]()
+        (parts | {"fit": fit})[name]()

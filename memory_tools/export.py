@@ -12,9 +12,9 @@ from memory_tools.base import clock
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import Format
 from memory_tools.chats.message import readable_messages
-from memory_tools.chats.threads import Threads, Whole
-from memory_tools.memories.memories import Memories
+from memory_tools.chats.threads import Whole
 from memory_tools.memories.memory import Memory, to_record
+from memory_tools.memories.preferences import Choices
 
 NAME, VERSION = "remembrancer", 1
 TITLE, PINNED, UNTIL = "# What Remembrancer knows", "  - Pinned", "  - Until "
@@ -23,17 +23,16 @@ FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 _SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
 
 
-def export(memories: Memories, threads: Threads, format: Format) -> str:
+def export(format: Format, memories: list[Memory], chats: list[Whole], choices: Choices) -> str:
     """The same data always gives the same bytes, so that two exports can be compared."""
-    facts = sorted(memories.all(include_expired=True), key=lambda m: (m.created_at, m.id))
+    facts = sorted(memories, key=lambda memory: (memory.created_at, memory.id))
     if format == "csv":
         return _csv(facts)
     if format not in ("json", "markdown"):
         raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
-    chats = sorted(threads.each(), key=lambda chat: (chat[0].created_at, chat[0].id))
+    chats = sorted(chats, key=lambda chat: (chat[0].created_at, chat[0].id))
     if format == "markdown":
         return _markdown(facts, chats)
-    choices = memories.preferences.get()
     document = {
         "format": NAME,
         "version": VERSION,

@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache
 from typing import NamedTuple, TypeVar
 
 from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.base.credentials import MASK, masked, secrets_of_chat
+from memory_tools.base.credentials import MASK
 from memory_tools.base.errors import InputError, NotFoundError
 from memory_tools.base.limits import meant
 from memory_tools.chats.message import Message
-from memory_tools.chats.record import ThreadRecord, title_from
+from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, quoted
@@ -48,9 +47,7 @@ class View:
         self._here = here
         self._in_sight = in_sight
         self._others = others
-        self._record = cache(lambda id: threads.chat(id).find())
-        self._texts = cache(lambda id: threads.chat(id).texts())
-        self._secrets = cache(lambda id: secrets_of_chat(self._texts(id)))
+        self._gate = threads.gate()
 
     def search(self, query: str) -> list[Message]:
         """The best of other chats, and any better ones from the trimmed start of this one."""
@@ -79,15 +76,11 @@ class View:
                 days.setdefault(row.entry.thread, row.position.day)
                 if not periods:
                     break
-        records = filter(None, map(self._record, days))
+        records = filter(None, map(self._gate.record, days))
         return [(record, days[record.id]) for record in records]
 
     def line(self, record: ThreadRecord, day: date) -> ChatLine:
-        """Its title is masked before it is cut, since half a secret would not be recognised."""
-        first, secrets = next(iter(self._texts(record.id)), ""), self._secrets(record.id)
-        if record.title == title_from(first):
-            return ChatLine(record.id, day, title_from(masked(" ".join(first.split()), secrets)))
-        return ChatLine(record.id, day, masked(record.title, secrets))
+        return ChatLine(record.id, day, self._gate.title(record))
 
     def read(self, id: str, message: str | None) -> list[Message]:
         """A chat, or one message of it, in pieces that are short enough to be shown whole."""
@@ -104,20 +97,17 @@ class View:
         ]
 
     def quote(self, thread: str, text: str) -> str:
-        record = self._record(thread) if self._others else None
-        if record is None or record.off_record_since:
-            return MASK
-        return masked(text, self._secrets(thread))
+        return (self._others and self._gate.text(thread, None, text)) or MASK
 
     def _masked(self, message: Message) -> Message:
         if message.thread == self._here:
             return message
-        return replace(message, text=masked(message.text, self._secrets(message.thread)))
+        return replace(message, text=self._gate.secrets(message.thread).masked(message.text))
 
     def _shows(self, message: Message) -> bool:
         if message.thread == self._here:
             return True
-        record = self._record(message.thread) if self._others else None
+        record = self._gate.record(message.thread) if self._others else None
         return record is not None and not record.is_off_record(message.at)
 
 

@@ -11,6 +11,7 @@ from langchain_core.runnables import ensure_config
 from langgraph.store.base import BaseStore
 
 from memory_tools import drafts, export, prompts
+from memory_tools.base.credentials import masked
 from memory_tools.base.errors import BusyError, NotFoundError, SettingsError
 from memory_tools.base.limits import Format
 from memory_tools.base.off_loop import off_loop
@@ -19,7 +20,7 @@ from memory_tools.chats.chat import Chat
 from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
-from memory_tools.chats.window import MEMORIES_USED, turn_start
+from memory_tools.chats.window import MEMORIES_USED, text_of, turn_is_off_record, turn_start
 from memory_tools.context import ChatContext, owner_of
 from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
@@ -29,7 +30,7 @@ from memory_tools.memories.briefing import Briefing, choose, render
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Source
 from memory_tools.recalling import Found, look_up
-from memory_tools.store.store import Store
+from memory_tools.store.store import Store, query_gate
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -110,7 +111,7 @@ class UserMemory:
     def export(self, format: Format = "json") -> str:
         """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
         self.finish_erasing()  # what is half erased must not be copied out
-        return export.export(self.memories, self.threads, format)
+        return export.export(format, **self.eraser.places.read())
 
     def reindex(self) -> int:
         """Embed whatever the current embedder has not, and say how many texts that was."""
@@ -136,25 +137,45 @@ class UserMemory:
     def choose_memories(self, messages: Sequence[AnyMessage], tokens: int) -> Briefing:
         record = self.chat_of(messages).find()
         given = (message.response_metadata.get(MEMORIES_USED) for message in reversed(messages))
-        return choose(
-            self.memories,
-            messages[turn_start(messages)].text if messages else "",
-            tokens,
-            message_id=self.source_of(messages).message,
-            earlier=next(filter(None, given), []),
-            view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
-        )
+        with self._searching_from(messages):
+            return choose(
+                self.memories,
+                text_of(messages[turn_start(messages)]) if messages else "",
+                tokens,
+                message_id=self.source_of(messages).message,
+                earlier=next(filter(None, given), []),
+                view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
+            )
 
     def look_up(self, messages: Sequence[AnyMessage], query: str | None, **options: Any) -> Found:
         chat = self.chat_of(messages)
         # The last turn is left out even when it is not among `messages`, as during an edit.
         ids = {message.id for message in messages} | {said.id for said in chat.shown_turn()}
-        found = look_up(self.memories, self.threads, query, here=chat.id, in_sight=ids, **options)
+        with self._searching_from(messages):
+            found = look_up(
+                self.memories, self.threads, query, here=chat.id, in_sight=ids, **options
+            )
         going = record.undo if (record := chat.find()) else []
         return replace(found, memories=drafts.as_seen(going, found.memories))
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
         return Question.about(fact, call, self.eraser, self.chat_of(messages))
+
+    @contextmanager
+    def _searching_from(self, messages: Sequence[AnyMessage]) -> Iterator[None]:
+        """A query repeats what the chat says, so it leaves by the chat's gate."""
+
+        def allowed(query: str) -> str | None:
+            gate, chat = self.threads.gate(), self.chat_of(messages).id
+            if turn_is_off_record(messages):
+                return None
+            return gate.text(chat, None, query) if gate.record(chat) else masked(query)
+
+        token = query_gate.set(allowed)
+        try:
+            yield
+        finally:
+            query_gate.reset(token)
 
     # For our own packages.
 

@@ -10,6 +10,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
+from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
+
 from memory_tools.base import clock
 from memory_tools.cli import main
 from memory_tools.testing import call
@@ -151,3 +153,17 @@ def recall(user, model, thread=None, **arguments):
 
 def days_ago(days):
     return clock.now() - timedelta(days)
+
+
+class Recorder(Embeddings):
+    """An embedder that might be on a server, and keeps all that it is sent."""
+
+    def __init__(self):
+        self.texts = []
+
+    def embed_documents(self, texts):
+        self.texts += texts
+        return DeterministicFakeEmbedding(size=64).embed_documents(texts)
+
+    def embed_query(self, text):
+        return self.embed_documents([text])[0]

@@ -1,49 +1,120 @@
 """Recognises passwords, keys and card numbers, to keep them out of memories and other chats.
 
-These patterns catch the usual forms. They cannot know that an unlabelled word is a password.
+A secret is told by what it looks like. A label beside it, such as "password", only lowers the bar.
+Nothing can know that an ordinary word with no label is a password.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import regex
 
 from memory_tools.base.errors import SecretError
+from memory_tools.base.words import UNSPACED
 
 MASK = "[hidden]"
+_PASSWORD, _KEY, _CARD = "a password", "an API key", "a card number"
 
-_START = r"(?<![^\W_])"  # like \b, but "DB_PASSWORD" has one too
-_PASSWORD = (
-    r"(?:pass(?:word|wd|code|phrase)|pwd|(?-i:PIN)|cvv|cvc|парол[ьяе]\w{0,2}|mot de passe|mdp)"
-)
-_PIN = r"(?:pin|pin[- ]code|pin number|code pin|пин(?:-?код)?)"
-_KEY = r"(?:(?:api|access|secret|private|auth)[-_ ]?(?:key|token)|token|secret|токен|api-ключ|clé (?:d')?api)"  # noqa: E501
-_FOR = r"(?:\s(?:for|to|of|on|at|от|для|к|du|de|pour)(?:\s\S{1,40}){1,3}?)?"
-_IS = r"""["']?(?:\s(?:is|was|est|c'est|это)\s|\s{0,9}[:=—–]\s{0,9}|\s-\s)["']?"""
-# "The password is in Bitwarden" says where it is, not what it is.
-_NOT_A_VALUE = (
-    r"(?:stored|kept|saved|written|managed|changed|in|on|at|too|very|not|weak|strong|long|the|a|"
-    r"dans|trop|хранится|в|на)\s|(?:weak|strong|expired|forgotten)\W*$"
-)
-_WITH_A_DIGIT = r"(?=\S{0,80}\d)(?!(?:19|20)\d\d\b)\S{4,80}"  # but not a year
-# A passphrase has spaces in it, so a value runs to the end of its clause.
-_VALUE = rf"""(?:{_WITH_A_DIGIT}|[^\s"'](?:(?![,.;?!]\s)[^\n"']){{0,80}})"""
-
-_PATTERNS = {
-    "a password": [
-        rf"{_START}{_PASSWORD}{_FOR}{_IS}(?!{_NOT_A_VALUE})({_VALUE})",
-        rf"{_START}{_PASSWORD}\s(?:(?:to|от|для|du|de)\s\S{{1,40}}\s|to\s)?({_WITH_A_DIGIT})",
-        rf"(?<!\S)({_WITH_A_DIGIT})\s(?:as|is)\s(?:\S{{1,40}}\s){{0,2}}{_PASSWORD}\b(?! manager)",
-        rf"{_START}{_PIN}{_FOR}(?:{_IS}|\s)(\d{{4,8}})\b",
-        r"\w://[^\s/:@]{1,80}:([^\s/@]{1,200})@",
-    ],
-    "an API key": [
-        r"\b((?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_)(?=\S{0,80}\d)[\w-]{12,})",
-        r"\b(?-i:(AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*))",
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-*[^-]*)",
-        rf"{_START}{_KEY}(?:\s\S{{1,40}}){{0,3}}?(?:{_IS}|\s)((?=\S{{0,80}}\d)[\w/+.=-]{{12,}})",
-    ],
+# Forms that are a secret wherever they stand.
+_FORMS = {
+    _KEY: re.compile(
+        r"(?<![A-Za-z0-9])((?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_)"
+        r"(?=[\w-]{0,80}[\dA-Z])[\w-]{12,}|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w.-]{10,}"
+        r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-*[^-]*)",
+        re.ASCII,
+    ),
+    _PASSWORD: re.compile(r"\w://[^\s/:@]{1,80}:([^\s/@]{1,200})@"),
 }
 _DIGITS = re.compile(r"(?<![\d+])\d(?:[\s.-]?\d){12,}")
-_CARD = re.compile(r"(?:[456]\d|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
+_CARD_NUMBER = re.compile(r"(?:[456]\d|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
+
+
+def _label(words: str, unspaced: str) -> str:
+    return rf"(?:{words})(?![^\P{{L}}{UNSPACED}])|{unspaced}"
+
+
+_PASSWORD_LABEL = _label(
+    r"pass(?:word|wd|code|phrase|wort)|pwd|kennwort|парол[ьяе]\w{0,2}|mot de passe|mdp"
+    r"|contrase[ñn]a|senha",
+    "密码|密碼|パスワード|비밀번호",
+)
+_PIN_LABEL = _label(r"(?<!\p{L})(?:pin|пин|cv[vc])|geheimzahl|code de (?:\w+ )?carte", "暗証番号")
+_KEY_LABEL = _label(
+    r"(?<!\p{L})(?:key|token|secret|bearer|login|ключ|токен|логин|cl[ée]|clave)|schlüssel",
+    "密钥|トークン|キー",
+)
+_LABEL = regex.compile(
+    rf"(?P<password>{_PASSWORD_LABEL})|(?P<pin>{_PIN_LABEL})|(?P<key>{_KEY_LABEL})", regex.I
+)
+_TOKEN = regex.compile(rf"""[^\s"'`«»“”()\[\]{{}}<>,;=，。：、{UNSPACED}]+""")
+_END_OF_SENTENCE = re.compile(r"[.!?](?:\s|$)|[。\n]")
+# "The password for the wifi is sunshine": up to a few words, a link, and the rest of the clause.
+_STATED = re.compile(
+    r"""[^.!?:=\n]{0,40}?(?:\s(?:is|was|est|c'est|es|ist|это|[-—–])\s|\s?[:=：]\s*)["']?"""
+    r"""([^\s"',.;?!][^\n"',.;?!]{2,80})""",
+    re.IGNORECASE,
+)
+_PIN, _NOT_A_YEAR = re.compile(r"\d{3,8}"), re.compile(r"(?!(?:19|20)\d\d$)\d{4,12}")
+_NEAR = 70
+"""How many characters from its label a value may stand."""
+_COMMON, _LANGUAGES = 5.3, ("en", "fr", "de", "es", "ru")
+_DESCRIBES = re.compile(r"weak|strong|expired|forgotten", re.IGNORECASE)
+
+_PIECE = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
+_SHORTEST = 4
+
+
+class Secrets:
+    """Those of some texts, to mask wherever they are repeated, with or without their label."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        found = {_bare(secret) for text in texts for _, secret in _found(text)}
+        self._bare = sorted(secret for secret in found if len(secret) >= _SHORTEST)
+
+    def __bool__(self) -> bool:
+        return bool(self._bare)
+
+    def less(self, other: "Secrets") -> "Secrets":
+        rest = Secrets()
+        rest._bare = sorted(set(self._bare) - set(other._bare))
+        return rest
+
+    def masked(self, text: str) -> str:
+        """The text without these, and without any that it shows by itself."""
+        return masked(self.hidden_in(text))
+
+    def hidden_in(self, text: str) -> str:
+        """Whatever their capitals and spacing, and even if the text breaks off within one."""
+        pieces, parts, done, at = list(_PIECE.finditer(text)) if self else [], [], 0, 0
+        while at < len(pieces):
+            end, so_far = None, ""
+            for last in range(at, len(pieces)):
+                so_far += pieces[last][0].casefold()
+                nearest = "".join(
+                    self._bare[(place := bisect_left(self._bare, so_far)) : place + 1]
+                )
+                if not nearest.startswith(so_far):
+                    break
+                broken_off = last == len(pieces) - 1 and len(so_far) >= _SHORTEST
+                if nearest == so_far or (broken_off and not so_far.isalpha()):
+                    end = last
+            if end is not None:
+                parts += [text[done : pieces[at].start()], MASK]
+                done, at = pieces[end].end(), end
+            at += 1
+        return "".join([*parts, text[done:]])
+
+
+def masked(text: str) -> str:
+    """The text without the secrets that it shows by itself."""
+    if not (found := [secret for _, secret in _found(text)]):
+        return text
+    text = Secrets([text]).hidden_in(text)
+    for short in {secret for secret in found if len(_bare(secret)) < _SHORTEST}:
+        text = re.sub(rf"(?<!\w){re.escape(short)}(?!\w)", MASK, text)
+    return text
 
 
 def refuse_credentials(fact: str) -> None:
@@ -58,30 +129,87 @@ def credential_in(text: str) -> str | None:
     return next((kind for kind, _ in _found(text)), None)
 
 
-def secrets_in(text: str) -> set[str]:
-    return {secret.rstrip(""".,;?"'})""") or secret for _, secret in _found(text)}
-
-
-def secrets_of_chat(texts: Iterable[str]) -> set[str]:
-    """Those to mask all through it, since a message may repeat one without the word "password"."""
-    return {secret for text in texts for secret in secrets_in(text) if len(secret) > 3}
-
-
-def masked(text: str, secrets: Iterable[str] = ()) -> str:
-    """The text without its secrets, and without these, which it may repeat unlabelled."""
-    for secret in sorted({*secrets, *secrets_in(text)}, key=len, reverse=True):
-        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
-    return text
-
-
 def _found(text: str) -> Iterator[tuple[str, str]]:
     """Each secret with its kind."""
-    for kind, patterns in _PATTERNS.items():
-        for pattern in patterns:
-            yield from ((kind, secret) for secret in re.findall(pattern, text, re.IGNORECASE))
+    for kind, form in _FORMS.items():
+        yield from ((kind, secret) for secret in form.findall(text))
     for run in _DIGITS.findall(text):
-        if (card := _CARD.match(re.sub(r"\D", "", run))) and _passes_luhn(card[0]):
-            yield "a card number", run
+        if (card := _CARD_NUMBER.match(re.sub(r"\D", "", run))) and _passes_luhn(card[0]):
+            yield _CARD, card[0]
+    for token in _tokens(text):
+        if _looks_random(token):
+            yield _KEY, token
+        elif _looks_like_a_password(token):
+            yield _PASSWORD, token
+    for label in _LABEL.finditer(text):
+        kind = _KEY if label["key"] else _PASSWORD
+        yield from ((kind, secret) for secret in _beside(label, text))
+
+
+def _beside(label: regex.Match[str], text: str) -> list[str]:
+    """The values in a label's sentence that would not be taken for secrets without it."""
+    after = _END_OF_SENTENCE.split(text[label.end() : label.end() + 4 * _NEAR].lstrip(": \n"))[0]
+    before = _END_OF_SENTENCE.split(text[max(0, label.start() - _NEAR // 2) : label.start()])[-1]
+    later = [token for token in _tokens(after) if after.index(token) < _NEAR]
+    earlier = [token for token in _tokens(before) if not _LABEL.fullmatch(token[1:])]  # 1Password
+    shortest = 10 if label["key"] else 6
+    mixed = [token for token in (*earlier, *later) if _is_mixed(token) and len(token) >= shortest]
+    if label["key"]:
+        return mixed
+    numbers = (_PIN if label["pin"] else _NOT_A_YEAR).fullmatch
+    if found := [*filter(numbers, later)][:1] + mixed:
+        return found
+    return _in_words(later, _STATED.match(text, label.end())) if label["password"] else []
+
+
+def _in_words(later: list[str], stated: re.Match[str] | None) -> list[str]:
+    """ "Is sunshine" gives a value. "Is rotated every 90 days" has common words, and does not."""
+    from wordfreq import zipf_frequency  # slow to import, and seldom needed
+
+    def commonness(word: str) -> float:
+        return max(zipf_frequency(word, language, "small") for language in _LANGUAGES)
+
+    words = _tokens(stated[1]) if stated and MASK not in stated[0] else []
+    is_one_word = len(words) == 1 and not _DESCRIBES.fullmatch(words[0])
+    if stated and words and (is_one_word or (words[1:] and max(map(commonness, words)) < _COMMON)):
+        return [stated[1].strip()]
+    # Words that were run together make one that no language has.
+    unknown = (word for word in later if len(word) >= 12 and word.isascii() and word.islower())
+    return [word for word in unknown if word.isalpha() and not commonness(word)]
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.strip(".:!?/") or token for token in _TOKEN.findall(text)]
+
+
+def _is_mixed(token: str) -> bool:
+    has_both = any(map(str.isalpha, token)) and any(map(str.isdigit, token))
+    return has_both and not _is_a_name(token)
+
+
+def _is_a_name(token: str) -> bool:
+    """That of a file, a site or a mailbox."""
+    return bool(re.search(r"^@|://|\w\.[a-z][a-z0-9]{1,5}(?:/|$)", token))
+
+
+def _looks_random(token: str) -> bool:
+    """Long, with capitals, small letters and any digits following one another as no words do."""
+    if not 20 <= len(token) <= 4_000 or not re.fullmatch(r"[\w+/:-]+", token, re.ASCII):
+        return False
+    kinds = [c.isdigit() + 2 * c.isupper() for c in token if c.isalnum()]
+    changes = sum(one != other for one, other in pairwise(kinds))
+    return {0, 2} <= set(kinds) and changes >= 0.45 * len(token) and not _is_a_name(token)
+
+
+def _looks_like_a_password(token: str) -> bool:
+    """It has all that a site would ask of one: both cases, a digit and a symbol."""
+    has_symbol = 8 <= len(token) <= 64 and re.search(r"\w[!#$%&*@^]+\w", token)
+    has_all = has_symbol and _is_mixed(token) and token.lower() != token != token.upper()
+    return bool(has_all)
+
+
+def _bare(secret: str) -> str:
+    return "".join(_PIECE.findall(secret)).casefold()
 
 
 def _passes_luhn(number: str) -> bool:

@@ -50,7 +50,8 @@ class Receipt:
         if self.wordings:
             parts.append(counted(self.wordings, "wording"))
         if self.mentions:
-            parts.append(f"{counted(self.mentions, 'mention')} in {counted(self.chats, 'chat')}")
+            where = f" in {counted(self.chats, 'chat')}" if self.chats else ""
+            parts.append(counted(self.mentions, "mention") + where)
         if self.chats_deleted:
             parts.append(counted(self.chats_deleted, "chat"))
         kept = f", but not {counted(len(self.kept), 'record')} of other programs"

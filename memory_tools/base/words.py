@@ -10,8 +10,8 @@ import regex
 import Stemmer
 
 # These scripts put no spaces between words, so their "words" are pairs of characters.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_RUN = regex.compile(rf"[{UNSPACED}]+")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 
 # The script tells the language well enough, except Latin, where we apply two stemmers in turn.

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AnyMessage
@@ -20,12 +21,14 @@ from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failure
 from memory_tools.base.limits import MAX_NAME, checked
 from memory_tools.chats import window
+from memory_tools.chats.gate import for_embedder
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import (
     MESSAGES,
     ThreadRecord,
     message_from,
     place_of,
+    texts_in,
     title_from,
 )
 from memory_tools.context import Context, Namespace
@@ -46,7 +49,7 @@ class Chat:
     def __init__(self, store: Store, owner: Context, id: str | None, hosted: bool = False) -> None:
         """With no `id` it is a new one. If `hosted`, its agent keeps a copy under that same id."""
         self.id = secrets.token_hex(6) if id is None else checked(id, "thread id", MAX_NAME)
-        self.index = Index(store, owner, MESSAGES)
+        self.index = Index(store, owner, MESSAGES, partial(for_embedder, store, owner))
         self._store, self._hosted = store, hosted
         self._threads = store.namespace(owner, "threads")
         self._name = (*self._threads, self.id)
@@ -109,10 +112,9 @@ class Chat:
 
     def texts(self) -> list[str]:
         """What was said in it, as far as its records can be read."""
-        values = [item.value for item in self._items(range(self.record().length))]
-        calls = [call for value in values for call in value.get("tool_calls") or []]
-        said = [*values, *filter(None, (call["result"] for call in calls))]
-        return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
+        return [
+            text for item in self._items(range(self.record().length)) for text in texts_in(item)
+        ]
 
     def hash_with(self, prompt_hash: str) -> str:
         """An erasure changes what the model reads as much as another prompt does."""
@@ -167,7 +169,7 @@ class Chat:
             redacted = record.redacted | {message.id: n for n, message in new.items()}
             self.write(replace(record, redacted=redacted, **changes), new)
             if new and not self._store.drop_vectors(self.index.namespace, self.keys(new)):
-                self.index.put_embedded(self._items(new))  # the only other way to be rid of them
+                self.index.replace_vectors(self._items(new))
         self.index.cache.refresh()
 
     def write_over(self, messages: Sequence[Stored]) -> None:

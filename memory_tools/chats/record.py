@@ -110,6 +110,13 @@ def message_from(item: Item) -> Stored:
         ) from error
 
 
+def texts_in(item: Item) -> list[str]:
+    """What a message's record says, as far as it can be read."""
+    calls = item.value.get("tool_calls") or []
+    said = [item.value, *filter(None, (call["result"] for call in calls))]
+    return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
+
+
 def place_of(item: Item) -> tuple[str, int]:
     """A message's chat, and its number there."""
     thread, _, number = item.key.rpartition(":")

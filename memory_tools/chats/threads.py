@@ -16,6 +16,7 @@ from memory_tools.base.errors import BusyError, InputError, NotFoundError
 from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, batches, checked
 from memory_tools.chats import upgrade
 from memory_tools.chats.chat import Chat, Numbered
+from memory_tools.chats.gate import Gate, for_embedder
 from memory_tools.chats.message import Message, Stored, readable_messages
 from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_from, place_of
 from memory_tools.chats.window import plain
@@ -32,7 +33,7 @@ _DELETED_AT_ONCE = 100
 
 class Threads:
     def __init__(self, store: Store, owner: Context) -> None:
-        self.index = Index(store, owner, MESSAGES)
+        self.index = Index(store, owner, MESSAGES, partial(for_embedder, store, owner))
         self._store, self._owner = store, owner
         self._namespace = store.namespace(owner, "threads")
 
@@ -137,6 +138,9 @@ class Threads:
     def chat(self, id: str | None) -> Chat:
         """The chat with this id, or one that is yet to be created."""
         return Chat(self._store, self._owner, id)
+
+    def gate(self) -> Gate:
+        return Gate(self._store, self._owner)
 
     def records(self) -> list[ThreadRecord]:
         listed = map(ThreadRecord.from_item, self._store.items(self._namespace))

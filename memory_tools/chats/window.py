@@ -31,7 +31,7 @@ def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
         Stored(
             str(message.id),
             "user" if isinstance(message, HumanMessage) else "assistant",
-            storable(str(message.text)),
+            storable(text_of(message)),
             sent_at(message),
             tuple(_stored_call(call, results) for call in calls_of(message)),
             tuple(message.response_metadata.get(MEMORIES_USED) or ()),
@@ -86,7 +86,7 @@ def redacted(messages: Sequence[AnyMessage], cut: Mapping[Any, Stored]) -> list[
                 message = to_langchain([ours])[0]
         elif message.name in MEMORY_TOOLS:
             message = plain(message) if results else message
-        elif results.get(message.tool_call_id, message.text) != message.text:
+        elif results.get(message.tool_call_id) not in (None, text_of(message)):
             bare = message.model_copy(update={"artifact": None})  # it may repeat what was cut
             message = _saying(bare, results[message.tool_call_id])
         made.append(message)
@@ -175,6 +175,14 @@ def is_from_user(message: AnyMessage) -> bool:
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
+def text_of(message: AnyMessage) -> str:
+    """LangChain runs a message's text blocks together. Only a model's stream splits a sentence."""
+    if isinstance(message.content, str) or isinstance(message, AIMessage):
+        return str(message.text)
+    blocks = (block if isinstance(block, dict) else {"text": block} for block in message.content)
+    return "\n".join(block["text"] for block in blocks if isinstance(block.get("text"), str))
+
+
 def calls_of(message: AnyMessage) -> list[ToolCall]:
     return message.tool_calls if isinstance(message, AIMessage) else []
 
@@ -237,7 +245,7 @@ def _stored_call(call: ToolCall, results: Mapping[str, ToolMessage]) -> Call:
     if answer := results.get(str(call["id"])):
         # Another tool's artifact may be any object.
         outcome = (answer.artifact or {}) if answer.name in MEMORY_TOOLS else {}
-        text = storable(str(plain(answer).text))
+        text = storable(text_of(plain(answer)))
         result = Result(answer.id or new_id(), text, answer.status == "error", outcome)
     return Call(str(call["id"]), call["name"], call["args"], result)
 

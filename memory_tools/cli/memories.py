@@ -157,7 +157,7 @@ def review(plan: "ForgetPlan", yes: bool) -> "ForgetPlan | bool | None":
         _show_plan(plan)
         if yes:
             return plan
-        numbers = ", or numbers to tick and untick" if plan.mentions or plan.doubtful else ""
+        numbers = ", or numbers to tick and untick" if plan.mentions or _on_offer(plan) else ""
         answer = answer_to(f"Forget this? [y/N{numbers}]")
         if answer is None:
             return None
@@ -165,7 +165,7 @@ def review(plan: "ForgetPlan", yes: bool) -> "ForgetPlan | bool | None":
             return plan if answer in ("y", "yes") else False
         picked = re.findall(r"\d+", answer)
         flipped = [m for number, m in enumerate(plan.mentions, 1) if str(number) in picked]
-        numbered = enumerate(plan.doubtful, len(plan.mentions) + 1)
+        numbered = enumerate(_on_offer(plan), len(plan.mentions) + 1)
         added = [memory for number, memory in numbered if str(number) in picked]
         plan = plan.untick(*flipped).tick(*(m for m in flipped if not m.ticked), *added)
 
@@ -184,10 +184,12 @@ def _show_plan(plan: "ForgetPlan") -> None:
         box = "[x]" if mention.ticked else "[ ]"
         note(f"  {number:>2} {box} {mention.thread} {mention.role}: {one_line(mention.text)}")
         note(f"         {one_line(mention.why)}")
-    for number, memory in enumerate(plan.doubtful, len(plan.mentions) + 1):
+    for number, memory in enumerate(_on_offer(plan), len(plan.mentions) + 1):
         note(f"  {number:>2} [ ] perhaps the memory {memory.id}  {one_line(memory.fact)}")
-    for memory in plan.related[:5]:
-        note(f"Uses the same words, and stays: {memory.id}  {one_line(memory.fact)}")
+
+
+def _on_offer(plan: "ForgetPlan") -> list["Memory"]:
+    return [*plan.doubtful, *plan.related[:5]]
 
 
 def _exactly(person: "User", wanted: str) -> "Memory":

@@ -8,11 +8,9 @@ import logging
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from datetime import datetime
-from functools import partial
 
 from memory_tools.base.chores import urgent
-from memory_tools.base.errors import BusyError, NotFoundError, StorageError, UncleanError
+from memory_tools.base.errors import BusyError, StorageError, UncleanError
 from memory_tools.base.limits import MAX_FACT, checked
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats.message import Message
@@ -21,16 +19,14 @@ from memory_tools.chats.threads import Threads
 from memory_tools.chats.window import MEMORY_TOOLS
 from memory_tools.context import Context
 from memory_tools.forgetting import erasure as pending
-from memory_tools.forgetting import passages
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.forgetting.matcher import Matcher
+from memory_tools.forgetting.passages import INSTRUCTIONS
+from memory_tools.forgetting.places import Places
 from memory_tools.forgetting.plan import ForgetPlan, Request
 from memory_tools.forgetting.planner import Planner
 from memory_tools.memories.editing import EditableMemories
-from memory_tools.memories.memory import Memory, fingerprint, wordings
-from memory_tools.memories.revisions import (
-    with_only,
-)
+from memory_tools.memories.memory import fingerprint
 from memory_tools.search.cache import collector_paused
 from memory_tools.store.store import FORMAT, Store
 
@@ -45,7 +41,8 @@ class Eraser:
     ) -> None:
         self.memories, self._threads = memories, threads
         self._store, self._owner = store, owner
-        self._planner = Planner(store, owner, memories, threads)
+        self.places = Places(store, owner, memories, threads)
+        self._planner = Planner(store, owner, memories, threads, self.places)
 
     def plan(
         self, ids: Iterable[str], descriptions: Iterable[str] = (), message: Message | None = None
@@ -66,12 +63,12 @@ class Eraser:
             self.wait_for_writers(asked_in)
             self._leave_format_1()
             cuts = self._planner.cuts(plan)
-            counts = [sum(cut.role != "tool" for cut in some.values()) for some in cuts.values()]
+            counts = {id: sum(cut.role != "tool" for cut in cuts[id].values()) for id in cuts}
             hosts = [r.id for r in self._threads.records() if self._host_may_hold(r, r.id in cuts)]
             receipt = Receipt(
                 tuple(memory.id for memory in plan.memories),
-                mentions=sum(counts),
-                chats=sum(map(bool, counts)),
+                mentions=sum(counts.values()),
+                chats=sum(bool(count) for id, count in counts.items() if id != INSTRUCTIONS),
                 host_threads=tuple(hosts),
                 wordings=sum(len(some.facts) for some in plan.wordings),
                 doubtful=len(plan.doubtful)
@@ -140,7 +137,7 @@ class Eraser:
 
     def _still_there(self, plan: ForgetPlan) -> ForgetPlan:
         """The plan, less whatever this user does not have by now."""
-        threads = {record.id for record in self._threads.records()}
+        threads = {INSTRUCTIONS, *(record.id for record in self._threads.records())}
         left = {m.id for m in self.memories.get_many(some.id for some in plan.wordings)}
         plan = replace(
             plan,
@@ -178,43 +175,7 @@ class Eraser:
     def _carry_out(self, erasure: Erasure, erased: list[str] | None = None) -> None:
         """With no `erased` texts to look for in the files, they are rebuilt to make sure."""
         self._planner.drop_cached()
-        self.memories.delete(erasure.receipt.memories)
-        for id in {*erasure.wordings, *erasure.reverted}:
-            with suppress(NotFoundError):
-                self.memories.revise(id, partial(_what_stays, erasure))
-        self.memories.remove_traces()
-        records, deleted = self._threads.records(), set(erasure.threads)
-        self._threads.remove([record for record in records if record.id in deleted])
-        for record in (record for record in records if record.id not in deleted):
-            with suppress(NotFoundError):  # it was deleted meanwhile
-                self._erase_in(record, erasure)
-        for kind, key in erasure.records:
-            self._store.delete(self._store.namespace(self._owner, kind), key)
-        for kind in ("preferences", "imports", "account") if erasure.everything else ():
-            for item in self._store.items(self._store.namespace(self._owner, kind)):
-                self._store.delete(item.namespace, item.key)
+        self.places.erase(erasure)
         with self._store.scrubbed_after(erased):
             pending.delete(self._store, self._owner)
         log.info("Erased %s", erasure.receipt)
-
-    def _erase_in(self, record: ThreadRecord, erasure: Erasure) -> None:
-        chat, ids = self._threads.chat(record.id), set(erasure.passages.get(record.id, []))
-        if ids:
-            title = passages.cut_title(record, next(iter(chat.messages()), None), ids)
-            chat.rewrite(lambda message: passages.cut(message, ids), title=title)
-        if end := erasure.cut_back.get(record.id):
-            chat.update(hidden=[end[0], record.length], updated_at=datetime.fromisoformat(end[1]))
-            chat.delete_hidden()
-        if record.id in erasure.receipt.host_threads:
-            chat.update(stale_host=True)
-        if ids or end or record.stale_checkpoint or record.old_checkpoint:
-            self._threads.drop_checkpoint(chat, turn_is_running=record.id == erasure.asked_in)
-
-
-def _what_stays(erasure: Erasure, memory: Memory) -> Memory | None:
-    if memory.id in erasure.reverted:
-        at, pinned = erasure.reverted[memory.id]
-        older = [old for old in wordings(memory) if old.at <= datetime.fromisoformat(at)]
-        return with_only(replace(memory, pinned=pinned), older)
-    gone = erasure.wordings[memory.id]
-    return with_only(memory, [old for old in wordings(memory) if fingerprint(old.fact) not in gone])

@@ -1,35 +1,24 @@
-"""A sentence as the matcher reads it: its words and numbers, their forms, and how common they are.
+"""A text's words, whether two are forms of one word, and how common a word is.
 
-Ranking can afford a rough stemmer. Erasure cannot, so this works out the fact's language first.
+There is no list of words for any language. wordfreq knows how common a word is, Snowball knows its
+stem, and the rest goes by spelling. Ranking can afford a rough stemmer, but erasure cannot, so this
+works out the fact's language first.
 """
 
+import html
 import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
+from urllib.parse import unquote
 
 import regex
 
-from memory_tools.base.words import all_words, script_of, stem_in, without_accents
+from memory_tools.base.words import UNSPACED, script_of, stem_in, without_accents
 
-_DIGIT = regex.compile(r"\d")
-_DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b")
-_GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:[\p{Zs},.']\d{3})+(?!\d)")
-_THOUSANDS = regex.compile(r"(?<=\d)(?:[kк]|\s(?:thousand|mille|ты[сщ]\w*))\b", regex.IGNORECASE)
-_HAN = regex.compile(r"\p{Han}")
-_RUN_ON_JE = regex.compile(r"\bj(?=ai\b|[hbcdfglmnprstv]\w{2})")  # "jhabite"
-
-# The pronouns by which the user and the assistant mean the user.
-_I = regex.compile(
-    r"i|im|ive|me|my|we|our|je?|moi|mon|ma|mes|notre|nos"
-    r"|я|мне|меня|мы|нас|мо(?:[йяеёию]|его|ей|ему|их|ем)|наш\w{0,3}|我"
-)
-_YOU = regex.compile(
-    r"you|yours?|vous|tu|toi|votre|vos|ton|ta|tes"
-    r"|вы|вас|вам|ты|тебе|тебя|ваш\w{0,3}|тво(?:[йяеёию]|его|ей|ему|их|ем)|[你您]"
-)
+SAME, DERIVED, ALIKE = 1.0, 0.8, 0.5
+"""How close two words are: "cats" and "cat"; "allergy" and "allergic"; "boat" and "houseboat"."""
 
 # For each script, the languages to choose among: wordfreq's code, and the stemmer's name.
 _LANGUAGES: dict[str, dict[str, str | None]] = {
@@ -37,92 +26,109 @@ _LANGUAGES: dict[str, dict[str, str | None]] = {
     "CYRILLIC": {"ru": "russian"},
     "GREEK": {"el": "greek"},
     "ARABIC": {"ar": "arabic"},
+    "HEBREW": {"he": None},
     "DEVANAGARI": {"hi": "hindi"},
-    "CJK": {"zh": None},
-    "HIRAGANA": {"ja": None},
-    "HANGUL": {"ko": None},
+    "UNSPACED": {"zh": None, "ja": None, "ko": None},
 }
-_RUSSIAN_ENDING = re.compile(r"(?<=...)(?:[аяы]ми|[оеая]м|[ая]х|[ое]в|[аеиоуыюяйь]{1,2})$")
-_FLEETING_VOWEL = re.compile(r"(?<=..)[ое](?=[кц]$)")  # "кошек" and "кошка"
+_TERM = regex.compile(rf"[{UNSPACED}]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
+_IS_UNSPACED = regex.compile(rf"[{UNSPACED}]")
+_ESCAPE = regex.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_DIGIT = regex.compile(r"\d")
+_DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b")
+_GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:[\p{Zs},.']\d{3})+(?!\d)")
+_THOUSANDS = regex.compile(r"(?<=\d)[kк]\b", regex.IGNORECASE)
+_LONGEST_UNSPACED = 6
 
 
-@dataclass(frozen=True)
-class Sentence:
-    text: str
-    terms: list[str]
-    by_assistant: bool
-    pronouns: set[int]
-    """Which of the terms mean the user."""
-
-    @classmethod
-    def of(cls, text: str, role: str) -> "Sentence":
-        words, pronoun = terms(text), _YOU if role == "assistant" else _I
-        places = {at for at, word in enumerate(words) if pronoun.fullmatch(word.lower())}
-        return cls(text, words, role == "assistant", places)
+def decoded(text: str) -> str:
+    """As a person would read it, had it not been escaped for JSON, a URL or a web page."""
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)
+    return unicodedata.normalize("NFKC", html.unescape(unquote(text)))
 
 
 def terms(text: str) -> list[str]:
-    """Its words. A date is one word, so is each Chinese character, and "85,000" equals "85k"."""
-    if _DIGIT.search(text):
-        text = _GROUPED.sub(
-            lambda number: regex.sub(r"\D", "", number[0]), _DATE.sub(r"\1\2\3", text)
-        )
+    """Its words. A date is one, so is a run of text with no spaces, and "85,000" equals "85k"."""
+    if _DIGIT.search(text := decoded(text)):
+        text = _DATE.sub(r"\1\2\3", text)
+        text = _GROUPED.sub(lambda number: regex.sub(r"\D", "", number[0]), text)
         text = _THOUSANDS.sub("000", text)
-    text = _RUN_ON_JE.sub("j ", text)
-    return all_words(text if text.isascii() else _HAN.sub(r" \g<0> ", text))
+    return _TERM.findall(text)
 
 
-class Inflection:
-    """The rules of the language, one for each script, in which some words are written."""
+def is_unspaced(term: str) -> bool:
+    return bool(_IS_UNSPACED.match(term))
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self._codes = {}
-        for script in {script_of(word) for word in words} & _LANGUAGES.keys():
-            own = [word.lower() for word in words if script_of(word) == script]
+
+@lru_cache(maxsize=200_000)
+def folded(word: str) -> str:
+    """People type with and without capitals and accents."""
+    return word if is_unspaced(word) else without_accents(word.casefold())
+
+
+class Language:
+    """The one, for each script, in which some terms are written."""
+
+    def __init__(self, written: Sequence[str]) -> None:
+        self._codes: dict[str, str] = {}
+        for script in set(map(_script, written)) & _LANGUAGES.keys():
+            own = [term.lower() for term in written if _script(term) == script]
+            own = list("".join(own)) if script == "UNSPACED" else own
             fit = {code: sum(_zipf(word, code) for word in own) for code in _LANGUAGES[script]}
             self._codes[script] = max(fit, key=fit.__getitem__)
 
+    def words(self, written: Sequence[str]) -> list[str]:
+        return [word for term in written for word in self._words_in(term)]
+
     def commonness(self, word: str) -> float:
         """On the Zipf scale: "the" is 7.7, "morning" 5.3, "nurse" 4.4, and rare words 0."""
-        code = self._codes.get(script_of(word))
-        return max(_zipf(form, code) for form in (word.lower(), *self.roots(word))) if code else 0
+        code = self._codes.get(_script(word))
+        return max(_zipf(word.lower(), code), _zipf(self._stem(word), code)) if code else 0
 
-    def roots(self, word: str) -> set[str]:
-        word, script = word.casefold().replace("ё", "е"), script_of(word)
+    def closeness(self, word: str, other: str) -> float:
+        """Of a fact's word and a sentence's term: SAME, DERIVED, ALIKE or 0."""
+        ours, theirs = folded(word), folded(other)
+        if is_unspaced(word) or is_unspaced(other):
+            return (SAME if len(word) > 1 else DERIVED) if word in other else 0
+        if ours.isdigit() or theirs.isdigit():  # "48 thousand" is like 48000
+            alike = min(len(ours), len(theirs)) > 1 and (
+                f"{ours}000" == theirs or f"{theirs}000" == ours
+            )
+            return SAME if ours == theirs else ALIKE * alike
+        stem, its = folded(self._stem(word)), folded(self._stem(other))
+        if ours.removesuffix("s") == theirs.removesuffix("s") or stem == its:
+            return SAME
+        shared, longer = (
+            len(list(takewhile(bool, map(str.__eq__, ours, theirs)))),
+            max(len(ours), len(theirs)),
+        )
+        if shared >= max(5, len(stem) - 1) or (shared >= 4 and longer - shared <= 1):
+            return DERIVED
+        # A script with no capitals may leave out vowels and join prefixes, so its words are short.
+        shortest = 3 if word.lower() == word.upper() else 4
+        inside = (len(stem) >= shortest and stem in theirs) or (len(its) > 3 and its in ours)
+        ending_differs = shared >= 3 and longer - shared <= 2 and min(len(ours), len(theirs)) > 4
+        return ALIKE if inside or ending_differs or shared >= 5 else 0
+
+    def _stem(self, word: str) -> str:
+        script, word = _script(word), word.casefold()
         stemmer = _LANGUAGES[script][self._codes[script]] if script in self._codes else None
-        found = {stem_in(stemmer, word) if stemmer else word}
-        if stemmer == "russian":  # its stemmer cuts "Иван" to "ива" but "Ивана" to "иван"
-            found.add(_FLEETING_VOWEL.sub("", _RUSSIAN_ENDING.sub("", word)))
-        elif script == "LATIN":  # people type with and without accents, and in either language
-            found = {*map(without_accents, found), _plain(word).removesuffix("s") or word}
-        return found
+        return stem_in(stemmer, word) if stemmer else word
 
-    def derived(self, word: str, other: str) -> bool:
-        """Beyond inflection: "allergy" from "allergic", or "казанский" from "Казань"."""
-        if word.isdigit() or _plain(word)[:4] != _plain(other)[:4]:
-            return False
-        # The shorter the root, the likelier that an unrelated word begins with it.
-        shortest = 4 if script_of(word) == "CYRILLIC" else 5 if word.istitle() else 6
-        roots = [_plain(root) for root in self.roots(word) if len(root) >= shortest]
-        roots += [root[:-1] for root in roots if len(root) >= 7]  # "epileptic" and "epilepsy"
-        word, other = _plain(word), _plain(other)
-        shared = len(list(takewhile(bool, map(str.__eq__, word, other))))
-        close = shared >= 6 and max(len(word), len(other)) - shared <= 3
-        return close or other.startswith(tuple(roots))
+    def _words_in(self, term: str) -> Iterator[str]:
+        """Text with no spaces is split at the longest words known, or else into pairs."""
+        if not is_unspaced(term):
+            yield term
+            return
+        while term:
+            sizes = range(min(len(term), _LONGEST_UNSPACED), 0, -1)
+            size = next((size for size in sizes if self.commonness(term[:size])), 2)
+            yield term[:size]
+            term = term[size:]
 
 
-def initial(word: str) -> str:
-    """What all forms of a word have in common: its first letter, unless prefixes can come first."""
-    return _initial(word[0])
-
-
-@cache
-def _initial(letter: str) -> str:
-    return "" if script_of(letter) == "ARABIC" else _plain(letter)[:1]
-
-
-def _plain(word: str) -> str:
-    return without_accents(word.casefold())
+def _script(term: str) -> str:
+    return "UNSPACED" if is_unspaced(term) else script_of(term)
 
 
 def _zipf(word: str, code: str) -> float:

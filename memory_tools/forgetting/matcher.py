@@ -1,7 +1,7 @@
 """Judges whether a sentence gives a fact away. No one sign is enough, so they are added up.
 
 "Peel the apple" shares a word with "Works at Apple". But it has no capital, is far from it in
-meaning, and says nothing of the user.
+meaning, and says nothing of the user. `benchmarks/forgetting.py fit` finds the weights.
 """
 
 import math
@@ -9,151 +9,191 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
-from memory_tools.base.words import is_stop_word, stem
-from memory_tools.forgetting.language import Inflection, Sentence, initial, terms
+from memory_tools.base.words import script_of
+from memory_tools.forgetting.language import ALIKE, DERIVED, SAME, Language, decoded, folded, terms
+from memory_tools.forgetting.meaning import Reading
+
+Signs = dict[str, float]
 
 _COMMONEST, _RAREST = 6.5, 2.5  # on the Zipf scale
-_RARE = 0.35
+_GRAMMAR = 6.0
+"""A word that is commoner than this only serves grammar."""
+_RARE, _TELLING = 0.35, 0.75
 
-_WEIGHTS = {
-    "share of the fact": 3,
-    "rarest word": 3.5,
-    "several words": 1,
-    "a word with no other use": 2.5,
-    "its name, with the capital": 2.5,
+WITH_MEANING: Signs = {
+    "any": -7.3,
+    "share of the fact": 3.5,
+    "rarest word": 1.3,
+    "several words": 1.4,
+    "a word with no other use": 2.1,
+    "its name, with the capital": 2.2,
     "its name, without": -2.5,
-    "only a number": -0.5,
-    "next to I, my, you or your": 1.5,
-    "said to the user": 1,
-    "the assistant, in general": -3,
+    "by the assistant": -3.7,
+    "a question": -1.1,
+    "similar": 6.8,
+    "personal": 4.2,
+    "personal reply": 6.1,
 }
-_FOR_MEANING, _ENOUGH, _DOUBT = 6.5, 6.7, 3.5
-IN_REPLY = 4.5
-"""The evidence to add for a reply to the message that stated the fact."""
-UNKNOWN_SIMILARITY = 0.4
-"""What to assume with no embedder."""
+WORDS_ONLY: Signs = {
+    "any": -3.0,
+    "share of the fact": 4.3,
+    "rarest word": 1.6,
+    "several words": 1.9,
+    "a word with no other use": 1.1,
+    "its name, with the capital": 1.9,
+    "its name, without": -4.2,
+    "by the assistant": -1.5,
+    "a question": -1.0,
+}
+"""For a sentence that no embedder has read."""
+CUT, OFFERED = 0.0, -3.0
 
 
-def gives_away(evidence: float, similarity: float) -> bool:
-    return evidence + _FOR_MEANING * max(similarity, 0) >= _ENOUGH
+def score(signs: Signs) -> float:
+    """The log odds that the sentence gives the fact away."""
+    weights = WITH_MEANING if "similar" in signs else WORDS_ONLY
+    if "word for word" in signs:
+        return math.inf
+    return sum(weight * signs.get(name, 0) for name, weight in weights.items())
 
 
-def is_doubtful(evidence: float, similarity: float) -> bool:
-    return gives_away(evidence + _DOUBT, similarity)
+def signs_of(reading: Reading, by_assistant: bool) -> Signs:
+    role = {"by the assistant": by_assistant, "personal reply": reading.personal * by_assistant}
+    return {"any": 1, **reading._asdict(), **role}
 
 
 class Matcher:
     def __init__(self, fact: str) -> None:
         self.fact = fact
-        written = terms(fact)
-        self._inflection = Inflection(written)
-        self._matches: dict[str, frozenset[str]] = {}
+        self._language = Language(terms(fact))
+        written = self._language.words(terms(fact))
         # "Will" and "May" are names, if written so in the middle of a sentence.
-        self.names = {
-            w for w in written[1:] if w[0].isupper() and len(w) > 1 and not fact.istitle()
-        }
-        self._roots = {
-            word: self._inflection.roots(word)
-            for word in written
-            if word in self.names or not is_stop_word(word)
-        }
-        self.initials = set(map(initial, self._roots))
+        self.names = {w for w in written[1:] if w[0].isupper() and w[1:] and not fact.istitle()}
+        self.words = {w for w in written if w in self.names or not self._is_grammar(w)}
+        """Those that count."""
+        self._starts = {folded(word)[:3] for word in self.words}
+        self._joined = " ".join(map(folded, self.words))
+        self._close: dict[str, dict[str, float]] = {}
         self.tell_from([])
 
     def tell_from(self, other_facts: Iterable[Sequence[str]]) -> None:
         """Weigh its words against the user's other memories, given as their terms."""
-        self._rivals = [(hits, words) for words in other_facts if (hits := self.hits(words))]
+        self._rivals = [(set(hits), words) for words in other_facts if (hits := self.hits(words))]
         self._rivals_words: dict[frozenset[str], set[str]] = {}
         # A word that many memories have, such as the user's own name, says little about this one.
         shared = Counter(word for hits, _ in self._rivals for word in hits)
-        self._weights = {w: self._rarity(w) / math.sqrt(1 + shared[w] / 2) for w in self._roots}
-
-    @property
-    def words(self) -> Collection[str]:
-        """Those that count."""
-        return self._roots.keys()
+        self._weights = {w: self._rarity(w) / math.sqrt(1 + shared[w] / 2) for w in self.words}
 
     @property
     def rare_words(self) -> set[str]:
         return {word for word, weight in self._weights.items() if weight >= _RARE}
 
-    def touches(self, words: Sequence[str]) -> bool:
-        return not self._roots or bool(self.hits(words))
+    @property
+    def rarest(self) -> float:
+        return max(self._weights.values(), default=0)
 
-    def evidence(self, sentence: Sentence) -> float | None:
-        """All the signs but meaning, which is slow to get. None if they share no word."""
-        if not self._roots:  # a fact made of emoji or of little words
-            return math.inf if _plain(self.fact) in _plain(sentence.text) else None
-        hits = self.hits(sentence.terms)
-        if not hits or self._about_another(hits, sentence.terms):
-            return None
-        return sum(_WEIGHTS[sign] * value for sign, value in self._signs(hits, sentence).items())
+    def has_rare(self, words: Iterable[str]) -> bool:
+        return any(self._weights[word] >= _RARE for word in self.hits(words, DERIVED))
+
+    def has_telling(self, words: Iterable[str]) -> bool:
+        """Whether they have one of its names, or a word that is seldom said of anything else."""
+        hits = self.hits(words, DERIVED)
+        return any(word in self.names or self._weights[word] >= _TELLING for word in hits)
+
+    def makes_up(self, words: Sequence[str]) -> bool:
+        """Whether its words are most of these."""
+        theirs = {word for word in self._language.words(words) if not self._is_grammar(word)}
+        return 2 * len(self.hits(words, DERIVED)) > len(theirs)
+
+    def is_in(self, text: str) -> bool:
+        """For a fact that is made of emoji or of little words, and so has no `words`."""
+        return not self.words and _plain(self.fact) in _plain(decoded(text))
+
+    def hits(self, words: Iterable[str], at_least: float = ALIKE) -> dict[str, float]:
+        """Those of the fact's words that appear among these, each with how closely."""
+        found: dict[str, float] = {}
+        for other in words:
+            for word, closeness in self._close_to(other).items():
+                if closeness >= max(at_least, found.get(word, 0)):
+                    found[word] = closeness
+        return found
 
     def share(self, words: Sequence[str]) -> float:
         """How much of the fact these words have, from 0 to 1. Rare words count for more."""
-        return sum(map(self._weights.__getitem__, self.hits(words))) / (
-            sum(self._weights.values()) or 1
-        )
+        found = sum(self._weights[word] * close for word, close in self.hits(words).items())
+        return found / (sum(self._weights.values()) or 1)
 
-    def hits(self, words: Sequence[str]) -> frozenset[str]:
-        """Those of the fact's words that appear among these, in any form."""
-        for word in words:
-            if word not in self._matches:
-                self._matches[word] = self._forms_of(word)
-        return frozenset().union(*map(self._matches.__getitem__, words))
-
-    def _signs(self, hits: frozenset[str], sentence: Sentence) -> dict[str, float]:
-        words = sentence.terms
-        places = [at for at, word in enumerate(words) if self._matches[word]]
-        named = [at for at in places if self._matches[words[at]] & self.names]
-        tidy = words[0][0].isupper()  # so a missing capital means something
-        capital = any(words[at][0].isupper() for at in named)
+    def signs(self, text: str, words: Sequence[str], by_assistant: bool) -> Signs | None:
+        """All but those of meaning, which are slow to get. None if nothing ties it to the fact."""
+        if not self.words:  # a fact made of emoji or of little words
+            return {"word for word": 1} if self.is_in(text) else None
+        hits = self.hits(words)
+        if not hits or self._about_another(hits, words):
+            return None
+        weighed = {word: self._weights[word] * close for word, close in hits.items()}
+        same = {word for word, close in hits.items() if close == SAME}
+        named = [word for word in words if self.names.intersection(self._close_to(word))]
+        capital = any(word[0].isupper() for word in named)
+        whole = hits.keys() == self.words
         return {
+            "any": 1,
             "share of the fact": self.share(words),
-            "rarest word": max(map(self._weights.__getitem__, hits)),
-            "several words": len(hits) > 1,
-            "a word with no other use": any(self._weights[w] == 1 and w.isalpha() for w in hits),
+            "rarest word": max(weighed.values()),
+            "only common words": max(map(self._weights.__getitem__, hits)) < _RARE and not whole,
+            "several words": min(len(hits), 3) - 1,
+            "only a year": all(map(_is_year, hits)) and not whole,
+            "a word with no other use": any(self._weights[w] == 1 and w.isalpha() for w in same),
             "its name, with the capital": capital,
-            "its name, without": tidy and bool(named) and not capital,
-            "only a number": all(word.isdigit() for word in hits),
-            "next to I, my, you or your": any(
-                {at - 1, at - 2} & sentence.pronouns for at in places
-            ),
-            "said to the user": sentence.by_assistant and bool(sentence.pronouns),
-            "the assistant, in general": sentence.by_assistant and not sentence.pronouns,
+            "its name, without": words[0][0].isupper() and bool(named) and not capital,
+            "by the assistant": by_assistant,
+            "a question": "?" in text or "？" in text,
         }
+
+    def _close_to(self, other: str) -> dict[str, float]:
+        if other not in self._close:
+            plain = folded(other)
+            may_be = plain[:3] in self._joined or any(start in plain for start in self._starts)
+            words = self.words if may_be else ()
+            if may_be and self._is_grammar(other):  # "will" is no form of the name Will
+                self._close[other] = {other: SAME} if other in self.words else {}
+            else:
+                pairs = ((word, self._language.closeness(word, other)) for word in words)
+                self._close[other] = {word: close for word, close in pairs if close}
+        return self._close[other]
+
+    def _is_grammar(self, word: str) -> bool:
+        is_one_letter = len(word) == 1 and word.isalpha() and script_of(word) != "CJK"
+        return is_one_letter or self._language.commonness(word) >= _GRAMMAR
 
     def _rarity(self, word: str) -> float:
         """From nearly 0 for the commonest words to 1."""
-        zipf = _COMMONEST - len(word) if word.isdigit() else self._inflection.commonness(word)
+        digits = 2 if _is_year(word) else len(word)
+        zipf = _COMMONEST - digits if word.isdigit() else self._language.commonness(word)
         rarity = (_COMMONEST - zipf) / (_COMMONEST - _RAREST)
         return min(max(rarity, _RARE if word in self.names else 0.05), 1)
 
-    def _about_another(self, hits: frozenset[str], words: Sequence[str]) -> bool:
+    def _about_another(self, hits: Collection[str], words: Sequence[str]) -> bool:
         """ "I'm allergic to shellfish" belongs to that memory, not to "Allergic to nuts"."""
-        if hits == self._roots.keys():
+        if (found := frozenset(hits)) == self.words:
             return False
-        if hits not in self._rivals_words:
+        if found not in self._rivals_words:
             rarity = cache(self._rarity)
-            rests = (
-                [w for w in theirs if not (is_stop_word(w) or self._matches[w])]
-                for shared, theirs in self._rivals
-                if hits <= shared
+            rivals = (
+                self._language.words(theirs) for shared, theirs in self._rivals if found <= shared
             )
-            self._rivals_words[hits] = {stem(max(r, key=rarity)) for r in rests if r}
-        return not self._rivals_words[hits].isdisjoint(map(stem, words))
-
-    def _forms_of(self, other: str) -> frozenset[str]:
-        if initial(other) not in self.initials:
-            return frozenset()
-        if is_stop_word(other):
-            return frozenset({other} & self._roots.keys())
-        roots = self._inflection.roots(other)
-        return frozenset(
-            word
-            for word, own in self._roots.items()
-            if not is_stop_word(word) and (own & roots or self._inflection.derived(word, other))
+            rests = (
+                [w for w in some if not (self._is_grammar(w) or self._close_to(w))]
+                for some in rivals
+            )
+            self._rivals_words[found] = {max(rest, key=rarity) for rest in rests if rest}
+        theirs = self._rivals_words[found]
+        return any(
+            self._language.closeness(word, other) > ALIKE for word in theirs for other in words
         )
+
+
+def _is_year(word: str) -> bool:
+    return len(word) == 4 and word.isdecimal() and word[:2] in ("19", "20")
 
 
 def _plain(text: str) -> str:

@@ -1,34 +1,29 @@
-"""Finds the mentions of one target in chats: by where it came from, by its words, by meaning."""
+"""Finds the mentions of one target: by where it came from, by its words, and by its meaning."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
 
-from memory_tools.chats.message import Call, Stored
-from memory_tools.chats.record import ThreadRecord
-from memory_tools.chats.threads import Whole
-from memory_tools.forgetting.language import Sentence, initial, terms
-from memory_tools.forgetting.matcher import (
-    IN_REPLY,
-    UNKNOWN_SIMILARITY,
-    Matcher,
-    gives_away,
-    is_doubtful,
-)
-from memory_tools.forgetting.passages import Passage, own_title, passages_of
+from memory_tools.chats.message import Call
+from memory_tools.forgetting.history import History
+from memory_tools.forgetting.matcher import CUT, OFFERED, Matcher, Signs, score, signs_of
+from memory_tools.forgetting.meaning import Reading
+from memory_tools.forgetting.passages import Passage
 from memory_tools.forgetting.plan import Reason
-from memory_tools.forgetting.targets import Similarities, Target
-from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.forgetting.targets import Target
+from memory_tools.memories.memory import Memory, fingerprint
 
-_MOST_COMPARED, _UNLIKELY_COMPARED = 300, 60
-_MOST_DOUBTFUL = 40
-_MOST_NEAR = 8
-_NEAR = 0.2
-"""A sentence with none of the words is offered from this similarity up, and is never ticked."""
+Read = Callable[[str, Sequence[Passage]], dict[Passage, Reading]]
+"""Given a fact, has the embedder read those of some passages that it may."""
+
+_MOST_READ, _UNLIKELY_READ = 300, 60
+_LIKELY, _CERTAIN = -1.5, 4.5
+"""Scores by words alone. Embedding is slow, so it goes to where it can change the answer."""
+_IN_REPLY_TO_SOURCE, _IN_REPLY_TO_MENTION = 4.0, 1.0
+_MOST_OFFERED, _MOST_NEAR = 12, 5
+_NEAR, _VERY_NEAR = 0.25, 0.33
+"""A sentence with none of the words is offered if it is near and personal, or very near."""
+_MOST_OF_IT = 0.6
 
 
 @dataclass(frozen=True)
@@ -39,59 +34,9 @@ class Finding:
     fact: str
 
 
-class InTurn(NamedTuple):
-    said: Stored
-    asked: str | None
-    """The id of the user's message that began its turn."""
-
-
-class History:
-    """All that a user has stored. It is made once for a plan, however many targets that has."""
-
-    def __init__(self, known: Iterable[Memory], chats: Iterable[Whole]) -> None:
-        self.sentence, self.terms = cache(Sentence.of), cache(terms)
-        self.passages = cache(self._passages)
-        self.wordings = [(memory, wording.fact) for memory in known for wording in wordings(memory)]
-        self.messages: dict[str, InTurn] = {}
-        self.with_calls: list[str] = []
-        self.titles: list[Passage] = []
-        self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
-        """By the place of a passage. A host that copies a thread keeps its messages' ids."""
-        for thread, messages in chats:
-            self.titles += filter(None, [own_title(thread, messages[0].text if messages else None)])
-            self.threads_of[thread.id].append(thread)
-            asked = None
-            for said in messages:
-                asked = said.id if said.role == "user" else asked
-                self.messages[said.id] = InTurn(said, asked)
-                self.threads_of[said.id].append(thread)
-                if said.calls:
-                    self.with_calls.append(said.id)
-                    for call in said.calls:
-                        self.threads_of[call.id].append(thread)
-
-    def wordings_touching(self, matcher: Matcher) -> list[tuple[Memory, str]]:
-        return [self.wordings[at] for at in self._facts.touching(matcher)]
-
-    def messages_touching(self, matcher: Matcher) -> list[str]:
-        ids = list(self.messages)
-        return [ids[at] for at in self._texts.touching(matcher)]
-
-    @cached_property
-    def _facts(self) -> "Sieve":
-        return Sieve([fact for _, fact in self.wordings])
-
-    @cached_property
-    def _texts(self) -> "Sieve":
-        return Sieve([said.text for said, _ in self.messages.values()])
-
-    def _passages(self, id: str) -> list[Passage]:
-        return passages_of(self.messages[id].said) if id in self.messages else []
-
-
 class MentionFinder:
-    def __init__(self, target: Target, history: History, similarities: Similarities) -> None:
-        self._target, self._history, self._similarities = target, history, similarities
+    def __init__(self, target: Target, history: History, read: Read) -> None:
+        self._target, self._history, self._read = target, history, read
         self._matchers = list(map(Matcher, target.facts))
         self._fingerprints = set(map(fingerprint, target.facts))
         self._sharing = {m: history.wordings_touching(m) for m in self._matchers}
@@ -102,87 +47,95 @@ class MentionFinder:
         return [
             memory
             for matcher, sharing in self._sharing.items()
-            if (rare := matcher.rare_words)
             for memory, fact in sharing
-            if matcher.hits(self._history.terms(fact)) & rare
+            if matcher.has_rare(self._history.terms(fact))
         ]
 
     def findings(self, nearest: Iterable[str]) -> list[Finding]:
         """`nearest` are the ids of the messages that are closest in meaning."""
         sources = (self._target.sources | self._sources()) - {None}
-        by_place = defaultdict(list)
-        for passage in self._passages(sources):
-            by_place[passage.place].append(passage)
-        judged = self._judged([p for group in by_place.values() for p in group], sources)
-        for place in sources & by_place.keys():
-            for passage in self._stating(by_place[str(place)], judged):
-                fact = judged[passage].fact if passage in judged else self._target.facts[-1]
-                judged[passage] = Finding(passage, self._target, "source", fact)
-        return [*judged.values(), *self._near(nearest, judged)]
-
-    def _passages(self, sources: set[str | None]) -> Iterable[Passage]:
-        """A quick look lets us pass over most messages without taking them apart."""
-        yield from self._history.titles
-        wanted = sources.union(
-            self._history.with_calls, *map(self._history.messages_touching, self._matchers)
-        )
-        for id in self._history.messages:
-            if id in wanted:
-                yield from self._history.passages(id)
-
-    def _judged(self, passages: list[Passage], sources: set[str | None]) -> dict[Passage, Finding]:
-        sure, doubtful = {}, {}
-        replies = {
-            p
-            for p in passages
-            if p.role == "assistant" and self._history.messages[p.place].asked in sources
-        }
+        found: dict[Passage, Finding] = {}
         for matcher in self._matchers:
-            touching = (p for p in passages if matcher.touches(self._history.terms(p.text)))
-            signs = {p: matcher.evidence(self._history.sentence(p.text, p.role)) for p in touching}
-            sharing = {p: e + IN_REPLY * (p in replies) for p, e in signs.items() if e is not None}
-            texts = _worth_embedding(sharing)
-            near = dict(zip(texts, self._similarities(matcher.fact, texts), strict=True))
-            vague = not (self._target.memory or matcher.rare_words)  # such as "where I live"
-            for passage in sorted(sharing, key=lambda passage: -sharing[passage]):
-                similarity = near.get(passage.text, UNKNOWN_SIMILARITY)
-                if gives_away(sharing[passage], similarity) and not vague:
-                    sure[passage] = Finding(passage, self._target, "words", matcher.fact)
-                elif passage.role != "tool" and is_doubtful(sharing[passage], similarity):
-                    doubtful[passage] = Finding(passage, self._target, "near", matcher.fact)
-        found = dict(list(doubtful.items())[:_MOST_DOUBTFUL]) | sure
-        return {passage: found[passage] for passage in passages if passage in found}
+            for passage, reason in self._judged(matcher, sources).items():
+                if reason == "words" or passage not in found:
+                    found[passage] = Finding(passage, self._target, reason, matcher.fact)
+            for passage in repeats_of(matcher, self._history, sources):
+                found[passage] = Finding(passage, self._target, "words", matcher.fact)
+        calls = [passage for passage, _ in self._history.unseen if passage.place in sources]
+        said = (self._history.passages(str(id)) for id in sources)
+        for passage in [*calls, *(p for group in said for p in self._stating(group, found))]:
+            fact = found[passage].fact if passage in found else self._target.facts[-1]
+            found[passage] = Finding(passage, self._target, "source", fact)
+        return [*found.values(), *self._near(nearest, found)]
 
-    def _stating(self, group: list[Passage], judged: dict[Passage, Finding]) -> list[Passage]:
-        """Which passages of a source stated the fact. It may have been saved in other words."""
-        if group[0].role == "tool":
-            return group
-        if sure := [p for p in group if p in judged and judged[p].reason == "words"]:
+    def _judged(self, matcher: Matcher, sources: set[str | None]) -> dict[Passage, Reason]:
+        """The sentences that share a word with it, and are to be cut or offered."""
+        history, signs = self._history, dict[Passage, Signs]()
+        said = (p for id in history.messages_touching(matcher) for p in history.passages(id))
+        for p in (p for p in (*history.outside_messages, *said) if not p.is_unseen):
+            if found := matcher.signs(p.text, history.terms(p.text), p.role == "assistant"):
+                signs[p] = found
+        for passage, reading in self._read(matcher.fact, _worth_reading(signs)).items():
+            signs[passage] |= signs_of(reading, passage.role == "assistant")
+        scores = {passage: score(found) for passage, found in signs.items()}
+        mentioning = {p.place for p in scores if p.role == "user" and scores[p] >= CUT}
+        for reply in (passage for passage in scores if passage.role == "assistant"):
+            asked = history.messages[reply.place].asked
+            scores[reply] += max(
+                _IN_REPLY_TO_SOURCE * (asked in sources),
+                _IN_REPLY_TO_MENTION * (asked in mentioning),
+            )
+        sure = {p for p in scores if scores[p] >= CUT and self._may_cut(matcher, p, signs[p])}
+        likely = sorted(
+            (p for p in scores if p not in sure and scores[p] >= OFFERED), key=scores.__getitem__
+        )
+        # The few titles and instructions go out so often that any doubt about one is shown.
+        certain = (
+            p for p in scores if signs[p].get("a word with no other use") or scores[p] >= CUT
+        )
+        always = (p for p in history.outside_messages if matcher.has_rare(history.terms(p.text)))
+        offered = {*likely[-_MOST_OFFERED:], *certain, *always}
+        return {p: "words" if p in sure else "near" for p in scores if p in sure or p in offered}
+
+    def _may_cut(self, matcher: Matcher, passage: Passage, signs: Signs) -> bool:
+        if message := self._target.message:  # other chats are not cut unasked for one message
+            in_turn = self._history.messages.get(passage.place)
+            return bool(in_turn and in_turn.asked == message)
+        is_vague = not (self._target.memory or matcher.rare_words)  # such as "where I live"
+        return not (is_vague or signs.get("only a year") or signs.get("only common words"))
+
+    def _stating(self, group: list[Passage], found: dict[Passage, Finding]) -> list[Passage]:
+        """Which sentences of a source stated the fact. It may have been saved in other words."""
+        if sure := [p for p in group if p in found and found[p].reason == "words"]:
             return sure
         shares = [max(m.share(self._history.terms(p.text)) for m in self._matchers) for p in group]
         best = [p for p, share in zip(group, shares, strict=True) if share == max(shares)]
-        texts = [passage.text for passage in best] if len(best) > 1 else []
-        near = self._similarities(self._target.facts[-1], texts)
-        return [p for p, s in zip(best, near, strict=False) if s == max(near)] or best
+        read = self._read(self._target.facts[-1], best if len(best) > 1 else [])
+        return [max(read, key=lambda passage: read[passage].similar)] if read else best
 
-    def _near(self, nearest: Iterable[str], taken: dict[Passage, Finding]) -> list[Finding]:
-        fact = self._target.facts[-1]
-        passages = (passage for id in nearest for passage in self._history.passages(id))
-        others = [p for p in passages if p.role != "tool" and p not in taken][: 6 * _MOST_NEAR]
-        near = dict(zip(others, self._similarities(fact, [p.text for p in others]), strict=True))
-        best = sorted(others, key=lambda passage: -near[passage])[:_MOST_NEAR]
-        return [
-            Finding(passage, self._target, "near", fact)
-            for passage in best
-            if near[passage] >= _NEAR and near[passage] != UNKNOWN_SIMILARITY
+    def _near(self, nearest: Iterable[str], taken: Collection[Passage]) -> list[Finding]:
+        """Sentences that share no word with it. Those that do have been judged."""
+        fact, history = self._target.facts[-1], self._history
+        others = [
+            passage
+            for passage in (
+                *history.outside_messages[: _UNLIKELY_READ // 4],
+                *(p for id in nearest for p in history.passages(id)),
+            )
+            if not (passage.is_unseen or passage in taken)
+            and Matcher(passage.text).rare_words  # "Done." is near to everything
+            and not any(matcher.hits(history.terms(passage.text)) for matcher in self._matchers)
         ]
+        read = self._read(fact, others[:_UNLIKELY_READ])
+        near = [passage for passage in read if _is_near(read[passage], passage)]
+        best = sorted(near, key=lambda passage: -read[passage].similar)
+        return [Finding(passage, self._target, "near", fact) for passage in best[:_MOST_NEAR]]
 
     def _sources(self) -> set[str | None]:
         """The tool calls that saved it or asked to forget it, and the messages behind them."""
         places: set[str | None] = set()
         searches = defaultdict[str | None, set[str | None]](set)
-        for id in self._history.with_calls:
-            said, asked = self._history.messages[id]
+        for said, asked in self._history.messages.values() if not self._target.message else ():
             for call in said.calls:
                 if self._concerns(call):
                     places |= {asked, call.id, *searches[asked]}
@@ -196,46 +149,32 @@ class MentionFinder:
         return bool(by_id) or fingerprint(call.fact) in self._fingerprints
 
 
-def _worth_embedding(evidence: dict[Passage, float]) -> list[str]:
-    """It is slow. So only where it can change the answer, and most where a cut depends on it."""
-    undecided = {
-        passage.text: signs
-        for passage, signs in sorted(evidence.items(), key=lambda pair: -pair[1])
-        if gives_away(signs, 1) and not gives_away(signs, 0)
-    }
-    likely = sum(gives_away(signs, UNKNOWN_SIMILARITY) for signs in undecided.values())
-    return list(undecided)[: min(likely + _UNLIKELY_COMPARED, _MOST_COMPARED)]
+def repeats_of(matcher: Matcher, history: History, turns: Collection[str | None]) -> list[Passage]:
+    """The unseen text that goes with this one. Nobody could tick it, so the bar is low.
 
-
-class Sieve:
-    """Picks, from years of text, the little that may hold a word of a fact. It never misses one.
-
-    Judging a word's form is slow. So each different word is judged once, and the texts are then
-    searched for the few that passed.
+    It has most of the text, or a telling word, or is made of its words as a query would be. In the
+    `turns` that said it, any rare word will do.
     """
+    found = []
+    for passage, asked in history.unseen_touching(matcher):
+        words = history.terms(passage.text)
+        if (
+            matcher.is_in(passage.text)
+            or matcher.share(words) >= _MOST_OF_IT
+            or matcher.has_telling(words)
+            or (matcher.has_rare(words) and (asked in turns or matcher.makes_up(words)))
+        ):
+            found.append(passage)
+    return found
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = [unicodedata.normalize("NFKC", text) for text in texts]
-        pieces: set[str] = set()
-        for text in texts:
-            pieces.update(text.split())
-        plain = {piece for piece in pieces if piece.isascii() and piece.isalpha()}
-        simple = {piece for piece in plain if piece[0] != "j"}  # "jhabite" is two words
-        self._words = defaultdict(list)
-        for word in simple.union(terms("\n".join(pieces - simple))):
-            self._words[initial(word)].append(word)
 
-    def touching(self, matcher: Matcher) -> Sequence[int]:
-        """The places of those texts, in order."""
-        if not matcher.words:
-            return range(len(self._texts))
-        alike = (word for start in matcher.initials for word in self._words[start])
-        forms = {word for word in (*alike, *matcher.words) if matcher.hits([word])}
-        found: set[int] = set()
-        for form in forms:
-            if any(map(str.isdigit, form)):  # 85000 may be written "85,000" or "85k"
-                search = re.compile(r"\D?".join(map(re.escape, form.rstrip("0") or "0"))).search
-                found.update(at for at, text in enumerate(self._texts) if search(text))
-            elif not any(other in form and other != form for other in forms):
-                found.update([at for at, text in enumerate(self._texts) if form in text])
-        return sorted(found)
+def _is_near(reading: Reading, passage: Passage) -> bool:
+    is_likely = score(signs_of(reading, passage.role == "assistant")) >= OFFERED
+    return reading.similar >= (_NEAR if is_likely else _VERY_NEAR)
+
+
+def _worth_reading(signs: dict[Passage, Signs]) -> list[Passage]:
+    scores = {passage: score(found) for passage, found in signs.items()}
+    undecided = sorted((p for p in scores if scores[p] < _CERTAIN), key=lambda p: -scores[p])
+    likely = sum(scores[passage] >= _LIKELY for passage in undecided)
+    return undecided[: min(likely + _UNLIKELY_READ, _MOST_READ)]

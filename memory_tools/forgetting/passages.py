@@ -6,9 +6,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from memory_tools.base.credentials import Secrets
 from memory_tools.chats.message import Call, Stored
 from memory_tools.chats.record import ThreadRecord, title_from
 from memory_tools.prompts import FORGOTTEN_MARK as MARKER
+
+INSTRUCTIONS = "standing-instructions"
+"""Their place, which also stands where a thread's id would."""
 
 _ABBREVIATIONS = "".join(
     rf"(?<!\b{re.escape(short)}\.)"
@@ -28,9 +32,13 @@ _BETWEEN_SENTENCES = re.compile(
 @dataclass(frozen=True)
 class Passage:
     text: str
-    role: Literal["user", "assistant", "title", "tool"]
+    role: Literal["user", "assistant", "title", "instructions", "tool"]
     place: str
     """The id of its message or tool call, or of the thread for a title."""
+
+    @property
+    def is_unseen(self) -> bool:
+        return self.role == "tool"
 
     @property
     def id(self) -> str:
@@ -61,16 +69,37 @@ def own_title(thread: ThreadRecord, first_message: str | None) -> Passage | None
     return Passage(thread.title, "title", thread.id)
 
 
-def cut(message: Stored, ids: Collection[str]) -> Stored:
-    """The message, with a marker in place of each of these passages."""
-    return _edited_message(message, lambda p: MARKER if p.text and p.id in ids else p.text)
+def instructions_in(text: str) -> list[Passage]:
+    return [Passage(sentence, "instructions", INSTRUCTIONS) for sentence in sentences_of(text)]
 
 
-def cut_title(thread: ThreadRecord, first: Stored | None, ids: Collection[str]) -> str:
+def without(instructions: str, ids: Collection[str]) -> str:
+    """They go in every prompt, so a sentence leaves no marker."""
+    parts = _BETWEEN_SENTENCES.split(instructions)
+    pairs = zip(["", *parts[1::2]], parts[::2], strict=True)
+    gone = {passage.text for passage in instructions_in(instructions) if passage.id in ids}
+    return "".join(before + sentence for before, sentence in pairs if sentence not in gone).strip()
+
+
+def cut(message: Stored, ids: Collection[str], secrets: Secrets | None = None) -> Stored:
+    """The message, with a marker in place of each of these passages, and these secrets hidden."""
+
+    def edited(passage: Passage) -> str:
+        if passage.text and passage.id in ids:
+            return MARKER
+        return secrets.hidden_in(passage.text) if secrets else passage.text
+
+    return _edited_message(message, edited)
+
+
+def cut_title(
+    thread: ThreadRecord, first: Stored | None, ids: Collection[str], secrets: Secrets
+) -> str:
     """What the title becomes when these passages go. `first` is the chat's first message."""
     if first and not own_title(thread, first.text):
-        return title_from(cut(first, ids).text)
-    return MARKER if Passage(thread.title, "title", thread.id).id in ids else thread.title
+        return title_from(cut(first, ids, secrets).text)
+    is_cut = Passage(thread.title, "title", thread.id).id in ids
+    return MARKER if is_cut else secrets.hidden_in(thread.title)
 
 
 def _edited_message(message: Stored, edited: Callable[[Passage], str]) -> Stored:
@@ -85,7 +114,8 @@ def _edited_call(call: Call, edited: Callable[[Passage], str]) -> Call:
     def argument(value: Any) -> Any:
         if value is None or isinstance(value, bool):
             return value
-        return MARKER if edited(Passage(str(value), "tool", call.id)) == MARKER else value
+        text = edited(Passage(str(value), "tool", call.id))
+        return value if text == str(value) else text
 
     call = replace(call, args={name: argument(value) for name, value in call.args.items()})
     if call.result is None:

@@ -18,13 +18,13 @@ _WHY: dict[Reason, str] = {
 
 @dataclass(frozen=True)
 class Mention:
-    """A sentence of a chat, or its title."""
+    """A sentence of a chat or of the standing instructions, or a chat's title."""
 
     id: str
     text: str
     thread: str
     thread_title: str
-    role: Literal["user", "assistant", "title"]
+    role: Literal["user", "assistant", "title", "instructions"]
     reason: Reason
     """It stated the fact or asked to forget it; gives it away; or is only doubtful."""
     memories: tuple[str, ...]
@@ -60,7 +60,7 @@ class ForgetPlan:
     memories: tuple[Memory, ...]
     mentions: tuple[Mention, ...] = ()
     related: tuple[Memory, ...] = ()
-    """Other memories with the same rare words. They stay."""
+    """Other memories with the same rare words. They stay unless they are ticked."""
     wordings: tuple[Wordings, ...] = ()
     doubtful: tuple[Memory, ...] = ()
     """The memories that a description may mean. They stay unless they are ticked."""
@@ -88,7 +88,7 @@ class ForgetPlan:
         return bool(self.memories or self.wordings or any(m.ticked for m in self.mentions))
 
     def tick(self, *parts: Mention | Memory) -> "ForgetPlan":
-        """A plan that also removes these. A doubtful memory brings its mentions along."""
+        """A plan that also removes these. A memory brings its mentions along."""
         ids = {part.id for part in parts}
         mentions = {mention.id: mention for mention in self._with(ids, ticked=True)}
         for brought in (m for m in self.found if not ids.isdisjoint(m.memories)):
@@ -96,7 +96,8 @@ class ForgetPlan:
                 mentions[brought.id] = brought
         return replace(
             self,
-            memories=(*self.memories, *(m for m in self.doubtful if m.id in ids)),
+            memories=(*self.memories, *(m for m in (*self.doubtful, *self.related) if m.id in ids)),
+            related=tuple(m for m in self.related if m.id not in ids),
             doubtful=tuple(m for m in self.doubtful if m.id not in ids),
             mentions=tuple(mentions.values()),
         )

@@ -5,19 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
-import numpy as np
 from cachetools import TTLCache
 
-from memory_tools.base.errors import ModelError, NotFoundError, SettingsError
+from memory_tools.base.errors import NotFoundError
+from memory_tools.chats.gate import Gate
 from memory_tools.chats.message import Message, utterances
 from memory_tools.chats.threads import Threads
 from memory_tools.context import Context
-from memory_tools.forgetting.matcher import UNKNOWN_SIMILARITY
-from memory_tools.forgetting.mentions import Finding, History, MentionFinder
-from memory_tools.forgetting.passages import Passage, passages_of
+from memory_tools.forgetting.history import History
+from memory_tools.forgetting.matcher import Matcher
+from memory_tools.forgetting.meaning import NO_EMBEDDER, Meaning, Reading
+from memory_tools.forgetting.mentions import Finding, MentionFinder, repeats_of
+from memory_tools.forgetting.passages import INSTRUCTIONS, Passage, passages_of
+from memory_tools.forgetting.places import Places
 from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
-from memory_tools.forgetting.targets import Target, described, learned_from
+from memory_tools.forgetting.targets import Target, described, learned_from, said_in
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory
 from memory_tools.store.store import Store
@@ -25,9 +29,6 @@ from memory_tools.store.store import Store
 _MESSAGES_SEARCHED = 24
 _MEMORIES_SEARCHED = 10
 _MOST_SEARCHED_BY_MEANING = 10
-
-# Forgetting must not depend on an embedder being up, or on its being the right one.
-_NO_EMBEDDER = (ModelError, SettingsError)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Planned:
     """What is to be cut. It includes what the plan does not show."""
     threads: dict[str, list[str]]
     """For each passage that was found, the ids of the threads that have it."""
+    repeats: dict[str, list[Passage]]
+    """For a sentence, by its id, the unseen text that goes if it does."""
 
 
 # A plan is shown, shown again after each click, and then carried out. It is made only once.
@@ -47,28 +50,34 @@ _guard = threading.Lock()
 
 
 class Planner:
-    def __init__(self, store: Store, owner: Context, memories: Memories, threads: Threads) -> None:
-        self._store = store
-        self._owner = owner
-        self._memories = memories
-        self._threads = threads
+    def __init__(
+        self, store: Store, owner: Context, memories: Memories, threads: Threads, places: Places
+    ) -> None:
+        self._store, self._owner, self._places = store, owner, places
+        self._memories, self._threads = memories, threads
 
     def planned(self, request: Request) -> Planned:
-        known = self._memories.index.cache.snapshot().entries
+        known = frozenset(self._memories.index.cache.snapshot().entries)
         chats = {(r.id, r.title, r.updated_at, r.revision) for r in self._threads.records()}
-        basis = hash(frozenset(known)), chats, id(self._store.embedder)
+        basis = hash(known), chats, self._memories.preferences.get(), id(self._store.embedder)
         with _guard:
             cached = _latest.get(self._owner)
         if cached and (cached.plan.request, cached.basis) == (request, basis):
             return cached
-        history, targets = (
-            History(known, self._threads.each_cached()),
-            self._targets(request, known),
+        history, meaning = (
+            History(**self._places.read(to_search=True)),
+            Meaning(self._store.embeddings),
         )
-        finders = [MentionFinder(target, history, self._similarities) for target in targets]
+        read = partial(_read, meaning, self._threads.gate(), history)
         findings = self._whole(request.message) if request.message else []
+        own = [f.passage.text for f in findings if f.reason == "source" and not f.passage.is_unseen]
+        targets = self._targets(request, history.memories, meaning)
+        targets += said_in(request.message.id, own) if request.message else []
+        finders = [MentionFinder(target, history, read) for target in targets]
         for number, (target, finder) in enumerate(zip(targets, finders, strict=True)):
-            by_meaning = number < _MOST_SEARCHED_BY_MEANING and not target.doubtful
+            by_meaning = number < _MOST_SEARCHED_BY_MEANING and not (
+                target.doubtful or target.message
+            )
             findings += finder.findings(self._nearest(target.facts[-1]) if by_meaning else [])
         going = {target.memory for target in targets}
         related = (f.related() for t, f in zip(targets, finders, strict=True) if not t.doubtful)
@@ -84,11 +93,13 @@ class Planner:
             found=mentions + _as_mentions((f for f in findings if f.target.doubtful), history),
             request=request,
         )
-        threads = {
-            f.passage.id: [thread.id for thread in history.threads_of[f.passage.place]]
-            for f in findings
-        }
-        planned = Planned(plan, basis, [f for f in findings if f.reason != "near"], threads)
+        # What was found by its words has nothing more to repeat than those.
+        others = dict.fromkeys(f.passage for f in findings if f.reason != "words")
+        repeats = {p.id: _repeats(p, history) for p in others if history.unseen and not p.is_unseen}
+        found = [*(f.passage for f in findings), *(p for some in repeats.values() for p in some)]
+        threads = {p.id: [t.id for t in history.threads_of[p.place]] or [p.place] for p in found}
+        sure = [finding for finding in findings if finding.reason != "near"]
+        planned = Planned(plan, basis, sure, threads, repeats)
         with _guard:
             _latest[self._owner] = planned
         return planned
@@ -100,6 +111,8 @@ class Planner:
         going, seen = plan.ids, {mention.id for mention in (*plan.found, *plan.mentions)}
         cuts: defaultdict[str, dict[str, Passage | Mention]] = defaultdict(dict)
         planned = self.planned(request)
+        if going.intersection(memory.id for memory in planned.plan.related):  # it has been ticked
+            planned = self.planned(replace(request, memories=plan.memories))
         for found in planned.sure:
             memory = found.target.memory
             if found.passage.id not in seen and (memory is None or memory.id in going):
@@ -108,20 +121,23 @@ class Planner:
         for mention in (mention for mention in plan.mentions if mention.ticked):
             for thread in planned.threads.get(mention.id, [mention.thread]):
                 cuts[thread][mention.id] = mention
+            for passage in planned.repeats.get(mention.id, []):
+                for thread in planned.threads[passage.id]:
+                    cuts[thread][passage.id] = passage
         return cuts
 
     def drop_cached(self) -> None:
         with _guard:
             _latest.pop(self._owner, None)
 
-    def _targets(self, request: Request, known: list[Memory]) -> list[Target]:
+    def _targets(self, request: Request, known: list[Memory], meaning: Meaning) -> list[Target]:
         found = list(map(Target.of, request.memories))
         found += learned_from(request.message.id, known) if request.message else []
         for about in request.descriptions:
             nearest = []
-            with suppress(*_NO_EMBEDDER):
+            with suppress(*NO_EMBEDDER):
                 nearest = self._memories.recall(about, _MEMORIES_SEARCHED, include_expired=True)
-            meant = described(about, known, nearest, self._similarities)
+            meant = described(about, known, nearest, meaning)
             if request.memories:  # whoever named them has chosen already
                 meant = [replace(target, doubtful=target.is_whole) for target in meant]
             found += meant
@@ -146,19 +162,32 @@ class Planner:
 
     def _nearest(self, text: str) -> list[str]:
         """Embedding every sentence would take minutes, so the chat index picks the messages."""
-        with suppress(*_NO_EMBEDDER):
+        with suppress(*NO_EMBEDDER):
             if self._store.embedder:
                 self._threads.index.searchable()
                 return [hit.value["id"] for hit in self._threads.nearest(text)[:_MESSAGES_SEARCHED]]
         return []
 
-    def _similarities(self, fact: str, texts: Sequence[str]) -> list[float]:
-        with suppress(*_NO_EMBEDDER):
-            if texts and (embedder := self._store.embeddings):
-                vectors = np.array(embedder.embed_documents([fact, *texts]))
-                vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
-                return list(map(float, vectors[1:] @ vectors[0]))
-        return [UNKNOWN_SIMILARITY] * len(texts)
+
+def _read(
+    meaning: Meaning, gate: Gate, history: History, fact: str, passages: Sequence[Passage]
+) -> dict[Passage, Reading]:
+    def allowed(passage: Passage) -> str | None:
+        if passage.place == INSTRUCTIONS:
+            return passage.text
+        in_turn = history.messages.get(passage.place)
+        thread = history.threads_of[passage.place][0]
+        return gate.text(thread.id, in_turn.said.at if in_turn else None, passage.text)
+
+    texts = {passage: text for passage in passages if (text := allowed(passage))}
+    readings = meaning.of(fact, list(texts.values()))
+    return {passage: readings[text] for passage, text in texts.items() if text in readings}
+
+
+def _repeats(sentence: Passage, history: History) -> list[Passage]:
+    in_turn = history.messages.get(sentence.place)
+    matcher = Matcher(sentence.text)
+    return repeats_of(matcher, history, [in_turn.asked] if in_turn else []) if matcher.words else []
 
 
 def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention, ...]:
@@ -167,17 +196,17 @@ def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention
         by_passage[finding.passage].append(finding)
     mentions = []
     for passage, found in by_passage.items():
-        if passage.role == "tool":
+        if passage.role == "tool":  # nobody is shown it, so it is never left to a tick
             continue
         found = [finding for finding in found if finding.reason != "near"] or found
         memories = tuple(dict.fromkeys(f.target.memory.id for f in found if f.target.memory))
-        thread, first = history.threads_of[passage.place][0], found[0]
+        thread, first = next(iter(history.threads_of[passage.place]), None), found[0]
         mentions.append(
             Mention(
                 passage.id,
                 passage.text,
-                thread.id,
-                thread.title,
+                thread.id if thread else INSTRUCTIONS,
+                thread.title if thread else "Your standing instructions",
                 passage.role,
                 first.reason,
                 memories if all(finding.target.memory for finding in found) else (),
@@ -186,4 +215,4 @@ def _as_mentions(findings: Iterable[Finding], history: History) -> tuple[Mention
             )
         )
     order = {place: number for number, place in enumerate(history.threads_of)}
-    return tuple(sorted(mentions, key=lambda mention: order[mention.thread]))
+    return tuple(sorted(mentions, key=lambda mention: order.get(mention.thread, -1)))

@@ -1,5 +1,6 @@
 """What a person has told us about how to remember them."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -45,9 +46,16 @@ class Preferences:
                 )
         if changes.get("instructions", "").strip():
             refuse_credentials(checked(changes["instructions"], "instruction", MAX_INSTRUCTIONS))
+        return self._change(lambda choices: replace(choices, **changes))
+
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        """Change the instructions, whatever they are by now."""
+        self._change(lambda choices: replace(choices, instructions=change(choices.instructions)))
+
+    def _change(self, change: Callable[[Choices], Choices]) -> Choices:
         busy = "Another process is changing your preferences. Try again in a moment."
         with self._store.lock(self._place[0], wait=10, busy=busy):
-            choices = replace(self.get(), **changes)
+            choices = change(self.get())
             choices = replace(choices, instructions=choices.instructions.strip())
             if choices.is_default:
                 self.clear()

@@ -41,7 +41,7 @@ F = TypeVar("F", bound=Filed)
 
 def by_meaning(fact: str, embedder: Embedder) -> Filing:
     (centre, weights), said = _learned(embedder), stems(fact)
-    scores = (_vectors(embedder, [fact])[0] - centre) @ weights
+    scores = (unit_vectors(embedder, [fact])[0] - centre) @ weights
     scores += [_FOR_A_WORD * bool(said & _WORDS[t]) + _FOR_HEALTH * (t == "health") for t in TOPICS]
     return Filing(TOPICS[scores.argmax()], round(float(scores.max()), 3))
 
@@ -77,12 +77,15 @@ def _placed(memories: Iterable[F]) -> Iterable[tuple[int, F]]:
 def _learned(embedder: Embedder) -> tuple[Vectors, Vectors]:
     """The examples' mean, and a ridge regression from a vector to a score for each topic."""
     labels = {note: n for n, topic in enumerate(TOPICS) for note in _TOPICS[topic]["examples"]}
-    vectors, wanted = _vectors(embedder, list(labels)), np.eye(len(TOPICS))[list(labels.values())]
+    vectors, wanted = (
+        unit_vectors(embedder, list(labels)),
+        np.eye(len(TOPICS))[list(labels.values())],
+    )
     centred = vectors - vectors.mean(0)
     similarities = centred @ centred.T + _SMOOTHING * np.eye(len(labels))
     return vectors.mean(0), centred.T @ np.linalg.solve(similarities, wanted)
 
 
-def _vectors(embedder: Embedder, texts: list[str]) -> Vectors:
+def unit_vectors(embedder: Embedder, texts: list[str]) -> Vectors:
     vectors = np.array(embedder.embed_documents(texts), dtype=np.float64)
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12))

@@ -8,7 +8,7 @@ from threading import Event
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base import progress
-from memory_tools.base.credentials import MASK, credential_in, masked, secrets_of_chat
+from memory_tools.base.credentials import MASK, credential_in
 from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.receipt import counted
 from memory_tools.chats.message import Message
@@ -57,12 +57,10 @@ def proposals(
 
 def _users_messages(threads: Threads, id: str) -> list[tuple[Message, str]]:
     """Each with its text as a model may see it."""
-    chat = threads.chat(id)
-    if not (record := chat.find()):  # it has been deleted since
-        return []
-    said = [m for m in threads.messages(id) if m.role == "user" and not record.is_off_record(m.at)]
-    secrets = secrets_of_chat(chat.texts())
-    return [(message, masked(message.text, secrets)) for message in said[:_MOST_READ_IN_A_CHAT]]
+    gate = threads.gate()
+    said = threads.messages(id) if gate.record(id) else []  # it may have been deleted since
+    allowed = ((m, gate.text(id, m.at, m.text)) for m in said if m.role == "user")
+    return [(message, text) for message, text in allowed if text][:_MOST_READ_IN_A_CHAT]
 
 
 def _may_be_saved(note: str) -> bool:

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 from memory_tools import prompts
 from memory_tools.base.errors import ModelError
 from memory_tools.chats.message import Call, Result, Stored, new_id
-from memory_tools.chats.window import calls_of, is_from_user, to_langchain, turn_start
+from memory_tools.chats.window import calls_of, is_from_user, text_of, to_langchain, turn_start
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Source
 from memory_tools.noticing.notes import notes_in
@@ -42,7 +42,7 @@ def noticed(
 def _steps(
     memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage]
 ) -> Iterator[Call]:
-    message = str(messages[-1].text)
+    message = text_of(messages[-1])
     intent = ask(model, "intent", message).upper()
     if intent.startswith("DONT_REMEMBER"):
         memory.chat_of(messages).go_off_record()

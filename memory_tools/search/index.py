@@ -22,6 +22,9 @@ from memory_tools.search.rerank import MOST_RERANKED, reranked
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.store import Store
 
+Gate = Callable[[Sequence[Item]], list[str | None]]
+"""Gives each record's text as an embedder may read it, or None if it may not."""
+
 NEAREST = 200
 """How many of the nearest in meaning to ask the store for."""
 QUERY_CHARACTERS = 2_000
@@ -29,6 +32,7 @@ _UNKNOWN_EMBEDDER = "the store's own"
 _EMBEDDED_AT_ONCE = 64
 _EMBEDDED_IN_A_STEP, _EMBEDDED_BEFORE_A_SEARCH = 32, 200
 _FEW_KEYS = 4
+_MASKED = "masked"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,10 @@ class Backlog:
 
 
 class Index(Generic[T]):
-    def __init__(self, store: Store, owner: Context, kind: Kind[T]) -> None:
+    def __init__(
+        self, store: Store, owner: Context, kind: Kind[T], gate: Gate | None = None
+    ) -> None:
+        self._gate = gate or (lambda items: [item.value[kind.field] for item in items])
         self.namespace = store.namespace(owner, kind.name)
         self.cache = Cache(store, owner, kind.name, kind.row_of)
         self._store = store
@@ -196,19 +203,36 @@ class Index(Generic[T]):
         """Give a vector to those of these that lack one from the current embedder. Count them."""
         count = 0
         for some in batches(keys if self._store.has_index else [], _EMBEDDED_AT_ONCE):
-            if texts := [item.value[self._kind.field] for item in self._stale(some)]:
-                with self._store.embedding_ahead(texts), self.lock():
+            if items := self._stale(some):
+                texts = dict(zip(map(self._version, items), self._gate(items), strict=True))
+                with self._store.embedding_ahead(list(filter(None, texts.values()))), self.lock():
                     # Read again under the lock, or we might bring back what was just forgotten.
-                    if stale := self._stale(some):
-                        self.put_embedded(stale)
-                        count += len(stale)
+                    stale = [item for item in self._stale(some) if self._version(item) in texts]
+                    self._put_embedded(stale, [texts[self._version(item)] for item in stale])
+                    count += len(stale)
         return count
 
-    def put_embedded(self, items: Sequence[Item]) -> None:
-        """Write these again with a new vector, inside `lock()`."""
-        name, model, fields = self.embedder, self._store.embeddings, [self._kind.field]
-        values = {item.key: self._kind.embedded(item, name, model) for item in items}
-        self.write([PutOp(self.namespace, key, value, fields) for key, value in values.items()])
+    def replace_vectors(self, items: Sequence[Item]) -> None:
+        """Write these again, inside `lock()`, for a store that cannot just drop a vector."""
+        self._put_embedded(items, [text or "…" for text in self._gate(items)])
+
+    def _put_embedded(self, items: Sequence[Item], texts: Sequence[str | None]) -> None:
+        """A store embeds a field of the record. So a text that differs gets a field of its own."""
+        name, model, puts = self.embedder, self._store.embeddings, []
+        for item, text in zip(items, texts, strict=True):
+            value = {
+                k: v for k, v in self._kind.embedded(item, name, model).items() if k != _MASKED
+            }
+            field = self._kind.field if text in (None, value[self._kind.field]) else _MASKED
+            value |= {field: text} if text else {}
+            puts.append(PutOp(self.namespace, item.key, value, [field] if text else False))
+        # One from an earlier embedder would stay beside a vector of another field, or of none.
+        if others := [put.key for put in puts if put.index != [self._kind.field]]:
+            self._store.drop_vectors(self.namespace, others)
+        self.write(puts)
+
+    def _version(self, item: Item) -> tuple[str, str]:
+        return item.key, item.value[self._kind.field]
 
     def delete(self, keys: Sequence[str]) -> None:
         """Delete these with their vectors, inside `lock()`."""

@@ -10,6 +10,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
+from memory_tools.base.credentials import masked
 from memory_tools.base.errors import RemembrancerError
 from memory_tools.base.failures import Account, explained, refuses_the_text
 
@@ -55,12 +56,12 @@ class Embedder(Embeddings):
         if text in self._ready:
             return self._ready[text]
         with self._explained():
-            return _fitting(self._model.embed_query, text[:_CHARACTERS_READ])
+            return _fitting(self._model.embed_query, _readable(text))
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if all(text in self._ready for text in texts):
             return [self._ready[text] for text in texts]
-        texts = [text[:_CHARACTERS_READ] for text in texts]
+        texts = list(map(_readable, texts))
         with self._explained():
             try:
                 return self._model.embed_documents(texts)
@@ -101,6 +102,11 @@ class Embedder(Embeddings):
     @cached_property
     def _model(self) -> Embeddings:
         return self._load()
+
+
+def _readable(text: str) -> str:
+    """It may be on a server, so it gets no secret, not even one that was saved on purpose."""
+    return masked(text[: 2 * _CHARACTERS_READ])[:_CHARACTERS_READ]
 
 
 def _fitting(embed: Callable[[str], list[float]], text: str) -> list[float]:

@@ -5,8 +5,9 @@ import hashlib
 import logging
 import secrets
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from langgraph.store.base.embed import EmbeddingsLambda
 
 from memory_tools.base import clock
 from memory_tools.base.chores import Chores
+from memory_tools.base.credentials import masked
 from memory_tools.base.errors import (
     BusyError,
     RemembrancerError,
@@ -44,6 +46,9 @@ EVERYTHING = 10_000_000
 _OPS_PER_BATCH = 500
 _PENDING_SCRUBS = ("remembrancer:cleaning",)
 _WAIT_FOR_READERS = 3
+
+query_gate: ContextVar[Callable[[str], str | None]] = ContextVar("query_gate", default=masked)
+"""Gives a query as an embedder may read it, if at all. A chat narrows it for its own searches."""
 
 _process_locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _process_locks_guard = threading.Lock()
@@ -95,7 +100,7 @@ class Store(BaseStore):
         return self.embedder or (Embedder.of(theirs) if theirs and not async_only else None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        ops = list(ops)
+        ops = list(map(_through_gate, ops))
         texts = [text for op in ops if isinstance(op, PutOp) for text in _texts_to_embed(op)]
         queries = [op.query for op in ops if isinstance(op, SearchOp) and op.query]
         with self.embedding_ahead(texts, queries), storage_errors(self.label):
@@ -205,6 +210,13 @@ class Store(BaseStore):
         if acquired := lock.acquire(timeout=wait):
             held.callback(lock.release)
         return acquired
+
+
+def _through_gate(op: Op) -> Op:
+    if not (isinstance(op, SearchOp) and op.query):
+        return op
+    query = query_gate.get()(op.query)
+    return op._replace(query=query, limit=op.limit if query else 1)  # then no hit has a score
 
 
 def _texts_to_embed(op: PutOp) -> list[str]:

@@ -270,3 +270,39 @@ def test_a_subject_a_message_and_a_refusal_are_handled_on_the_screen(page, anna)
     dialog.get_by_role("button", name="Forget", exact=True).click()
     expect(page.locator("body")).to_contain_text("Forgot 1 mention")
     assert [message.text for message in anna.threads.messages(thread)] == ["[forgotten]"] * 2
+
+
+def test_what_is_erased_on_the_screen_is_in_no_later_request(page, anna, openai):
+    anna.preferences.update(instructions="Be brief. Never bring up my warning at work.")
+    openai.script = [
+        "Tartu is strict.",
+        call("recall_memories", query="driving test Tartu"),
+        "Yes.",
+    ]
+    for text in ("I failed my driving test in Tartu.", "i got a warning at work. I like soup."):
+        say(page, text)
+        settle(page)
+    dialog, chat = page.get_by_role("dialog"), page.url
+    page.locator("[class*=st-key-erase_] button:visible").first.click()
+    expect(dialog).to_contain_text("Tartu is strict.")
+    settle(page)
+    dialog.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.locator("body")).to_contain_text("Forgot 2 mentions")
+
+    click(page, "Memories")
+    page.get_by_label("Something to forget").fill("the warning at work")
+    click(page, "Find")
+    expect(dialog).to_contain_text("In your standing instructions")
+    settle(page)
+    dialog.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.locator("body")).to_contain_text("Forgot 2 mentions")
+
+    page.goto(chat)
+    expect(page.locator("body")).to_contain_text("I like soup.")
+    openai.requests.clear()
+    openai.script = [call("recall_memories", chat="this"), "Go on."]
+    say(page, "What have we talked about?")
+    assert last_reply(page) == "Go on."
+    sent = repr(openai.requests)
+    assert "I like soup." in sent and "Be brief." in sent
+    assert not [words for words in ("Tartu", "driving", "a warning", "my warning") if words in sent]

@@ -1,9 +1,13 @@
 """Passwords, keys and card numbers are not saved."""
 
+import cProfile
+import pstats
+
 import pytest
 
 from helpers import on_disk
 from memory_tools import SecretError
+from memory_tools.base.credentials import Secrets
 from memory_tools.testing import call
 
 
@@ -23,6 +27,12 @@ from memory_tools.testing import call
         "API key is 9f8e7d6c5b4a39281706",
         "Database at postgresql://me:hunter2@db/x",
         "Card 4111 1111 1111 1111, expires 12/29",
+        "Authorization: Bearer Zq7Lm2Xv9TbR4kWp8NcY3dHs",
+        "Uses k3Jd9sLq0PzX7vBn2MwR5tYc for the weather",
+        "X-Auth 9f8e7d6c5b4a39281706 is her token",
+        "Logs in with Gravel!Otter58",
+        "Das Kennwort lautet Regenrinne2044",
+        "密码是lanhua5826",
         "Amex 3782-822463-10005",
     ],
 )
@@ -42,6 +52,12 @@ def test_secrets_are_refused(anna, home, fact):
         "Changed her password in 2024",
         "Phone is +49 151 2345 678 901",
         "Favourite book has ISBN 978-0-14-118776-1",
+        "Work password is rotated every 90 days",
+        "Password is the same as last year",
+        "Das Passwort ist nur für Gäste",
+        "Sent the password to Maria",
+        "Notes are at https://docs.example.com/d/1aB3dE5fG7hJ9kL2mN4pQ6rS8t/edit",
+        "Prefers AbstractSingletonProxyFactoryBean2",
         "Collects enamel pins",
         "Is learning about API keys and tokens",
         "Order number is 4111111111111112",
@@ -56,3 +72,14 @@ def test_the_user_is_told_why_a_secret_was_not_saved(anna, model):
     reply = anna.ask("My password is hunter2.")
     assert reply.saved == [] and "looks like a password" in reply.refused[0]
     assert anna.threads.messages(reply.thread)[-1].refused == tuple(reply.refused)
+
+
+def test_masking_takes_steps_in_proportion_to_the_secrets():
+    def steps(count):
+        texts = [f"Password is maple{n}river. Type maple{n}river twice." for n in range(count)]
+        with cProfile.Profile() as profile:
+            secrets = Secrets(texts)
+            assert not any("maple" in secrets.masked(text) for text in texts)
+        return pstats.Stats(profile).total_calls
+
+    assert steps(400) < 4.5 * steps(100)

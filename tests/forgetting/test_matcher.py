@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import said, texts, ticked
+from memory_tools.forgetting.history import Sieve
 from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
-from memory_tools.forgetting.mentions import Sieve
 from memory_tools.testing import call
-from samples import TEXTS
+from samples import TEXTS, WARNING
 
 
 @pytest.mark.parametrize(
@@ -83,3 +83,77 @@ def test_the_sieve_misses_no_text_that_has_a_word_of_the_fact(fact, texts):
     matcher = Matcher(fact)
     touching = {at for at, text in enumerate(texts) if matcher.hits(terms(text))}
     assert touching <= set(Sieve(texts).touching(matcher))
+
+
+@pytest.mark.parametrize(
+    ("fact", "sentence"),
+    [
+        ("Has a son", "Your json is invalid."),
+        ("Has a cat", "Your education matters."),
+        ("Hat einen Sohn", "Dein Johannisbrot ist fertig."),
+        ("Tiene un loro", "Tu piscina necesita cloro."),
+    ],
+)
+def test_a_word_inside_another_is_no_mention(anna, fact, sentence):
+    thread = said(anna, "Hello", sentence)
+    anna.forget([anna.memories.save(fact).id])
+    assert texts(anna, thread)[1] == sentence
+
+
+@pytest.mark.parametrize(
+    ("fact", "stated", "beside"),
+    [
+        ("Had surgery in 2018", "I had surgery in 2018.", "I started my firm in 2018."),
+        ("Se divorció en 2009", "Me divorcié en 2009.", "Compré mi casa en 2009."),
+        ("Hatte 2020 einen Unfall", "Ich hatte 2020 einen Unfall.", "2020 habe ich geheiratet."),
+        ("Keeps bees", "I keep bees.", "I also need a new laptop."),
+    ],
+)
+def test_a_shared_year_or_message_is_no_mention(anna, model, fact, stated, beside):
+    model.script = [call("save_memory", fact=fact)]
+    reply = anna.ask(f"{stated} {beside}")
+    anna.forget([reply.saved[0].id])
+    assert texts(anna, reply.thread)[0] == f"[forgotten] {beside}"
+
+
+@pytest.mark.parametrize(
+    ("subject", "told", "reply"),
+    [
+        ("the warning at work", WARNING, "I am sorry about the written warning."),
+        ("my speeding ticket", "I got a speeding ticket.", "A ticket like that can be contested."),
+        ("mi despido", "Ayer me comunicaron mi despido.", "Siento mucho lo del despido."),
+        ("meine Abmahnung", "Ich habe eine Abmahnung bekommen.", "Eine Abmahnung ist ärgerlich."),
+    ],
+)
+def test_the_direct_reply_is_ticked_and_empty_sentences_are_not_offered(anna, subject, told, reply):
+    said(anna, "Add milk to the list.", "Done.", "Anything else?", "No.", "OK.", "Gut.")
+    said(anna, told, reply)
+    plan = anna.plan_forget(about=subject)
+    assert (
+        ticked(plan) == sorted(mention.text for mention in plan.mentions) == sorted([told, reply])
+    )
+
+
+@pytest.mark.parametrize(
+    ("fact", "sentence"),
+    [
+        ("גר בחיפה", "אני אוהב את חיפה"),
+        ("העיר שלו היא חיפה", "עברתי לחיפה בקיץ"),
+        ("يعمل في مستشفى", "أذهب إلى عملي بالمستشفى كل يوم"),
+        ("แพ้กุ้ง", "ฉันแพ้กุ้งมาตั้งแต่เด็ก"),
+        ("猫を飼っている", "うちの猫がまた吐いた"),
+        ("Habite à Nantes", "jhabite a nantes"),
+    ],
+)
+def test_joined_prefixes_and_missing_spaces_hide_no_mention(anna, fact, sentence):
+    said(anna, sentence)
+    plan = anna.plan_forget([anna.memories.save(fact).id])
+    assert [mention.text for mention in plan.mentions] == [sentence]
+
+
+def test_finding_mentions_asks_no_chat_model(anna, model):
+    thread = said(anna, WARNING)
+    anna.plan_forget(message=anna.threads.messages(thread)[0])
+    assert (
+        anna.forget(anna.plan_forget(about="the warning at work")).mentions and not model.requests
+    )

@@ -121,3 +121,14 @@ def test_long_runs_of_spaces_are_kept_as_they_are(anna):
     assert ticked(anna.plan_forget([anna.memories.save("Lives in Kazan").id])) == [
         "I live in Kazan."
     ]
+
+
+@pytest.mark.parametrize("by", ["id", "message"])
+def test_a_memory_with_the_same_words_can_be_ticked_and_takes_its_mentions(anna, model, home, by):
+    model.script = [call("save_memory", fact="Lives in Kazan")]
+    reply, other = anna.ask("I live in Kazan."), anna.memories.save("Rows for Zilant of Kazan")
+    said(anna, "My club Zilant won.")
+    what = {"id": [reply.saved[0].id], "message": anna.threads.messages(reply.thread)[0]}[by]
+    plan = anna.plan_forget(what) if by == "id" else anna.plan_forget(message=what)
+    assert plan.related == (other,) and len(anna.forget(plan.tick(other)).memories) == 2
+    assert on_disk(home, "kazan", "zilant") == []

@@ -1,0 +1,158 @@
+"""Every place where a user's text can live. Forgetting, export and "erase everything" walk it.
+
+A new stored field goes on one of the two lists here, or `tests/forgetting/test_places.py` fails.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any, ClassVar
+
+from memory_tools.base.credentials import Secrets
+from memory_tools.base.errors import NotFoundError
+from memory_tools.chats.record import ThreadRecord
+from memory_tools.chats.threads import Threads, Whole
+from memory_tools.context import Context
+from memory_tools.forgetting import passages
+from memory_tools.forgetting.erasure import Erasure
+from memory_tools.memories.editing import EditableMemories
+from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.memories.preferences import Choices
+from memory_tools.memories.revisions import with_only
+from memory_tools.store.store import Store
+
+NO_TEXT = {
+    "memories": "v id updated_at created_at source expires pinned repeats absorbed embedder topic "
+    "fit history.updated_at history.source history.expires",
+    "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
+    "replaced edited stale_checkpoint hosted stale_host off_record_since renamed_at old_checkpoint",
+    "messages": "v id role at memories_used stopped embedder tool_calls.id tool_calls.name "
+    "tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
+    "preferences": "v saving past_chats",
+    "imports": "v at format memories replaced chats known known_chats extended preferences",
+    "fingerprints": "v id",
+    "journals": "v entries embedders",
+    "account": "v",
+}
+"""For each kind of record, the fields that hold only ids, times, counts, hashes and switches."""
+
+
+@dataclass(frozen=True)
+class Place:
+    store: Store
+    owner: Context
+    memories: EditableMemories
+    threads: Threads
+
+    name: ClassVar[str]
+    text: ClassVar[dict[str, str]]
+    """For each kind of record, the fields that hold text."""
+
+    def read(self, *, to_search: bool) -> Any:
+        """What it holds: `to_search` quickly and with drafts, or else afresh, as it is shown."""
+        raise NotImplementedError
+
+    def erase(self, erasure: Erasure) -> None:
+        """Carry out its part. That must be safe to repeat."""
+        raise NotImplementedError
+
+
+class Facts(Place):
+    name, text = "memories", {"memories": "fact history.fact"}
+
+    def read(self, *, to_search: bool) -> list[Memory]:
+        if to_search:
+            return self.memories.index.cache.snapshot().entries
+        return self.memories.all(include_expired=True)
+
+    def erase(self, erasure: Erasure) -> None:
+        self.memories.delete(erasure.receipt.memories)
+        for id in {*erasure.wordings, *erasure.reverted}:
+            with suppress(NotFoundError):
+                self.memories.revise(id, partial(_what_stays, erasure))
+        self.memories.remove_traces()
+
+
+class Chats(Place):
+    """Our checkpoints are a copy of these, and are dropped. A host's are marked as stale."""
+
+    name = "chats"
+    text: ClassVar = {
+        "threads": "title",
+        "messages": "text masked tool_calls.args tool_calls.result.text",
+    }
+
+    def read(self, *, to_search: bool) -> list[Whole]:
+        return list(self.threads.each_cached() if to_search else self.threads.each())
+
+    def erase(self, erasure: Erasure) -> None:
+        records, deleted = self.threads.records(), set(erasure.threads)
+        self.threads.remove([record for record in records if record.id in deleted])
+        for record in (record for record in records if record.id not in deleted):
+            with suppress(NotFoundError):  # it was deleted meanwhile
+                self._erase_in(record, erasure)
+
+    def _erase_in(self, record: ThreadRecord, erasure: Erasure) -> None:
+        chat, ids = self.threads.chat(record.id), set(erasure.passages.get(record.id, []))
+        if ids:
+            old = [*chat.messages(), *chat.hidden()]
+            # A secret was hidden from other chats thanks to its label, which may be going.
+            before = Secrets(text for message in old for text in message.texts)
+            left = (text for message in old for text in passages.cut(message, ids).texts)
+            exposed = before.less(Secrets(left)) if before else before
+            title = passages.cut_title(record, next(iter(old), None), ids, exposed)
+            chat.rewrite(lambda message: passages.cut(message, ids, exposed), title=title)
+        if end := erasure.cut_back.get(record.id):
+            chat.update(hidden=[end[0], record.length], updated_at=datetime.fromisoformat(end[1]))
+            chat.delete_hidden()
+        if record.id in erasure.receipt.host_threads:
+            chat.update(stale_host=True)
+        if ids or end or record.stale_checkpoint or record.old_checkpoint:
+            self.threads.drop_checkpoint(chat, turn_is_running=record.id == erasure.asked_in)
+
+
+class Instructions(Place):
+    name, text = "choices", {"preferences": "instructions"}
+
+    def read(self, *, to_search: bool) -> Choices:
+        return self.memories.preferences.get()
+
+    def erase(self, erasure: Erasure) -> None:
+        if not (ids := set(erasure.passages.get(passages.INSTRUCTIONS, []))):
+            return
+        for item in self.store.items(self.store.namespace(self.owner, "imports")):
+            if item.value.get("preferences"):  # it is a hash of them, which could be guessed
+                self.store.put(item.namespace, item.key, item.value | {"preferences": False}, False)
+        self.memories.preferences.rewrite(lambda text: passages.without(text, ids))
+
+
+class Places:
+    def __init__(
+        self, store: Store, owner: Context, memories: EditableMemories, threads: Threads
+    ) -> None:
+        self._store, self._owner = store, owner
+        self.all = [kind(store, owner, memories, threads) for kind in (Facts, Chats, Instructions)]
+
+    def read(self, *, to_search: bool = False) -> dict[str, Any]:
+        """By each place's name. Pass them on as keywords, so that a new one cannot be missed."""
+        return {place.name: place.read(to_search=to_search) for place in self.all}
+
+    def erase(self, erasure: Erasure) -> None:
+        for place in self.all:
+            place.erase(erasure)
+        for kind, key in erasure.records:
+            self._store.delete(self._store.namespace(self._owner, kind), key)
+        # Other programs' records among the memories stay.
+        for kind in NO_TEXT.keys() - {"memories"} if erasure.everything else ():
+            for item in self._store.items(self._store.namespace(self._owner, kind)):
+                self._store.delete(item.namespace, item.key)
+
+
+def _what_stays(erasure: Erasure, memory: Memory) -> Memory | None:
+    if memory.id in erasure.reverted:
+        at, pinned = erasure.reverted[memory.id]
+        older = [old for old in wordings(memory) if old.at <= datetime.fromisoformat(at)]
+        return with_only(replace(memory, pinned=pinned), older)
+    gone = erasure.wordings[memory.id]
+    return with_only(memory, [old for old in wordings(memory) if fingerprint(old.fact) not in gone])
