@@ -54,12 +54,13 @@ class MentionFinder:
     def findings(self, nearest: Iterable[str]) -> list[Finding]:
         """`nearest` are the ids of the messages that are closest in meaning."""
         sources = (self._target.sources | self._sources()) - {None}
+        turns = sources | {self._target.message} - {None}
         found: dict[Passage, Finding] = {}
         for matcher in self._matchers:
-            for passage, reason in self._judged(matcher, sources).items():
+            for passage, reason in self._judged(matcher, turns).items():
                 if reason == "words" or passage not in found:
                     found[passage] = Finding(passage, self._target, reason, matcher.fact)
-            for passage in repeats_of(matcher, self._history, sources):
+            for passage in repeats_of(matcher, self._history, turns):
                 found[passage] = Finding(passage, self._target, "words", matcher.fact)
         calls = [passage for passage, _ in self._history.unseen if passage.place in sources]
         said = (self._history.passages(str(id)) for id in sources)
