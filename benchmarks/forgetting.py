@@ -77,7 +77,8 @@ def fit() -> None:
         judge.tell_from(map(terms, case["stays:"]))
         read = meaning.of(judge.fact, [text for _, text in sentences(case)])
         for label, text in sentences(case):
-            if label[0] != "~" and (signs := judge.signs(text, terms(text), label[1] == "a")):
+            signs = judge.signs(text, terms(text), label[1] == "a")
+            if label[0] != "~" and signs and not signs.get("about another memory"):
                 rows.append(
                     (signs | matcher.signs_of(read[text], label[1] == "a"), label[0] == "+")
                 )

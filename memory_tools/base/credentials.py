@@ -27,7 +27,7 @@ _FORMS = {
     ),
     _PASSWORD: re.compile(r"\w://[^\s/:@]{1,80}:([^\s/@]{1,200})@"),
 }
-_DIGITS = re.compile(r"(?<![\d+])\d(?:[\s.-]?\d){12,}")
+_DIGITS = re.compile(r"(?<![\d+])(?=(\d(?:[\s.-]?\d){12,15}))")
 _CARD_NUMBER = re.compile(r"(?:[456]\d|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
 
 
@@ -36,13 +36,15 @@ def _label(words: str, unspaced: str) -> str:
 
 
 _PASSWORD_LABEL = _label(
-    r"pass(?:word|wd|code|phrase|wort)|pwd|kennwort|парол[ьяе]\w{0,2}|mot de passe|mdp"
-    r"|contrase[ñn]a|senha",
+    r"pass(?:word|wd|code|phrase|wort)s?|pwd|\bpw|kennwort|парол[ьяеи]\w{0,2}|mot de passe|mdp"
+    r"|contrase[ñn]as?|senha|(?<=wi-?fi )pass",
     "密码|密碼|パスワード|비밀번호",
 )
-_PIN_LABEL = _label(r"(?<!\p{L})(?:pin|пин|cv[vc])|geheimzahl|code de (?:\w+ )?carte", "暗証番号")
-_KEY_LABEL = _label(
-    r"(?<!\p{L})(?:key|token|secret|bearer|login|ключ|токен|логин|cl[ée]|clave)|schlüssel",
+_PIN_LABEL = _label(
+    r"(?<!\p{L})(?:pin|пин|cv[vc]|clave)|geheimzahl|code de (?:\w+ )?carte", "暗証番号"
+)
+_KEY_LABEL = _label(  # these end a name too, as in "accessToken"
+    r"key|token|secret|bearer|authorization|login|ключ|токен|логин|\bcl[ée]|schlüssel",
     "密钥|トークン|キー",
 )
 _LABEL = regex.compile(
@@ -50,20 +52,27 @@ _LABEL = regex.compile(
 )
 _TOKEN = regex.compile(rf"""[^\s"'`«»“”()\[\]{{}}<>,;=，。：、{UNSPACED}]+""")
 _END_OF_SENTENCE = re.compile(r"[.!?](?:\s|$)|[。\n]")
-# "The password for the wifi is sunshine": up to a few words, a link, and the rest of the clause.
+_URL = re.compile(r"\w+://\S+")
+# "The password for the wifi is sunshine": what it is for, a link, and the rest of the clause.
 _STATED = re.compile(
-    r"""[^.!?:=\n]{0,40}?(?:\s(?:is|was|est|c'est|es|ist|это|[-—–])\s|\s?[:=：]\s*)["']?"""
-    r"""([^\s"',.;?!][^\n"',.;?!]{2,80})""",
+    r"""((?:[^.!?:=\n]|\.(?=\w)){0,40}?)"""
+    r"""(?:\s(?:is|was|to|est|c'est|es|ist|это|[-—–])\s|\s?[:=：是は]\s*)["']?"""
+    r"""([^\s"',.;?!](?:[^\n"',.;?!，。]|[,.;?!](?=\w)){2,80})""",
     re.IGNORECASE,
 )
 _PIN, _NOT_A_YEAR = re.compile(r"\d{3,8}"), re.compile(r"(?!(?:19|20)\d\d$)\d{4,12}")
 _NEAR = 70
 """How many characters from its label a value may stand."""
-_COMMON, _LANGUAGES = 5.3, ("en", "fr", "de", "es", "ru")
-_DESCRIBES = re.compile(r"weak|strong|expired|forgotten", re.IGNORECASE)
+_LANGUAGES = ("en", "fr", "de", "es", "ru")
+_RARE, _COMMON, _GRAMMAR = 4.4, 5.3, 5.8  # on the Zipf scale
+_DESCRIBES = re.compile(
+    r"[a-z]{3,}ed|weak|strong|secure|forgotten|incorrect|invalid|faible|expiré|segura|débil"
+    r"|incorrecta|schwach|falsch|abgelaufen|слабый|неверный",
+    re.IGNORECASE,
+)
 
 _PIECE = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
-_SHORTEST = 4
+_SHORTEST, _SHORTEST_PART, _SHORTEST_JOINED = 3, 4, 7
 
 
 class Secrets:
@@ -85,20 +94,17 @@ class Secrets:
         """The text without these, and without any that it shows by itself."""
         return masked(self.hidden_in(text))
 
-    def hidden_in(self, text: str) -> str:
-        """Whatever their capitals and spacing, and even if the text breaks off within one."""
+    def hidden_in(self, text: str, *, cut_short: bool = False) -> str:
+        """Whatever their capitals and spacing. A text that is `cut_short` may end within one."""
         pieces, parts, done, at = list(_PIECE.finditer(text)) if self else [], [], 0, 0
         while at < len(pieces):
-            end, so_far = None, ""
+            end, so_far = at if self._ends(pieces[at][0].casefold()) else None, ""
             for last in range(at, len(pieces)):
                 so_far += pieces[last][0].casefold()
-                nearest = "".join(
-                    self._bare[(place := bisect_left(self._bare, so_far)) : place + 1]
-                )
-                if not nearest.startswith(so_far):
+                if not (nearest := self._first_from(so_far)).startswith(so_far):
                     break
-                broken_off = last == len(pieces) - 1 and len(so_far) >= _SHORTEST
-                if nearest == so_far or (broken_off and not so_far.isalpha()):
+                is_a_start = len(so_far) >= _SHORTEST_PART and not so_far.isalpha()
+                if nearest == so_far or (cut_short and is_a_start and last == len(pieces) - 1):
                     end = last
             if end is not None:
                 parts += [text[done : pieces[at].start()], MASK]
@@ -106,15 +112,19 @@ class Secrets:
             at += 1
         return "".join([*parts, text[done:]])
 
+    def _first_from(self, start: str) -> str:
+        place = bisect_left(self._bare, start)
+        return "".join(self._bare[place : place + 1])
+
+    def _ends(self, word: str) -> bool:
+        """Whether one is joined to the word's start, as in "mysql -phunter2x9"."""
+        ends = (word[at:] for at in range(1, min(len(word) - _SHORTEST_JOINED + 1, _NEAR)))
+        return not word.isalpha() and any(self._first_from(end) == end for end in ends)
+
 
 def masked(text: str) -> str:
     """The text without the secrets that it shows by itself."""
-    if not (found := [secret for _, secret in _found(text)]):
-        return text
-    text = Secrets([text]).hidden_in(text)
-    for short in {secret for secret in found if len(_bare(secret)) < _SHORTEST}:
-        text = re.sub(rf"(?<!\w){re.escape(short)}(?!\w)", MASK, text)
-    return text
+    return Secrets([text]).hidden_in(text)
 
 
 def refuse_credentials(fact: str) -> None:
@@ -136,8 +146,8 @@ def _found(text: str) -> Iterator[tuple[str, str]]:
     for run in _DIGITS.findall(text):
         if (card := _CARD_NUMBER.match(re.sub(r"\D", "", run))) and _passes_luhn(card[0]):
             yield _CARD, card[0]
-    for token in _tokens(text):
-        if _looks_random(token):
+    for token in _tokens(_URL.sub("", text)):
+        if any(map(_looks_random, token.split("."))):
             yield _KEY, token
         elif _looks_like_a_password(token):
             yield _PASSWORD, token
@@ -149,33 +159,43 @@ def _found(text: str) -> Iterator[tuple[str, str]]:
 def _beside(label: regex.Match[str], text: str) -> list[str]:
     """The values in a label's sentence that would not be taken for secrets without it."""
     after = _END_OF_SENTENCE.split(text[label.end() : label.end() + 4 * _NEAR].lstrip(": \n"))[0]
-    before = _END_OF_SENTENCE.split(text[max(0, label.start() - _NEAR // 2) : label.start()])[-1]
+    before = _END_OF_SENTENCE.split(text[max(0, label.start() - _NEAR) : label.start()])[-1]
     later = [token for token in _tokens(after) if after.index(token) < _NEAR]
-    earlier = [token for token in _tokens(before) if not _LABEL.fullmatch(token[1:])]  # 1Password
-    shortest = 10 if label["key"] else 6
-    mixed = [token for token in (*earlier, *later) if _is_mixed(token) and len(token) >= shortest]
-    if label["key"]:
-        return mixed
-    numbers = (_PIN if label["pin"] else _NOT_A_YEAR).fullmatch
-    if found := [*filter(numbers, later)][:1] + mixed:
+    near = [t for t in (*_tokens(before), *later) if not _LABEL.fullmatch(t[1:])]  # not 1Password
+    if label["key"]:  # a common word, so "Microsoft365" beside it is not enough
+        return [t for t in near if len(t) >= 10 and _is_mixed(t) and _is_jumbled(t)]
+    mixed = [token for token in near if _is_mixed(token) and len(token) >= 6]
+    stated = _STATED.match(text, label.end())
+    if stated and _is_mixed(whole := stated[2].split()[0]) and any(t in whole for t in mixed):
+        mixed.append(whole)  # with any marks inside it
+    numbers = [*filter(_PIN.fullmatch, later[:2] if label["pin"] else [])]
+    if found := [*numbers, *filter(_NOT_A_YEAR.fullmatch, later)][:1] + mixed:
         return found
-    return _in_words(later, _STATED.match(text, label.end())) if label["password"] else []
+    return _in_words(later, stated) if label["password"] else []
 
 
 def _in_words(later: list[str], stated: re.Match[str] | None) -> list[str]:
-    """ "Is sunshine" gives a value. "Is rotated every 90 days" has common words, and does not."""
-    from wordfreq import zipf_frequency  # slow to import, and seldom needed
-
-    def commonness(word: str) -> float:
-        return max(zipf_frequency(word, language, "small") for language in _LANGUAGES)
-
-    words = _tokens(stated[1]) if stated and MASK not in stated[0] else []
-    is_one_word = len(words) == 1 and not _DESCRIBES.fullmatch(words[0])
-    if stated and words and (is_one_word or (words[1:] and max(map(commonness, words)) < _COMMON)):
-        return [stated[1].strip()]
+    """ "Is sunshine" gives a value. "Is rotated every 90 days" and "is wrong" do not."""
+    about = _tokens(stated[1])[:1] if stated else []
+    is_about_it = all(_commonness(word) >= _GRAMMAR for word in about)  # not "password manager"
+    words = _tokens(stated[2]) if stated and is_about_it and MASK not in stated[0] else []
+    is_to_someone = stated and re.search(r"\sto\s[A-Z][a-z]+\b", stated[0])  # "sent it to Maria"
+    if stated and words and not (is_to_someone or _DESCRIBES.fullmatch(words[0])):
+        if re.search(r"\d", first := stated[2].split()[0]) and not first.isdigit():
+            return [first]
+        if max(map(_commonness, words)) < _COMMON:
+            return [" ".join(words)]
+        if _commonness(words[0]) < _RARE:
+            return words[:1]
     # Words that were run together make one that no language has.
     unknown = (word for word in later if len(word) >= 12 and word.isascii() and word.islower())
-    return [word for word in unknown if word.isalpha() and not commonness(word)]
+    return [word for word in unknown if word.isalpha() and not _commonness(word)]
+
+
+def _commonness(word: str) -> float:
+    from wordfreq import zipf_frequency  # slow to import, and seldom needed
+
+    return max(zipf_frequency(word, language, "small") for language in _LANGUAGES)
 
 
 def _tokens(text: str) -> list[str]:
@@ -185,6 +205,11 @@ def _tokens(text: str) -> list[str]:
 def _is_mixed(token: str) -> bool:
     has_both = any(map(str.isalpha, token)) and any(map(str.isdigit, token))
     return has_both and not _is_a_name(token)
+
+
+def _is_jumbled(token: str) -> bool:
+    """Its digits stand in several places, as they do in no name."""
+    return len(re.findall(r"\d+", token)) > 1
 
 
 def _is_a_name(token: str) -> bool:
@@ -203,7 +228,7 @@ def _looks_random(token: str) -> bool:
 
 def _looks_like_a_password(token: str) -> bool:
     """It has all that a site would ask of one: both cases, a digit and a symbol."""
-    has_symbol = 8 <= len(token) <= 64 and re.search(r"\w[!#$%&*@^]+\w", token)
+    has_symbol = 10 <= len(token) <= 64 and re.search(r"\w\w[!#$%&*@^]+\w", token)
     has_all = has_symbol and _is_mixed(token) and token.lower() != token != token.upper()
     return bool(has_all)
 

@@ -293,9 +293,4 @@ class Chat:
         return self._get(self.index.namespace, self.keys(numbers))
 
     def _get(self, namespace: Namespace, keys: list[str]) -> list[Item]:
-        read = self._store.locked_chats.get(self._name, {})
-        unread = [key for key in keys if (namespace, key) not in read]
-        found = {item.key: item for item in self._store.get_many(namespace, unread)}
-        for key in unread:
-            read.setdefault((namespace, key), found.get(key))
-        return [item for key in dict.fromkeys(keys) if (item := read.get((namespace, key)))]
+        return self._store.get_in_chat(self._name, namespace, keys)

@@ -11,7 +11,7 @@ from functools import cache
 from cachetools import LRUCache
 from langgraph.store.base import Item
 
-from memory_tools.base.credentials import Secrets, credential_in
+from memory_tools.base.credentials import Secrets, credential_in, masked
 from memory_tools.chats.record import ThreadRecord, place_of, texts_in, title_from
 from memory_tools.context import Context, Namespace
 from memory_tools.store.store import Store
@@ -28,7 +28,8 @@ class Gate:
     """It reads each chat once, so make one for each request."""
 
     def __init__(self, store: Store, owner: Context) -> None:
-        self._store, self._owner = store, owner
+        self._store, self._threads = store, store.namespace(owner, "threads")
+        self._said = store.namespace(owner, "messages")
         self.record, self.secrets = cache(self._record), cache(self._secrets)
 
     def text(self, thread: str, at: datetime | None, text: str) -> str | None:
@@ -44,17 +45,17 @@ class Gate:
         opening = str(first[0].value.get("text", "")) if first else ""
         if record.title == title_from(opening):
             return title_from(secrets.masked(" ".join(opening.split())))
-        return secrets.masked(record.title)
+        return masked(secrets.hidden_in(record.title, cut_short=True))
 
     def _record(self, thread: str) -> ThreadRecord | None:
-        item = self._store.get(self._store.namespace(self._owner, "threads"), thread)
-        return ThreadRecord.from_item(item) if item else None
+        items = self._store.get_in_chat((*self._threads, thread), self._threads, [thread])
+        return ThreadRecord.from_item(items[0]) if items else None
 
     def _secrets(self, thread: str) -> Secrets:
         """A long chat is not read again for each turn. No text is kept, so erasures hold."""
         if not (record := self.record(thread)):
             return Secrets()
-        key = (self._store.namespace(self._owner, "threads"), thread, record.created_at)
+        key = (self._threads, thread, record.created_at)
         with _guard:
             scanned, known = _scanned.get(key, (0, []))
         scanned = min(scanned, max(0, record.length - _MAY_CHANGE))
@@ -66,8 +67,8 @@ class Gate:
         return Secrets(text for item in found for text in texts_in(item))
 
     def _messages(self, thread: str, numbers: Sequence[int]) -> list[Item]:
-        keys = (f"{thread}:{number}" for number in numbers)
-        return self._store.get_many(self._store.namespace(self._owner, "messages"), keys)
+        keys = [f"{thread}:{number}" for number in numbers]
+        return self._store.get_in_chat((*self._threads, thread), self._said, keys)
 
 
 def for_embedder(store: Store, owner: Context, items: Sequence[Item]) -> list[str | None]:

@@ -32,7 +32,8 @@ _LANGUAGES: dict[str, dict[str, str | None]] = {
 }
 _TERM = regex.compile(rf"[{UNSPACED}]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED}]")
-_ESCAPE = regex.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_CODE = regex.compile(r"\\+u([0-9a-fA-F]{4})")
+_SPACE_OR_FOLDER = regex.compile(r"\\+([nrt])(\w*)")
 _DIGIT = regex.compile(r"\d")
 _DATE = regex.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b")
 _GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:[\p{Zs},.']\d{3})+(?!\d)")
@@ -43,7 +44,8 @@ _LONGEST_UNSPACED = 6
 def decoded(text: str) -> str:
     """As a person would read it, had it not been escaped for JSON, a URL or a web page."""
     if "\\" in text:
-        text = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)
+        text = _CODE.sub(lambda found: chr(int(found[1], 16)), text)
+        text = _SPACE_OR_FOLDER.sub(r" \1\2 \2", text)  # "\\tom" is read both ways
     return unicodedata.normalize("NFKC", html.unescape(unquote(text)))
 
 
@@ -82,18 +84,18 @@ class Language:
 
     def commonness(self, word: str) -> float:
         """On the Zipf scale: "the" is 7.7, "morning" 5.3, "nurse" 4.4, and rare words 0."""
-        code = self._codes.get(_script(word))
-        return max(_zipf(word.lower(), code), _zipf(self._stem(word), code)) if code else 0
+        script = _script(word)
+        return _commonness(word, script, self._codes[script]) if script in self._codes else 0
 
     def closeness(self, word: str, other: str) -> float:
         """Of a fact's word and a sentence's term: SAME, DERIVED, ALIKE or 0."""
         ours, theirs = folded(word), folded(other)
         if is_unspaced(word) or is_unspaced(other):
             return (SAME if len(word) > 1 else DERIVED) if word in other else 0
-        if ours.isdigit() or theirs.isdigit():  # "48 thousand" is like 48000
-            alike = min(len(ours), len(theirs)) > 1 and (
-                f"{ours}000" == theirs or f"{theirs}000" == ours
-            )
+        if _DIGIT.search(ours):  # a number or a code has no forms, but "48 thousand" is like 48000
+            shorter, longer_one = sorted([ours, theirs], key=len)
+            is_inside = len(ours) > 4 and not ours.isdigit() and ours in theirs
+            alike = is_inside or (len(shorter) > 1 and f"{shorter}000" == longer_one)
             return SAME if ours == theirs else ALIKE * alike
         stem, its = folded(self._stem(word)), folded(self._stem(other))
         if ours.removesuffix("s") == theirs.removesuffix("s") or stem == its:
@@ -111,9 +113,7 @@ class Language:
         return ALIKE if inside or ending_differs or shared >= 5 else 0
 
     def _stem(self, word: str) -> str:
-        script, word = _script(word), word.casefold()
-        stemmer = _LANGUAGES[script][self._codes[script]] if script in self._codes else None
-        return stem_in(stemmer, word) if stemmer else word
+        return _stem(word, _script(word), self._codes.get(_script(word)))
 
     def _words_in(self, term: str) -> Iterator[str]:
         """Text with no spaces is split at the longest words known, or else into pairs."""
@@ -127,6 +127,18 @@ class Language:
             term = term[size:]
 
 
+@lru_cache(maxsize=100_000)
+def _stem(word: str, script: str, code: str | None) -> str:
+    stemmer = _LANGUAGES[script][code] if code else None
+    return stem_in(stemmer, word.casefold()) if stemmer else word.casefold()
+
+
+@lru_cache(maxsize=100_000)
+def _commonness(word: str, script: str, code: str) -> float:
+    return max(_zipf(word.lower(), code), _zipf(_stem(word, script, code), code))
+
+
+@lru_cache(maxsize=100_000)
 def _script(term: str) -> str:
     return "UNSPACED" if is_unspaced(term) else script_of(term)
 

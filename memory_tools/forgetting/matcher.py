@@ -19,6 +19,7 @@ _COMMONEST, _RAREST = 6.5, 2.5  # on the Zipf scale
 _GRAMMAR = 6.0
 """A word that is commoner than this only serves grammar."""
 _RARE, _TELLING = 0.35, 0.75
+_LONGEST_QUERY = 60
 
 WITH_MEANING: Signs = {
     "any": -7.3,
@@ -95,13 +96,24 @@ class Matcher:
     def has_rare(self, words: Iterable[str]) -> bool:
         return any(self._weights[word] >= _RARE for word in self.hits(words, DERIVED))
 
-    def has_telling(self, words: Iterable[str]) -> bool:
-        """Whether they have one of its names, or a word that is seldom said of anything else."""
+    def has_telling(self, words: Sequence[str]) -> bool:
+        """Whether they have a word that is seldom said of anything else, or its main name.
+
+        That is "London" in "Lives in London", and not "Monday" in "Has therapy on Monday".
+        """
         hits = self.hits(words, DERIVED)
-        return any(word in self.names or self._weights[word] >= _TELLING for word in hits)
+        rarest = min(sorted(self.words), key=self._language.commonness, default="")
+        unique = [folded(w) for w in self.hits(words) if self._weights[w] == 1 and len(w) > 4]
+        return (
+            any(self._weights[word] >= _TELLING for word in hits)
+            or (rarest in hits and rarest in self.names)
+            or any(word in folded(other) for word in unique for other in words)  # as in a URL
+        )
 
     def makes_up(self, words: Sequence[str]) -> bool:
         """Whether its words are most of these."""
+        if len(words) > _LONGEST_QUERY:
+            return False
         theirs = {word for word in self._language.words(words) if not self._is_grammar(word)}
         return 2 * len(self.hits(words, DERIVED)) > len(theirs)
 
@@ -127,8 +139,7 @@ class Matcher:
         """All but those of meaning, which are slow to get. None if nothing ties it to the fact."""
         if not self.words:  # a fact made of emoji or of little words
             return {"word for word": 1} if self.is_in(text) else None
-        hits = self.hits(words)
-        if not hits or self._about_another(hits, words):
+        if not (hits := self.hits(words)):
             return None
         weighed = {word: self._weights[word] * close for word, close in hits.items()}
         same = {word for word, close in hits.items() if close == SAME}
@@ -139,8 +150,9 @@ class Matcher:
             "any": 1,
             "share of the fact": self.share(words),
             "rarest word": max(weighed.values()),
-            "only common words": max(map(self._weights.__getitem__, hits)) < _RARE and not whole,
+            "only common words": sum(map(self._weights.__getitem__, hits)) < _RARE and not whole,
             "several words": min(len(hits), 3) - 1,
+            "about another memory": self._about_another(hits, words),
             "only a year": all(map(_is_year, hits)) and not whole,
             "a word with no other use": any(self._weights[w] == 1 and w.isalpha() for w in same),
             "its name, with the capital": capital,

@@ -21,9 +21,10 @@ _LIKELY, _CERTAIN = -1.5, 4.5
 """Scores by words alone. Embedding is slow, so it goes to where it can change the answer."""
 _IN_REPLY_TO_SOURCE, _IN_REPLY_TO_MENTION = 4.0, 1.0
 _MOST_OFFERED, _MOST_NEAR = 12, 5
-_NEAR, _VERY_NEAR = 0.25, 0.33
+_NEAR, _VERY_NEAR = 0.25, 0.30
 """A sentence with none of the words is offered if it is near and personal, or very near."""
 _MOST_OF_IT = 0.6
+_NEVER_ENOUGH = ("only a year", "only common words", "about another memory")
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,8 @@ class MentionFinder:
                 _IN_REPLY_TO_MENTION * (asked in mentioning),
             )
         sure = {p for p in scores if scores[p] >= CUT and self._may_cut(matcher, p, signs[p])}
-        likely = sorted(
-            (p for p in scores if p not in sure and scores[p] >= OFFERED), key=scores.__getitem__
-        )
+        doubtful = (p for p in scores if p not in sure and not signs[p].get("about another memory"))
+        likely = sorted((p for p in doubtful if scores[p] >= OFFERED), key=scores.__getitem__)
         # The few titles and instructions go out so often that any doubt about one is shown.
         certain = (
             p for p in scores if signs[p].get("a word with no other use") or scores[p] >= CUT
@@ -103,7 +103,7 @@ class MentionFinder:
             in_turn = self._history.messages.get(passage.place)
             return bool(in_turn and in_turn.asked == message)
         is_vague = not (self._target.memory or matcher.rare_words)  # such as "where I live"
-        return not (is_vague or signs.get("only a year") or signs.get("only common words"))
+        return not (is_vague or any(map(signs.get, _NEVER_ENOUGH)))
 
     def _stating(self, group: list[Passage], found: dict[Passage, Finding]) -> list[Passage]:
         """Which sentences of a source stated the fact. It may have been saved in other words."""

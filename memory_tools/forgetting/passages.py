@@ -99,7 +99,7 @@ def cut_title(
     if first and not own_title(thread, first.text):
         return title_from(cut(first, ids, secrets).text)
     is_cut = Passage(thread.title, "title", thread.id).id in ids
-    return MARKER if is_cut else secrets.hidden_in(thread.title)
+    return MARKER if is_cut else secrets.hidden_in(thread.title, cut_short=True)
 
 
 def _edited_message(message: Stored, edited: Callable[[Passage], str]) -> Stored:

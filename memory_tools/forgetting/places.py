@@ -144,7 +144,8 @@ class Places:
         for kind, key in erasure.records:
             self._store.delete(self._store.namespace(self._owner, kind), key)
         # Other programs' records among the memories stay.
-        for kind in NO_TEXT.keys() - {"memories"} if erasure.everything else ():
+        kinds = {*NO_TEXT, *(kind for place in self.all for kind in place.text)} - {"memories"}
+        for kind in kinds if erasure.everything else ():
             for item in self._store.items(self._store.namespace(self._owner, kind)):
                 self._store.delete(item.namespace, item.key)
 

@@ -68,7 +68,7 @@ class Planner:
             History(**self._places.read(to_search=True)),
             Meaning(self._store.embeddings),
         )
-        read = partial(_read, meaning, self._threads.gate(), history)
+        read = partial(_read, meaning, self._threads.gate(), history, request.message)
         findings = self._whole(request.message) if request.message else []
         own = [f.passage.text for f in findings if f.reason == "source" and not f.passage.is_unseen]
         targets = self._targets(request, history.memories, meaning)
@@ -170,8 +170,15 @@ class Planner:
 
 
 def _read(
-    meaning: Meaning, gate: Gate, history: History, fact: str, passages: Sequence[Passage]
+    meaning: Meaning,
+    gate: Gate,
+    history: History,
+    erased: Message | None,
+    fact: str,
+    passages: Sequence[Passage],
 ) -> dict[Passage, Reading]:
+    """All that the embedder reads leaves by the gate. `fact` may be from the `erased` message."""
+
     def allowed(passage: Passage) -> str | None:
         if passage.place == INSTRUCTIONS:
             return passage.text
@@ -180,7 +187,8 @@ def _read(
         return gate.text(thread.id, in_turn.said.at if in_turn else None, passage.text)
 
     texts = {passage: text for passage in passages if (text := allowed(passage))}
-    readings = meaning.of(fact, list(texts.values()))
+    ours = gate.text(erased.thread, erased.at, fact) if erased else fact
+    readings = meaning.of(ours, list(texts.values())) if ours else {}
     return {passage: readings[text] for passage, text in texts.items() if text in readings}
 
 

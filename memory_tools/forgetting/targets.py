@@ -42,7 +42,8 @@ class Target:
 
 def said_in(message: str, sentences: Sequence[str]) -> list[Target]:
     """Those of a message's sentences that have the rarest words, since a search is slow."""
-    rarity = {text: matcher.rarest for text in sentences if (matcher := Matcher(text)).rare_words}
+    matchers = map(Matcher, sentences)  # "Thanks." tells nothing, but "I am not well." does
+    rarity = {m.fact: m.rarest for m in matchers if m.rare_words or len(terms(m.fact)) > 2}
     rarest = sorted(rarity, key=lambda text: -rarity[text])[:_MOST_SENTENCES]
     return [Target(tuple(rarest), message=message)] if rarest else []
 

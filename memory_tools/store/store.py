@@ -122,6 +122,15 @@ class Store(BaseStore):
         """Like `search`, which matches a prefix, but for exactly this namespace."""
         return [item for item in self.search(namespace, limit=limit) if item.namespace == namespace]
 
+    def get_in_chat(self, chat: Namespace, namespace: Namespace, keys: list[str]) -> list[Item]:
+        """Like `get_many`. While the chat is locked, each of its records is read only once."""
+        read = self.locked_chats.get(chat, {})
+        unread = [key for key in keys if (namespace, key) not in read]
+        found = {item.key: item for item in self.get_many(namespace, unread)}
+        for key in unread:
+            read.setdefault((namespace, key), found.get(key))
+        return [item for key in dict.fromkeys(keys) if (item := read.get((namespace, key)))]
+
     def get_many(self, namespace: Namespace, keys: Iterable[str]) -> list[Item]:
         """The items that exist, in the order asked for."""
         ops = [GetOp(namespace, key) for key in dict.fromkeys(keys)]
@@ -213,10 +222,11 @@ class Store(BaseStore):
 
 
 def _through_gate(op: Op) -> Op:
+    """A query that may not leave becomes a listing, whose hits have no score and so no weight."""
     if not (isinstance(op, SearchOp) and op.query):
         return op
     query = query_gate.get()(op.query)
-    return op._replace(query=query, limit=op.limit if query else 1)  # then no hit has a score
+    return op._replace(query=query, limit=op.limit if query else 1)
 
 
 def _texts_to_embed(op: PutOp) -> list[str]:

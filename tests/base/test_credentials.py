@@ -34,6 +34,15 @@ from memory_tools.testing import call
         "Das Kennwort lautet Regenrinne2044",
         "密码是lanhua5826",
         "Amex 3782-822463-10005",
+        "The wifi password is sunshine now",
+        "password for db.example.com is sunshine",
+        "Changed her password to sunshine",
+        "accessToken: 9f86d081884c7d659a2feaa0c55ad015",
+        "Her passwords are hunter2x9 and tulip77x",
+        "我的密码是sunshine",
+        "Mi clave es 4821",
+        "exp 12/27 4111 1111 1111 1111",
+        "SG.k3Jd9sLq0PzX7vBn2MwR5t.Zq7Lm2Xv9TbR4kWp8NcY3dHs",
     ],
 )
 def test_secrets_are_refused(anna, home, fact):
@@ -61,6 +70,16 @@ def test_secrets_are_refused(anna, home, fact):
         "Collects enamel pins",
         "Is learning about API keys and tokens",
         "Order number is 4111111111111112",
+        "Password manager is Bitwarden",
+        "Keeps every password in 1Password",
+        "Work password is changed quarterly",
+        "The site says her password is wrong",
+        "Has a pin in her hip since 2019",
+        "Is a key account manager for Microsoft365",
+        "GitHub login is annasmith92",
+        "Discord handle is Anna#1234",
+        "Likes https://video.example/playlist?list=PLk3Jd9sLq0PzX7vBn2MwR5tYc",
+        "趣味はスキーで、板はRossignol2024です",
     ],
 )
 def test_talk_about_secrets_is_not_a_secret(anna, fact):
@@ -72,6 +91,19 @@ def test_the_user_is_told_why_a_secret_was_not_saved(anna, model):
     reply = anna.ask("My password is hunter2.")
     assert reply.saved == [] and "looks like a password" in reply.refused[0]
     assert anna.threads.messages(reply.thread)[-1].refused == tuple(reply.refused)
+
+
+@pytest.mark.parametrize(
+    ("told", "text", "seen"),
+    [
+        ("My password is hunter2x9", "mysql -uroot -phunter2x9", "mysql -uroot -[hidden]"),
+        ("My CVV is 737.", "So 737 it is.", "So [hidden] it is."),
+        ("", "My password is john.doe99 now", "My password is [hidden] now"),
+        ("My password is 2024Tartu!x", "I married in 2024.", "I married in 2024."),
+    ],
+)
+def test_a_secret_is_masked_whole_and_nothing_else_is(told, text, seen):
+    assert Secrets([told]).masked(text) == seen
 
 
 def test_masking_takes_steps_in_proportion_to_the_secrets():

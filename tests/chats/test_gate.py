@@ -83,3 +83,13 @@ def test_an_embedder_is_sent_nothing_of_a_chat_that_is_off_the_record(anna, mode
     with Assistant.open(embeddings=(other := Another())) as again:
         again.user("anna").reindex()
     assert other.texts and "ferret" not in " ".join(other.texts).lower()
+
+
+def test_a_message_that_is_being_erased_leaves_by_the_gate_too(anna, model, embedder):
+    said(anna, "Wendelin is my colleague. My router is slow.")
+    model.script = [call("forget_memory", fact="this message")]
+    (turn := anna.start("Don't remember this: I am having an affair with Wendelin.")).join()
+    anna.plan_forget(message=anna.threads.messages(turn.thread)[0])
+    thread = said(anna, TOLD["hunter2x9"], "I think hunter2x9 is weak for a router.")
+    anna.plan_forget(message=anna.threads.messages(thread)[1])
+    assert not [text for text in embedder.texts if "affair" in text or "hunter2x9" in text]

@@ -34,7 +34,7 @@ from samples import TEXTS, WARNING
         ),
         ("Possède deux chevaux", ["Mon cheval boite."], ["J'ai deux idées."]),
         ("Brother is called Will", ["Ask Will today."], ["I will call."]),
-        ("住在上海", ["上海很大。"], ["今天下雨。"]),
+        ("住在上海", ["我在上海住了很久。"], ["今天下雨。"]),
     ],
 )
 def test_inflected_mentions_are_ticked_and_bystanders_are_not(anna, fact, mentions, bystanders):

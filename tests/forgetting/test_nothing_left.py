@@ -241,3 +241,35 @@ def test_the_text_blocks_of_a_message_stay_apart(model, between):
     memory.forget(memory.plan_forget(about="my dog Bruno"))
     left = texts(memory, match.message.thread)[0]
     assert left.startswith("[forgotten]\n") and left.endswith("\nwhat breed")
+
+
+@pytest.mark.parametrize(
+    ("fact", "data", "stays"),
+    [
+        ("Goes to therapy every Monday", "Dentist on Monday at 9, invoice 7731 due", True),
+        ("Hat keine Zeit für die Mutter", "Der Zug hat heute viel Zeit verloren, Gleis 7", True),
+        ("Lives in London", "Rain in London until noon, and 11 degrees", False),
+        ("Lives in Zorblatt", "See https://visitzorblatt.example/ for opening hours", False),
+        ("Has a son called Tomaz", "Saved under C:\\users\\tomaz\\photos last week", False),
+    ],
+)
+def test_a_tools_text_goes_only_if_it_tells_the_fact(anna, model, fact, data, stays):
+    model.script = [call("echo", data={"text": data})]
+    anna.ask("Run it.")
+    anna.forget([anna.memories.save(fact).id])
+    assert (data[-12:] in anna.export()) == stays
+
+
+@pytest.mark.parametrize("words", ["I lost my job.", "I do not love him.", "I am not well."])
+def test_a_repeat_of_an_erased_message_is_offered_however_common_its_words(anna, words):
+    thread = said(anna, words, "Oh.")
+    said(anna, "What did I say?", f"You said: {words}")
+    with_every_box_ticked(anna, message=anna.threads.messages(thread)[0])
+    assert words not in anna.export()
+
+
+def test_a_sentence_that_tells_two_memories_is_offered(anna):
+    anna.memories.save("Mother takes sertraline")
+    said(anna, both := "My mother and I both take sertraline.")
+    plan = anna.plan_forget([anna.memories.save("Takes sertraline for depression").id])
+    assert [(mention.text, mention.ticked) for mention in plan.mentions] == [(both, False)]
