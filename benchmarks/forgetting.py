@@ -79,9 +79,9 @@ def fit() -> None:
         for label, text in sentences(case):
             signs = judge.signs(text, terms(text), label[1] == "a")
             if label[0] != "~" and signs and not signs.get("about another memory"):
-                rows.append(
-                    (signs | matcher.signs_of(read[text], label[1] == "a"), label[0] == "+")
-                )
+                before = judge.before_hits(terms(text))
+                signs |= matcher.signs_of(read[text], label[1] == "a", before)
+                rows.append((signs, label[0] == "+"))
     truth = np.array([is_mention for _, is_mention in rows], float)
     for names in (matcher.WITH_MEANING, matcher.WORDS_ONLY):
         signs = np.array([[row.get(name, 0) for name in names] for row, _ in rows], float)

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
 from memory_tools.base.words import script_of
 from memory_tools.forgetting.language import ALIKE, DERIVED, SAME, Language, decoded, folded, terms
@@ -22,29 +23,31 @@ _RARE, _TELLING = 0.35, 0.75
 _LONGEST_QUERY = 60
 
 WITH_MEANING: Signs = {
-    "any": -7.3,
-    "share of the fact": 3.5,
-    "rarest word": 1.3,
+    "any": -7.0,
+    "share of the fact": 3.3,
+    "rarest word": 1.7,
     "several words": 1.4,
-    "a word with no other use": 2.1,
-    "its name, with the capital": 2.2,
+    "a word with no other use": 1.0,
+    "its name, with the capital": 1.9,
     "its name, without": -2.5,
     "by the assistant": -3.7,
-    "a question": -1.1,
-    "similar": 6.8,
-    "personal": 4.2,
-    "personal reply": 6.1,
+    "a question": -1.9,
+    "similar": 6.5,
+    "personal": 3.2,
+    "personal reply": 5.3,
+    "speaks of the user": 1.5,
+    "calls it the user's": 1.8,
 }
 WORDS_ONLY: Signs = {
     "any": -3.0,
-    "share of the fact": 4.3,
+    "share of the fact": 4.5,
     "rarest word": 1.6,
-    "several words": 1.9,
-    "a word with no other use": 1.1,
-    "its name, with the capital": 1.9,
-    "its name, without": -4.2,
+    "several words": 1.6,
+    "a word with no other use": 0.7,
+    "its name, with the capital": 1.6,
+    "its name, without": -4.3,
     "by the assistant": -1.5,
-    "a question": -1.0,
+    "a question": -1.5,
 }
 """For a sentence that no embedder has read."""
 CUT, OFFERED = 0.0, -3.0
@@ -58,9 +61,18 @@ def score(signs: Signs) -> float:
     return sum(weight * signs.get(name, 0) for name, weight in weights.items())
 
 
-def signs_of(reading: Reading, by_assistant: bool) -> Signs:
-    role = {"by the assistant": by_assistant, "personal reply": reading.personal * by_assistant}
-    return {"any": 1, **reading._asdict(), **role}
+def signs_of(reading: Reading, by_assistant: bool, before: Iterable[str] = ()) -> Signs:
+    """`before` are the sentence's words that stand just before one of the fact's."""
+    the_users = reading.yours if by_assistant else reading.mine
+    return {
+        "any": 1,
+        "similar": reading.similar,
+        "personal": reading.personal,
+        "by the assistant": by_assistant,
+        "personal reply": reading.personal * by_assistant,
+        "speaks of the user": bool(the_users),
+        "calls it the user's": not the_users.isdisjoint(before),
+    }
 
 
 class Matcher:
@@ -129,6 +141,11 @@ class Matcher:
                 if closeness >= max(at_least, found.get(word, 0)):
                     found[word] = closeness
         return found
+
+    def before_hits(self, words: Sequence[str]) -> list[str]:
+        """Such as "my" in "My python is ill"."""
+        pairs = pairwise(self._language.words(words))
+        return [before.lower() for before, word in pairs if self.hits([word], DERIVED)]
 
     def share(self, words: Sequence[str]) -> float:
         """How much of the fact these words have, from 0 to 1. Rare words count for more."""

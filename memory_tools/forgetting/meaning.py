@@ -12,6 +12,7 @@ import numpy as np
 from cachetools import cached
 
 from memory_tools.base.errors import ModelError, SettingsError
+from memory_tools.forgetting.language import Language, terms
 from memory_tools.memories.topics import Vectors, unit_vectors
 from memory_tools.store.embedder import Embedder
 
@@ -40,12 +41,18 @@ _PERSONAL_AND_GENERAL = [
     ("With your experience, you can ask for more.", "Add the salt and stir until it thickens."),
 ]
 
+_MINE, _YOURS, _NOBODYS = ("my", "our", "I"), ("your", "you"), ("the", "a", "his", "it", "this")
+_COMMON, _NEARER = 5.3, 0.08
+
 
 class Reading(NamedTuple):
     similar: float
     """From about 0, for an unrelated sentence, to 1."""
     personal: float
     """About 0 for a general remark, and 1 for one about the user."""
+    mine: set[str]
+    """Its words that mean "I" or "my"."""
+    yours: set[str]
 
 
 class Meaning:
@@ -57,18 +64,35 @@ class Meaning:
     def of(self, fact: str, texts: Sequence[str]) -> dict[str, Reading]:
         """It is empty if there is no embedder, or that fails."""
         with suppress(*NO_EMBEDDER):
-            if texts and (embedder := self._embedder):
-                new = [text for text in dict.fromkeys([fact, *texts]) if text not in self._vectors]
-                self._vectors |= zip(new, unit_vectors(embedder, new) if new else (), strict=True)
-                (unrelated, direction, general), ours = _scales(embedder), self._vectors[fact]
-                return {
-                    text: Reading(
-                        (float(self._vectors[text] @ ours) - unrelated) / (1 - unrelated),
-                        min(max(float(self._vectors[text] @ direction) - general, -0.5), 1.2),
-                    )
-                    for text in texts
-                }
+            if texts and self._embedder:
+                return self._read(fact, texts, self._embedder)
         return {}
+
+    def _read(self, fact: str, texts: Sequence[str], embedder: Embedder) -> dict[str, Reading]:
+        language, vectors = Language(terms(fact)), self._vectors
+        words = {text: language.words(terms(text.lower())) for text in texts}
+        common = {w for some in words.values() for w in some if language.commonness(w) > _COMMON}
+        wanted = [fact, *texts, *sorted(common), *_MINE, *_YOURS, *_NOBODYS]
+        if new := [text for text in dict.fromkeys(wanted) if text not in vectors]:
+            vectors |= zip(new, unit_vectors(embedder, new), strict=True)
+        unrelated, direction, general = _scales(embedder)
+
+        def nearness(word: str, to: Sequence[str]) -> float:
+            return max(float(vectors[word] @ vectors[other]) for other in to) / (1 - unrelated)
+
+        mine, yours = (
+            {word for word in common if nearness(word, to) - nearness(word, _NOBODYS) > _NEARER}
+            for to in (_MINE, _YOURS)
+        )
+        return {
+            text: Reading(
+                (float(vectors[text] @ vectors[fact]) - unrelated) / (1 - unrelated),
+                min(max(float(vectors[text] @ direction) - general, -0.5), 1.2),
+                mine.intersection(words[text]),
+                yours.intersection(words[text]),
+            )
+            for text in texts
+        }
 
 
 @cached({}, key=lambda embedder: embedder.name)

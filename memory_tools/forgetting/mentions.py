@@ -78,7 +78,8 @@ class MentionFinder:
             if found := matcher.signs(p.text, history.terms(p.text), p.role == "assistant"):
                 signs[p] = found
         for passage, reading in self._read(matcher.fact, _worth_reading(signs)).items():
-            signs[passage] |= signs_of(reading, passage.role == "assistant")
+            before = matcher.before_hits(history.terms(passage.text))
+            signs[passage] |= signs_of(reading, passage.role == "assistant", before)
         scores = {passage: score(found) for passage, found in signs.items()}
         mentioning = {p.place for p in scores if p.role == "user" and scores[p] >= CUT}
         for reply in (passage for passage in scores if passage.role == "assistant"):
