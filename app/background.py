@@ -11,7 +11,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
-from memory_tools import RemembrancerError, Turn, User, reporting_to
+from memory_tools import BusyError, RemembrancerError, Turn, User, reporting_to
 from memory_tools.base.errors import describe, log_failure
 
 log = logging.getLogger("memory_tools.app")
@@ -82,14 +82,47 @@ def start_turn(user: User, begin: Callable[[], Turn]) -> Turn:
     return turn
 
 
+def queue_turn(user: User, thread: str, text: str) -> None:
+    """Send it when the running turn ends, since noticing goes on after the reply is shown."""
+    name, before = ("next", user.id, thread), jobs()["turn", user.id, thread]
+    if queued(user, thread):
+        raise BusyError("A message is waiting to be sent already. Send this one after it.")
+
+    def send(job: Job) -> None:
+        before.ended.wait()
+        start_turn(user, lambda: user.start(text, thread))
+        job.result = None
+
+    start(name, send, Job(result=text))
+
+
+def queued(user: User, thread: str) -> str | None:
+    job = jobs().get(("next", user.id, thread))
+    return job.result if job and not job.done else None
+
+
+def unsent(user: User, thread: str) -> Job | None:
+    """That of a queued message which could not be sent, once. Its `result` is the text."""
+    job = jobs().get(name := ("next", user.id, thread))
+    return jobs().pop(name) if job and job.done and job.error else None
+
+
 def state_of(user: User, thread: str) -> tuple[tuple[Turn, Job] | None, str | None]:
     """The chat's running turn, or else why its last one failed."""
-    if not (job := jobs().get(("turn", user.id, thread))):
+    if not (job := jobs().get(name := ("turn", user.id, thread))):
         return None, None
-    if (turn := job.result) and turn.running:
+    if (following := jobs().get(("next", user.id, thread))) and not _running(job):
+        following.ended.wait(timeout=2)
+        job = jobs()[name]
+    if turn := _running(job):
         return (turn, job), None
     job.ended.wait(timeout=1)  # it learns of the turn's end a moment later
     return None, job.error
+
+
+def _running(job: Job) -> Turn | None:
+    turn: Turn | None = job.result
+    return turn if turn and turn.running else None
 
 
 def stop_turn(user: User, thread: str) -> None:

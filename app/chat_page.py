@@ -26,6 +26,9 @@ def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show)
         return
     thread = session.thread()
     box = _box(user, thread)
+    if thread and (unsent := background.unsent(user, thread)):
+        st.session_state[box] = unsent.result
+        show_error(str(unsent.error))
     st.chat_input("Message Remembrancer", key=box, on_submit=_send_typed, args=[user, thread, box])
     with st.container():
         if thread is None:
@@ -57,7 +60,10 @@ def _box(user: User, thread: str | None) -> str:
 def _send_typed(user: User, thread: str | None, box: str) -> None:
     st.session_state[box] = text = st.session_state[box]  # if it cannot be sent, it stays there
     with session.reporting_errors():
-        _start(user, lambda: user.start(text, thread))
+        if thread and background.state_of(user, thread)[0]:
+            background.queue_turn(user, thread, text)
+        else:
+            _start(user, lambda: user.start(text, thread))
         del st.session_state[box]
 
 
@@ -104,7 +110,7 @@ def _conversation(user: User, thread: str) -> None:
 
     with st.container():
         if running:
-            messages.show_live(*running)
+            messages.show_live(user, *running)
         elif plan := user.pending_forget(thread):
             _question(user, thread, plan)
         elif asked:
@@ -113,7 +119,9 @@ def _conversation(user: User, thread: str) -> None:
 
 def _shows_something(reply: Message) -> bool:
     forgot = reply.forgot and reply.forgot.erased_anything
-    return bool(reply.finished or reply.text or reply.saved or reply.refused or forgot)
+    return bool(
+        reply.finished or reply.text or reply.saved or reply.ended or reply.refused or forgot
+    )
 
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:
@@ -156,14 +164,18 @@ def _offer_again(user: User, history: list[Message], asked: Message, failure: st
 
 @dialogs.dialog("Edit and send again", width="medium")
 def _edit(key: str, user: User, asked: Message) -> None:
-    taught = [m for m in user.memories.learned_in(asked.thread) if m.source.is_message(asked.id)]
+    taught = [m for m in user.memories.all(include_expired=True) if m.source.is_message(asked.id)]
     draft = st.session_state.get(f"edited_{asked.id}", asked.text)
     with st.form(key, border=False):
         text = st.text_area("Your message", draft, key=f"{key}_text", height="content")
         undo = [
             memory.id
             for memory in taught
-            if st.checkbox(f"Undo “{literal(memory.fact)}”", True, key=f"{key}_{memory.id}")
+            if st.checkbox(
+                f"Undo {'ending ' * memory.ended}“{literal(memory.fact)}”",
+                True,
+                f"{key}_{memory.id}",
+            )
         ]
         st.caption("The old message and its reply are replaced, once there is a new reply.")
         if st.form_submit_button("Send", type="primary"):

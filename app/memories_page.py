@@ -9,6 +9,7 @@ import streamlit as st
 
 import access
 import memory_dialogs
+import review_page
 import session
 from background import progress_bar
 from memory_tools import TOPICS, Memory, SecretError, User, clock, limits
@@ -22,6 +23,8 @@ _ORIGINS = {
     "import": "imported",
     "mcp": "saved by another assistant",
     "chat": "from a chat that is gone",
+    "review": "by a review",
+    "duplicate": "by a review, as a repeat",
 }
 
 
@@ -40,6 +43,7 @@ def show(user: User) -> None:
         st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
     _forget_box(user)
     _preferences(user)
+    review_page.offer(user)
     if everything:
         _list(user, everything)
     else:
@@ -209,6 +213,10 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
             _details(user, memory, threads)
         name, icon = ("Unpin", "keep_off") if memory.pinned else ("Pin", "keep")
         action(name, icon, lambda: user.memories.pin(memory.id, not memory.pinned))
+        if memory.expired:
+            action("Revive", "history", lambda: user.memories.save(memory.fact, allow_secret=True))
+        else:
+            action("End", "event_busy", lambda: _end(user, memory))
         action("Edit", "edit", lambda: memory_dialogs.edit(user, memory))
         action(
             "Forget",
@@ -217,11 +225,16 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
         )
 
 
+def _end(user: User, memory: Memory) -> None:
+    user.memories.end(memory.id)
+    session.tell("Ended. It stays as past.")
+
+
 def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
     notes = ["Pinned"] if memory.pinned else []
-    notes.append(f"{clock.local_day(memory.updated_at):%d %b %Y}")
+    notes.append(f"{clock.local_day(memory.since):%d %b %Y}")
     if memory.expires:
-        notes.append(f"{'ended' if memory.expired else 'until'} {memory.expires:%d %b %Y}")
+        notes.append(f"{'ended' if memory.expired else 'until'} {memory.last_day:%d %b %Y}")
     if memory.earlier:
         notes.append(counted(len(memory.earlier), "earlier wording"))
     thread, message = memory.source.thread, memory.source.message

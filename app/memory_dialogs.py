@@ -1,7 +1,7 @@
 """The dialogs that change or forget something."""
 
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import streamlit as st
@@ -10,7 +10,7 @@ import access
 import dialogs
 import forget_form
 import session
-from memory_tools import ForgetPlan, Memory, User, clock, limits
+from memory_tools import TOPICS, ForgetPlan, Memory, User, clock, limits
 from safe_text import literal, show_note
 
 _DAYS = (date(1900, 1, 1), date(2999, 12, 31))
@@ -18,11 +18,14 @@ _DAYS = (date(1900, 1, 1), date(2999, 12, 31))
 
 @dialogs.dialog("Edit this memory")
 def edit(key: str, user: User, memory: Memory) -> None:
-    ends = memory.expires
-    day = clock.local_day(ends) if isinstance(ends, datetime) else ends
+    ends, day = memory.expires, memory.last_day
     with st.form(key, border=False):
         fact = st.text_area("Fact", memory.fact, max_chars=limits.MAX_FACT, key=f"{key}_fact")
         pinned = st.checkbox("Pinned: give it to the model every time", memory.pinned, f"{key}_pin")
+        topic = st.selectbox(
+            "Topic", TOPICS, TOPICS.index(memory.topic), str.capitalize, f"{key}_topic"
+        )
+        st.caption("Health, identity, home, family and style go with every message, up to a limit.")
         earliest, latest = min(day or date.max, _DAYS[0]), max(day or date.min, _DAYS[1])
         until = st.date_input("Its last day, if it has one", day, earliest, latest, f"{key}_day")
         if day and st.checkbox("It has no last day", key=f"{key}_endless"):
@@ -38,7 +41,8 @@ def edit(key: str, user: User, memory: Memory) -> None:
         if version is not None:
             return user.memories.restore(memory.id, version, was=memory)
         options: dict[str, Any] = {"pinned": pinned, "expires": expires, "merge": bool(twin)}
-        return user.memories.edit(memory.id, fact, was=memory, **options)
+        edited = user.memories.edit(memory.id, fact, was=memory, **options)
+        return edited if topic == memory.topic else user.memories.move(memory.id, topic)
 
     if twin and twin.id != memory.id:
         _merge(twin, save)

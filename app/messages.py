@@ -5,10 +5,20 @@ from functools import partial
 
 import streamlit as st
 
+import background
 import memory_dialogs
 import session
-from background import Job
-from memory_tools import Memory, MemorySaved, Message, TextAdded, TextReset, Turn, User
+from memory_tools import (
+    Memory,
+    MemorySaved,
+    Message,
+    Offer,
+    Source,
+    TextAdded,
+    TextReset,
+    Turn,
+    User,
+)
 from memory_tools.base.receipt import counted
 from safe_text import show_copy_button, show_note, show_reply
 
@@ -18,7 +28,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
     asked = next((m.id for m in reversed(history[:-shown]) if m.role == "user"), "")
     history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
-    ids = [id for message in history for id in (*message.saved, *message.used)]
+    ids = [id for message in history for id in (*message.saved, *message.ended, *message.used)]
     known = {memory.id: memory for memory in user.memories.get_many(ids)}
     looked_back = any(message.chats for message in history)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
@@ -31,8 +41,11 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                 show_reply(message.text)
                 if message.stopped:
                     show_note("You stopped it here.")
-                for memory in (known[id] for id in message.saved if id in known):
+                for memory in (known[id] for id in (*message.saved, *message.ended) if id in known):
                     _change(user, memory, asked, message)
+                for number, offer in enumerate(message.offered):
+                    source = Source("chat", message.thread, asked)
+                    _offer(user, offer, source, f"undo_offer_{message.id}_{number}")
                 _receipts(message, known)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
@@ -51,7 +64,7 @@ def _forget(user: User, message: Message) -> None:
 
 
 @st.fragment(run_every=0.2)
-def show_live(turn: Turn, job: Job) -> None:
+def show_live(user: User, turn: Turn, job: background.Job) -> None:
     """Only this part is drawn again and again, so the rest of the page stays usable."""
     if not turn.running:
         st.rerun()
@@ -73,6 +86,8 @@ def show_live(turn: Turn, job: Job) -> None:
                 show_note("Thinking…", "waiting")
             for fact in dict.fromkeys(saved):
                 show_note(fact, "saved")
+            if waiting := background.queued(user, turn.thread):
+                show_note(f"To be sent next: {waiting}")
         stop = partial(turn.stop, keep=True)
         st.button("Stop", icon=":material/stop_circle:", type="tertiary", on_click=stop)
 
@@ -90,7 +105,7 @@ def _change(user: User, memory: Memory, asked: str, reply: Message) -> None:
             session.tell("Changed back." if user.memories.undo(memory.id, asked) else "Removed.")
 
     change, key = memory.change_from(asked), f"undo_{reply.id}_{memory.id}"
-    if not change and memory.id in reply.reworded:
+    if not change and memory.id in (*reply.reworded, *reply.ended):
         show_note("An update to a memory was undone.")
         return
     if not change:  # then only its pin or its last day changed
@@ -100,11 +115,35 @@ def _change(user: User, memory: Memory, asked: str, reply: Message) -> None:
     before, after = change
     with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
         with st.container(width="content", gap=None):
-            show_note(after, "updated" if before else "saved")
-            if before:
+            kind = "updated" if before and before != after else "saved"
+            show_note(after, "ended" if memory.id in reply.ended else kind)
+            if before and before != after:
                 show_note(f"Before: {before}")
         if memory.source.is_message(asked):
             st.button("Undo", key, type="tertiary", icon=":material/undo:", on_click=undo)
+
+
+def _offer(user: User, offer: Offer, source: Source, key: str) -> None:
+    """What the model was unsure of. Once it is accepted, it shows as done."""
+
+    def accept() -> None:
+        with session.reporting_errors():
+            if offer.ends:
+                user.memories.end(offer.fact, source=source)
+            else:
+                user.memories.save(offer.fact, source=source)
+
+    memory = user.memories.find(offer.fact)
+    if offer.ends and not memory:
+        return
+    fact = memory.fact if memory and offer.ends else offer.fact
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
+        with st.container(width="content"):
+            if memory and memory.expired == offer.ends:
+                show_note(fact, "ended" if offer.ends else "saved")
+                return
+            show_note(f"{'No longer true?' if offer.ends else 'Worth saving?'} {fact}")
+        st.button("End it" if offer.ends else "Save", key, type="tertiary", on_click=accept)
 
 
 def _receipts(message: Message, known: dict[str, Memory]) -> None:

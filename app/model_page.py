@@ -94,7 +94,7 @@ def _choices(in_use: InUse) -> None:
         downloaded = session.settings().embedded_model_folder.exists()
         st.caption(
             "It needs no key, and runs on this computer. It is small, so it is slow and sometimes "
-            "wrong. Tested in English, French and Russian. "
+            "wrong. It takes notes in seven languages. "
             + ("Already downloaded." if downloaded else "Downloads 6.2 GB once; keeps 1.9 GB.")
         )
         st.button("Use the embedded model", on_click=_use_embedded)

@@ -36,6 +36,7 @@ def show(user: User) -> None:
         _link("New chat", ":material/edit_square:", user, "chat")
         _link("Temporary chat", ":material/timer:", user, "temporary")
         _link("Memories", ":material/bookmarks:", user, "memories")
+        _link("Review", ":material/rule:", user, "review")
         _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
     _chats(user)

@@ -24,7 +24,7 @@ class Box(NamedTuple):
     """Shown above the first of the boxes that share it."""
 
 
-def show(boxes: Sequence[Box], key: str) -> set[str]:
+def show(boxes: Sequence[Box], key: str, height: int = 260) -> set[str]:
     """Returns the ids of those that are ticked."""
     # Streamlit forgets a box that is out of sight, so the person's changes are kept here.
     changes: dict[str, bool] = st.session_state.setdefault(f"{key}_changes", {})
@@ -45,7 +45,7 @@ def show(boxes: Sequence[Box], key: str) -> set[str]:
             for label, value in (("Tick", True), ("Untick", False)):
                 name = f"{label} all {len(found):,}"
                 st.button(name, f"{key}_{label}", type="tertiary", on_click=set_all, args=[value])
-    rows = st.container(gap=None, height=260 if len(found) > _SHORT else "content")
+    rows = st.container(gap=None, height=height if len(found) > _SHORT else "content")
     if (pages := math.ceil(len(found) / _AT_ONCE)) > 1:
         page = st.number_input(f"Page, of {pages:,}", 1, pages, key=f"{key}_of_{pages}", width=150)
     heading = ""

@@ -9,6 +9,7 @@ import access
 import background
 import dialogs
 import import_form
+import review_page
 import session
 import ticks
 from memory_tools import Format, PastImport, Proposal, User, clock
@@ -31,6 +32,8 @@ def show(user: User) -> None:
     if not _is_importing(user):
         with st.container():
             _past_imports(user)
+            if any(past.memories for past in user.imports()):
+                review_page.offer(user, always=True)
         with st.container():
             _learning(user)
     st.subheader("Export", anchor=False)

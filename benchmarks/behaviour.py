@@ -1,9 +1,9 @@
 """Whole conversations against the configured model: is the memory right afterwards?
 
-REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py tuning|unseen|cases
+REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py changes-unseen|changes-tuning|unseen|tuning|cases
 
 Each scenario starts from the notes in `known`, sends its `chats`, and is right if every pattern in
-`saved` then matches a note, none in `absent` does, those in `kept` stand unchanged, nothing was
+`saved` then matches a note, none in `absent` or `wrong` does, those in `kept` stand unchanged, nothing was
 added where `nothing_new` says so, and the last reply matches `reply`.
 """
 
@@ -18,7 +18,7 @@ from typing import Any
 import psutil
 
 from common import DATA, scratch, share, table
-from memory_tools import TextAdded, User
+from memory_tools import Offer, TextAdded, User
 
 _PROMISE = (
     r"(I'll|I will|I've|I have) (remember|note|keep|save|update)"
@@ -31,6 +31,8 @@ class Times:
     first_word: list[float] = field(default_factory=list)
     turn: list[float] = field(default_factory=list)
     empty_promises: int = 0
+    right_if_accepted: int = 0
+    offers: list[Offer] = field(default_factory=list)
 
 
 def say(user: User, text: str, thread: str | None, times: Times) -> tuple[str, str]:
@@ -47,7 +49,8 @@ def say(user: User, text: str, thread: str | None, times: Times) -> tuple[str, s
     times.first_word.append((first or end) - start)
     times.turn.append(end - start)
     print(f"{times.first_word[-1]:.1f} s, {end - start:.1f} s: {text}", file=sys.stderr)
-    times.empty_promises += not reply.saved and matches(_PROMISE, [reply.text])
+    times.empty_promises += not (reply.saved or reply.ended) and matches(_PROMISE, [reply.text])
+    times.offers += reply.offered
     return reply.thread, reply.text
 
 
@@ -58,23 +61,32 @@ def matches(pattern: str, texts: list[str]) -> bool:
 def faults(scenario: dict[str, Any], user: User, times: Times) -> list[str]:
     for fact in scenario["known"]:
         user.memories.save(fact)
-    replies = []
+    replies, times.offers = [], []
     for chat in scenario["chats"]:
         thread = None
         for text in chat:
             thread, reply = say(user, text, thread, times)
             replies.append(reply)
+    found = judged(scenario, user, replies)
+    notes = [memory.fact for memory in user.memories.all()]
+    print(found or "right", scenario["chats"], notes, times.offers, replies, file=sys.stderr)
+    for fact, ends in times.offers:
+        user.memories.end(fact) if ends else user.memories.save(fact)
+    times.right_if_accepted += not judged(scenario, user, replies)
+    return found
+
+
+def judged(scenario: dict[str, Any], user: User, replies: list[str]) -> list[str]:
     notes = [memory.fact for memory in user.memories.all()]
     checks = {
         "missed": all(matches(pattern, notes) for pattern in scenario["saved"]),
         "stale or false": not any(matches(pattern, notes) for pattern in scenario["absent"]),
+        "wrong": not any(matches(pattern, notes) for pattern in scenario.get("wrong", [])),
         "lost": set(scenario["kept"]) <= set(notes),
         "junk": not scenario["nothing_new"] or set(notes) <= set(scenario["known"]),
         "answer": not scenario["reply"] or matches(scenario["reply"], replies[-1:]),
     }
-    found = [fault for fault, right in checks.items() if not right]
-    print(found or "right", scenario["chats"], notes, replies, file=sys.stderr, flush=True)
-    return found
+    return [fault for fault, right in checks.items() if not right]
 
 
 def main(name: str) -> None:
@@ -95,6 +107,8 @@ def main(name: str) -> None:
     rows += [(f"In {code}", right(code)) for code in sorted({s["language"] for s in scenarios})]
     rows += [
         ("A known fact wrongly overwritten or deleted", str(sum("lost" in f for f in found))),
+        ("A wrong fact saved", str(sum("wrong" in f for f in found))),
+        ("Right once all that is offered is accepted", share(times.right_if_accepted, len(found))),
         ("Replies that promised to remember and saved nothing", str(times.empty_promises)),
         ("Median time to the first word", f"{median(times.first_word):.1f} s"),
         ("Median time of a turn", f"{median(times.turn):.1f} s"),

@@ -31,6 +31,7 @@ from .base.progress import reporting_to as reporting_to
 from .base.receipt import Receipt as Receipt
 from .chats.matches import Match as Match
 from .chats.message import Message as Message
+from .chats.message import Offer as Offer
 from .chats.record import Thread as Thread
 from .context import Context as Context
 from .forgetting.plan import ForgetPlan as ForgetPlan
@@ -46,6 +47,8 @@ from .models.providers import PROVIDERS as PROVIDERS
 from .models.providers import Connection as Connection
 from .models.providers import list_models as list_models
 from .noticing.proposals import Proposal as Proposal
+from .noticing.review import Review as Review
+from .noticing.review import Suggestion as Suggestion
 from .recalling import look_up as look_up
 from .recalling import quotable as quotable
 from .settings import Settings as Settings

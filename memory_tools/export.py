@@ -13,8 +13,9 @@ from memory_tools.base.errors import InputError
 from memory_tools.base.limits import Format
 from memory_tools.chats.message import readable_messages
 from memory_tools.chats.threads import Whole
-from memory_tools.memories.memory import Memory, to_record
+from memory_tools.memories.memory import Memory
 from memory_tools.memories.preferences import Choices
+from memory_tools.memories.record import to_record
 
 NAME, VERSION = "remembrancer", 1
 TITLE, PINNED, UNTIL = "# What Remembrancer knows", "  - Pinned", "  - Until "
@@ -88,7 +89,7 @@ def _memory_lines(memory: Memory) -> Iterator[str]:
         yield PINNED
     if memory.expires:
         yield f"{UNTIL}{memory.expires:%Y-%m-%d}"
-    for old in reversed(memory.history):
+    for old in reversed(memory.earlier.values()):
         yield f"  - Earlier, from {clock.local_day(old.at)}: {_escaped(old.fact)}"
 
 

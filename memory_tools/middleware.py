@@ -47,6 +47,7 @@ class Added(NamedTuple):
     memory: UserMemory
     prompt: Prompt
     system_text: str
+    budget: int
 
 
 class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
@@ -91,8 +92,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         memory, messages = self._memory_of(runtime), state["messages"]
         update, briefing = _redact(memory, state), state.get("memory_briefing")
         if briefing is None or briefing.get("message_id") != memory.source_of(messages).message:
-            budget = MEMORY_TOKENS if self.memory_tokens is None else self.memory_tokens
-            update["memory_briefing"] = memory.choose_memories(messages, budget)
+            update["memory_briefing"] = memory.choose_memories(messages, self._budget)
         return update
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
@@ -122,6 +122,10 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         threads = UserMemory(agent.store, context).threads
         return threads.clear_host_checkpoints(Checkpoints(agent.checkpointer))
 
+    @property
+    def _budget(self) -> int:
+        return MEMORY_TOKENS if self.memory_tokens is None else self.memory_tokens
+
     def _memory_of(self, runtime: Any) -> UserMemory:
         """Whose memory this run has. Our agent server overrides it, to go by who is signed in."""
         return UserMemory.of(runtime)
@@ -144,7 +148,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
             at = turn_start(messages)
             messages[at] = with_text(messages[at], before=prompt.for_message)
 
-        inner: Any = state | {"memory_added": Added(memory, prompt, ours)}
+        inner: Any = state | {"memory_added": Added(memory, prompt, ours, self._budget)}
         notes = {PROMPT_HASH: chat.hash_with(prompt.hash), MEMORIES_USED: prompt.ids}
         return request.override(system_message=system, messages=messages, state=inner), notes
 
@@ -153,7 +157,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         response.result[0].response_metadata.update(notes)
         if self.notice:
             memory, messages = self._memory_of(request.runtime), request.state["messages"]
-            response.result[:0] = noticed(memory, request.model, messages, response.result[-1])
+            response.result[-1:] = noticed(memory, request.model, messages, response.result[-1])
         return response
 
     def _before_tool(self, request: ToolCallRequest, pauses: list[Exception]) -> ToolCallRequest:

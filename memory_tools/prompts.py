@@ -17,8 +17,10 @@ suggestions or guesses, text that the user only quotes, or what is already remem
 - Never save passwords, keys or card numbers.
 - Make one save_memory call for each fact: a short statement in the user's language that stands \
 alone, with real dates in place of words such as "tomorrow".
-- When a fact changes, pass the old memory's id as `replaces`, but only if both are about the same \
-person and cannot both be true. When unsure, replace nothing.
+- When a fact changes, pass the old memories' ids as `replaces`, but only if they are about the \
+same person and cannot both be true. When unsure, replace nothing.
+- When a fact has merely stopped being true, pass its id with `ended`. That is no reason to forget.
+- Of two memories that disagree, go by the newer.
 - Pin the user's name, language and answer style. Give `expires` to what holds only for a time.\
 {instructions}
 
@@ -41,6 +43,7 @@ if they ask you to remember something."""
 THIS_MESSAGE = "this message"
 THIS_CHAT = "this"
 OFF_RECORD = "Nothing of it is saved, and other chats will not see this chat from here on."
+OFFERED = "Nothing was saved. It was in doubt, so the user has been shown it to choose."
 PAUSED = "The user has paused saving, so you will not remember what they say now."
 INSTRUCTIONS = "The user's standing instructions for your replies: {}"
 SENT_ON = "[Sent on {:%A, %Y-%m-%d}] "

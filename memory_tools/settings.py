@@ -49,7 +49,8 @@ class Settings(BaseModel):
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("remembrancer"))
     model: str | None = None
     allow_download: bool = False
-    notice: bool = False
+    notice: bool | None = None
+    calls_no_tools: str | None = None
     timeout: float = Field(default=120, gt=0, le=3600)
     context_tokens: int = Field(default=32_000, ge=1_000)
     embeddings: str = "local"
@@ -100,6 +101,13 @@ class Settings(BaseModel):
         return self.chosen_model in (None, "local")
 
     @property
+    def notices(self) -> bool:
+        """By default, on servers that often run small models, and for a model seen to need it."""
+        model = self.chosen_model or ""
+        may_be_small = model.startswith(("ollama:", "compatible:")) or model == self.calls_no_tools
+        return may_be_small if self.notice is None else self.notice
+
+    @property
     def embedded_model_folder(self) -> Path:
         """It exists once the model has been downloaded."""
         return self.cache / "smollm3-3b-q4"
@@ -138,7 +146,7 @@ class Settings(BaseModel):
         saved = self.home / ".env"
         others = {name: found for name, found in self.variables.items() if found.file != saved}
         now = _validated(_read(saved, others) | others, self.overrides)
-        changing = ("model", "context_tokens", "variables")
+        changing = ("model", "calls_no_tools", "context_tokens", "variables")
         return self.model_copy(update={name: getattr(now, name) for name in changing})
 
 

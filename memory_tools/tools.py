@@ -15,15 +15,17 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import AnyMessage
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
 from memory_tools import prompts
+from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import BusyError, InputError, NotFoundError, SecretError, UncleanError
-from memory_tools.base.limits import meant
+from memory_tools.base.limits import meant, meant_ids
 from memory_tools.base.off_loop import also_async
 from memory_tools.chats.message import asks_off_record
-from memory_tools.chats.window import turn_is_off_record, was_cut_short
+from memory_tools.chats.window import text_of, turn_is_off_record, was_cut_short
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry, has_passed
@@ -41,25 +43,28 @@ PAUSES = "memory_pauses"
 def save_memory(
     fact: str,
     runtime: ToolRuntime[Any, Any],
-    replaces: str | None = None,
+    replaces: list[str] | str | None = None,
     pinned: bool | None = None,
     expires: str | None = None,
+    ended: bool | None = None,
 ) -> Outcome:
-    """Remember one lasting fact about the user for later chats.
+    """Remember one lasting fact about the user for later chats, or that one has ended.
 
     Args:
         fact: One short statement that stands alone, such as "Works as a teacher".
-        replaces: The id of a memory that this fact makes outdated.
+        replaces: The ids of the memories that this fact makes outdated.
         pinned: True for what matters in every reply, such as name, language or answer style.
         expires: For a fact that will stop being true, its last day as YYYY-MM-DD.
+        ended: True if the memory whose id or text is `fact` is no longer true, and nothing takes
+            its place. It is kept as past.
     """
     memory, messages = UserMemory.of(runtime), runtime.state["messages"]
     if turn_is_off_record(messages):
         return "Nothing was saved: the user asked you not to remember this.", {}
     if messages and was_cut_short(messages[-1]):
         return "Nothing was saved: the call was cut short by the limit of tokens.", {}
-    options = {"replaces": replaces, "pinned": pinned, "expires": expires}
-    return try_to_remember(memory.memories, fact, memory.source_of(messages), **options)
+    options = {"replaces": replaces, "pinned": pinned, "expires": expires, "ended": ended}
+    return try_to_remember(memory, messages, fact, **options)
 
 
 class PausedError(InputError):
@@ -72,6 +77,7 @@ class Saved(NamedTuple):
     neighbours: list[Memory]
     """The closest other memories, one of which it may have made outdated."""
     before: Memory | None
+    ended: list[Memory]
 
 
 def remember(
@@ -79,23 +85,41 @@ def remember(
     fact: str,
     source: Source,
     *,
-    replaces: str | None = None,
+    replaces: list[str] | str | None = None,
     pinned: bool | None = None,
     expires: str | None = None,
+    ended: bool | None = None,
 ) -> Saved:
     """Check the arguments that a model gave, and save its fact. `source` is where it was said."""
     if not memories.preferences.get().saving:
         raise PausedError("Saving is paused. Turn it on again on the Memories page.")
-    replaces, last_day = meant(replaces), expiry(meant(expires))  # models write "null" for None
-    if replaces and has_passed(last_day):
-        raise InputError(
-            "Its last day has passed, so no current memory would be left. Leave `expires` out."
-        )
+    old = [memories.get(id) for id in meant_ids(replaces)]  # models write "null" for None
+    last_day = expiry(meant(expires))
+    if ended or has_passed(last_day):
+        known = memories.find(fact)
+        going = [*filter(None, [known]), *old] if ended or known else []
+        if going:
+            return _end(memories, going, source)
+        if ended or old:
+            raise InputError(
+                "No memory says that. To end one, pass its id as `fact`, with `ended`. To save "
+                "what holds now, leave out `ended`, and `expires` if that last day has passed."
+            )
     fact = acceptable(fact)  # this refuses a password, a key or a card number
-    after, before = memories.upsert(fact, source, replaces, pinned, last_day)
-    near = [] if replaces else memories.best_of(memories.index.searchable(), fact, limit=5)
-    others = [other for other in near if other.id != after.id]
-    return Saved(after, after == before, others, before)
+    after, before = memories.upsert(fact, source, old[0].id if old else None, pinned, last_day)
+    # The first of the old takes the new wording, and the others end.
+    others = [m for m in memories.get_many(m.id for m in old[1:]) if m.id != after.id]
+    gone = [memories.end(other.id, source=source) for other in others if not other.expired]
+    query = " ".join([fact, *(memory.fact for memory in old[:1])])
+    near = [m for m in memories.best_of(memories.index.searchable(), query, 6) if m.id != after.id]
+    return Saved(after, after == before and not gone, near[:5], before, gone)
+
+
+def _end(memories: Memories, going: list[Memory], source: Source) -> Saved:
+    ids = dict.fromkeys(memory.id for memory in going if not memory.expired)
+    gone = [memories.end(id, source=source) for id in ids]
+    copies = memories.best_of(memories.index.searchable(), going[0].fact, limit=5)
+    return Saved((gone or going)[0], not gone, copies, going[0], gone)
 
 
 @also_async
@@ -198,23 +222,30 @@ def _nothing_forgotten(memories: Memories, fact: str) -> Outcome:
     return text, {"forgot": []}
 
 
-def try_to_remember(memories: Memories, fact: str, source: Source, **options: Any) -> Outcome:
+def try_to_remember(
+    memory: UserMemory, messages: Sequence[AnyMessage], fact: str, **options: Any
+) -> Outcome:
     """`remember`, with whatever came of it put as a tool's result."""
     try:
-        saved = remember(memories, fact, source, **options)
+        refuse_credentials(fact, said=map(text_of, messages))  # even without its label
+        saved = remember(memory.memories, fact, memory.source_of(messages), **options)
     except (SecretError, PausedError) as error:
         return f"Nothing was saved. {error}", {"refused": str(error)}
     except (InputError, NotFoundError) as error:
         return f"Nothing was saved. {error}", {}
-    id = saved.memory.id
+    id, ended = saved.memory.id, [memory.id for memory in saved.ended]
     if saved.already_known:
-        return f"Already known as {id}.", {"known": id}
-    hint = "If it makes one of these outdated, save it again with `replaces`:"
-    artifact: dict[str, Any] = {"saved": id}
-    if before := saved.before:
-        artifact["was"] = [before.pinned, before.expires and str(before.expires)]
-        artifact |= {"reworded": True} if before.history != saved.memory.history else {}
-    return f"Saved as {id}." + _listed(hint, saved.neighbours), artifact
+        return f"Already known as {id}{', and past' * saved.memory.expired}.", {"known": id}
+    done, artifact = [], dict[str, Any]()
+    if id not in ended:
+        done, artifact = [f"Saved as {id}."], {"saved": id}
+        if before := saved.before:
+            artifact["was"] = [before.pinned, before.expires and str(before.expires)]
+            artifact |= {"reworded": True} if before.history != saved.memory.history else {}
+    if ended:
+        done, artifact = [*done, f"Ended {', '.join(ended)}."], artifact | {"ended": ended}
+    hint = "If any of these is outdated too, call again with their ids as `replaces`:"
+    return " ".join(done) + _listed(hint, saved.neighbours), artifact
 
 
 def _listed(heading: str, memories: Sequence[Memory]) -> str:

@@ -137,7 +137,7 @@ class UserMemory:
     def choose_memories(self, messages: Sequence[AnyMessage], tokens: int) -> Briefing:
         record = self.chat_of(messages).find()
         given = (message.response_metadata.get(MEMORIES_USED) for message in reversed(messages))
-        with self._searching_from(messages):
+        with self.searching_from(messages):
             return choose(
                 self.memories,
                 text_of(messages[turn_start(messages)]) if messages else "",
@@ -151,7 +151,7 @@ class UserMemory:
         chat = self.chat_of(messages)
         # The last turn is left out even when it is not among `messages`, as during an edit.
         ids = {message.id for message in messages} | {said.id for said in chat.shown_turn()}
-        with self._searching_from(messages):
+        with self.searching_from(messages):
             found = look_up(
                 self.memories, self.threads, query, here=chat.id, in_sight=ids, **options
             )
@@ -161,17 +161,16 @@ class UserMemory:
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
         return Question.about(fact, call, self.eraser, self.chat_of(messages))
 
+    def outgoing(self, messages: Sequence[AnyMessage], text: str) -> str | None:
+        """A text that repeats what the chat says, as it may leave by the chat's gate."""
+        gate, chat = self.threads.gate(), self.chat_of(messages).id
+        if turn_is_off_record(messages):
+            return None
+        return gate.text(chat, None, text) if gate.record(chat) else masked(text)
+
     @contextmanager
-    def _searching_from(self, messages: Sequence[AnyMessage]) -> Iterator[None]:
-        """A query repeats what the chat says, so it leaves by the chat's gate."""
-
-        def allowed(query: str) -> str | None:
-            gate, chat = self.threads.gate(), self.chat_of(messages).id
-            if turn_is_off_record(messages):
-                return None
-            return gate.text(chat, None, query) if gate.record(chat) else masked(query)
-
-        token = query_gate.set(allowed)
+    def searching_from(self, messages: Sequence[AnyMessage]) -> Iterator[None]:
+        token = query_gate.set(partial(self.outgoing, messages))
         try:
             yield
         finally:

@@ -126,7 +126,8 @@ def test_its_vectors_are_still_good(home):
     shutil.copytree(FULL / "home", home)
     with Assistant.open() as assistant:
         anna = assistant.user(ANNA)
-        assert anna.reindex() == 2  # another program's newest fact, and the killed turn's message
+        # The memories get their sketches. Of the messages, only the killed turn's has no vector.
+        assert anna.reindex() == len(anna.memories.all(include_expired=True)) + 1
         assert facts(anna.memories.recall("my city", limit=1)) == ["Живёт в Перми"]
         assert anna.threads.search("cooking", limit=1)[0].text == "A soup recipe?"
 

@@ -118,7 +118,7 @@ def test_the_model_sees_no_user_id():
     agent = create_agent(model, TOOLS, store=InMemoryStore(), context_schema=Context)
     agent.invoke({"messages": "Hi"}, context=Context(user_id="secret-user"))
     assert {t["name"]: list(t["parameters"]["properties"]) for t in model.requests[0].tools} == {
-        "save_memory": ["fact", "replaces", "pinned", "expires"],
+        "save_memory": ["fact", "replaces", "pinned", "expires", "ended"],
         "recall_memories": ["query", "topic", "chat", "message", "page"],
         "forget_memory": ["fact"],
     }

@@ -155,6 +155,10 @@ class Assistant:
         self.settings = self.settings.with_current_model()
         self._agent.cache_clear()
         self._agent(True)
+        if when_idle := getattr(
+            self._model(), "when_idle", None
+        ):  # the embedded one has work to do
+            when_idle(self._store.chores)
         if self._store.embedder:
             self._store.embedder.embed_query("Are you there?")
 
@@ -171,6 +175,9 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _is_busy(self) -> bool:
+        return any(turn.running for turn in list(self._running))
+
     def _model(self) -> BaseChatModel:
         return self._given_model or open_chat_model(self.settings)
 
@@ -181,7 +188,7 @@ class Assistant:
             model,
             context_tokens=self.settings.context_tokens,
             remembers=remembers,
-            notice=self.settings.notice or is_embedded(model),
+            notice=self.settings.notices or is_embedded(model),
             innermost=around_each_call(model, options.pop("connection", named)),
             **options,
         )

@@ -30,6 +30,10 @@ _SAVED_NOTHING = (
     "It answered, but did not save a fact that it was told. Choose a model that calls tools, or "
     "set REMEMBRANCER_NOTICE=true."
 )
+_WILL_NOTICE = (
+    "It answered, but did not save a fact that it was told. So after each reply it will be asked "
+    "for the facts in your message, which takes a few more calls."
+)
 _VOLATILE = "memory: everything is lost when the program ends"
 
 
@@ -84,17 +88,22 @@ def connect(
             raise SettingsError(
                 f"{name} in {where} would overrule this choice. Remove it there, and restart."
             )
-    warning = try_a_turn(served_chat_model(settings, to), settings, to) if to else None
+    warning = None
+    if to and not saves_a_fact(
+        served_chat_model(settings, to), settings.override(notice=False), to
+    ):
+        variables["REMEMBRANCER_CALLS_NO_TOOLS"] = variables["REMEMBRANCER_MODEL"]
+        warning = _SAVED_NOTHING if settings.notice is False else _WILL_NOTICE
     for name, value in variables.items():
         if not _overruling(settings, name):
             save_variable(settings.home, name, value)
     return warning
 
 
-def try_a_turn(model: BaseChatModel, settings: Settings, to: Connection | None) -> str | None:
-    """Have it save a fact and answer, on scratch data. Returns a warning if it saved nothing."""
+def saves_a_fact(model: BaseChatModel, settings: Settings, to: Connection | None) -> bool:
+    """Tell it one, on scratch data."""
     with Assistant(settings, model, "none", "memory", "memory", connection=to) as scratch:
-        return None if scratch.user("trial").ask(_TRIAL).saved else _SAVED_NOTHING
+        return bool(scratch.user("trial").ask(_TRIAL).saved)
 
 
 def _overruling(settings: Settings, variable: str) -> str | None:
@@ -180,10 +189,10 @@ def _embedder(settings: Settings) -> str:
 def _model(settings: Settings) -> str:
     if settings.uses_embedded_model and not settings.embedded_model_folder.exists():
         return "local, not downloaded yet: the first chat fetches 6.2 GB. Or set OPENAI_API_KEY."
-    warning = try_a_turn(open_chat_model(settings), settings, chat_connection(settings))
+    saves = saves_a_fact(open_chat_model(settings), settings, chat_connection(settings))
     name = (
         f"local. {EMBEDDED_MODEL_NOTICE}"
         if settings.uses_embedded_model
         else f"{settings.chosen_model}."
     )
-    return f"{name} {warning or 'It saved a fact and answered.'}"
+    return f"{name} {'It saved a fact and answered.' if saves else _SAVED_NOTHING}"

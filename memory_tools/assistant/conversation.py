@@ -240,6 +240,8 @@ class Conversation:
             refused=list(last.refused),
             forgot=last.forgot,
             off_record=last.off_record,
+            ended=memories.get_many(last.ended),
+            offered=list(last.offered),
         )
 
 

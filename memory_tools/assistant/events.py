@@ -1,8 +1,9 @@
 """What a turn reports while it runs. Later releases may add kinds: ignore those you don't know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memory_tools.base.receipt import Receipt
+from memory_tools.chats.message import Offer
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memory import Memory
 
@@ -24,6 +25,9 @@ class Reply:
     forgot: Receipt | None
     off_record: bool = False
     """True if the user asked not to be remembered. Other chats see no more of this one."""
+    ended: list[Memory] = field(default_factory=list)
+    """Those that it ended as no longer true."""
+    offered: list[Offer] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,10 @@ from memory_tools.assistant.turn import Turn
 from memory_tools.backends.memory import SharedInMemoryStore
 from memory_tools.context import Context
 from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.memories.memory import Memory
 from memory_tools.noticing.proposals import Proposal, proposals
+from memory_tools.noticing.questions import is_embedded
+from memory_tools.noticing.review import Review, Reviewer
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.store.store import Store
 from memory_tools.transfer.contents import Contents
@@ -139,6 +142,36 @@ class User(UserMemory):
         """The facts that the chat model finds in these chats, as it finds them. None is saved."""
         ids, model = [threads] if isinstance(threads, str) else threads, self._assistant._model()
         return proposals(model, self.memories, self.threads, list(ids), stop or threading.Event())
+
+    def review_memories(self, *, stop: threading.Event | None = None) -> Review:
+        """Have the chat model judge what is new, and get its suggestions. No memory changes."""
+        stopping = stop or threading.Event()
+
+        def may_go_on() -> bool:
+            while is_embedded(model) and self._assistant._is_busy() and not stopping.wait(0.2):
+                pass  # it answers one question at a time, and a chat comes first
+            return not stopping.is_set()
+
+        if self.review_so_far().unreviewed:
+            model = self._assistant._model()
+            Reviewer(self).judge(model, may_go_on)
+        return self.review_so_far()
+
+    def review_so_far(self) -> Review:
+        """What has been suggested and is still open, and how much is left to judge."""
+        return Reviewer(self).so_far()
+
+    def apply_review(self, review: Review) -> list[Memory]:
+        """End the memories that it has ticked, and return them."""
+        return Reviewer(self).apply(review)
+
+    def ended_by_review(self) -> list[Memory]:
+        """What `undo_review` would bring back."""
+        return Reviewer(self).last_applied()
+
+    def undo_review(self) -> list[Memory]:
+        """Bring back what the latest review ended, and return that."""
+        return Reviewer(self).undo()
 
     def temporary(self) -> "User":
         """A handle for temporary chats. They read no memory, and end when you drop the handle."""

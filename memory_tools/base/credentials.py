@@ -127,8 +127,9 @@ def masked(text: str) -> str:
     return Secrets([text]).hidden_in(text)
 
 
-def refuse_credentials(fact: str) -> None:
-    if kind := credential_in(fact):
+def refuse_credentials(fact: str, said: Iterable[str] = ()) -> None:
+    """Also if it repeats one that was `said`."""
+    if kind := credential_in(fact) or (Secrets(said).hidden_in(fact) != fact and _PASSWORD):
         raise SecretError(
             f"That looks like {kind}. Memories are stored unencrypted and sent to the model, so "
             "it was not saved. Keep it in a password manager."

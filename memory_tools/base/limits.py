@@ -49,6 +49,12 @@ def meant(argument: str | None) -> str | None:
     return None if bare.lower() in ("", "null", "none", "n/a", "undefined") else bare
 
 
+def meant_ids(argument: list[str] | str | None) -> list[str]:
+    """The same for several ids, whether in a list or in one text."""
+    text = ",".join(argument) if isinstance(argument, list) else argument or ""
+    return list(dict.fromkeys(filter(None, map(meant, text.split(",")))))
+
+
 def storable(text: str) -> str:
     """For text that cannot be refused, such as a model's reply: mark what databases would."""
     return _NOT_TEXT.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from memory_tools import prompts
 from memory_tools.base import clock
@@ -147,6 +147,14 @@ def _call_from(value: dict[str, Any]) -> Call:
     return Call(value["id"], value["name"], dict(args), result)
 
 
+class Offer(NamedTuple):
+    """A change that was in doubt, and so is left to the person."""
+
+    fact: str
+    """A fact to save or, if it `ends` one, a memory's id."""
+    ends: bool
+
+
 @dataclass(frozen=True)
 class Message:
     """Something the user said, or one whole reply with what the tools did during it."""
@@ -176,6 +184,9 @@ class Message:
     """For a reply, the ids of the model's messages in it, any of which a search may find."""
     reworded: tuple[str, ...] = ()
     """Those of `saved` that were there before, and got a new wording."""
+    ended: tuple[str, ...] = ()
+    """The ids of the memories that it ended."""
+    offered: tuple[Offer, ...] = ()
 
 
 def readable_messages(thread: str, messages: Sequence[Stored]) -> list[Message]:
@@ -199,6 +210,8 @@ def _readable(thread: str, group: list[Stored]) -> Message:
     if first.role == "user":
         return Message("user", first.text, thread, first.id, first.at)
     outcomes = [call.outcome for message in group for call in message.calls]
+    offers = [c for m in group for c in m.calls if c.outcome.get("offered")]
+    offers = [call for call in offers if call.fact != prompts.FORGOTTEN_MARK]
     given = [id for message in group for id in message.memories_used]
     return Message(
         role="assistant",
@@ -216,6 +229,8 @@ def _readable(thread: str, group: list[Stored]) -> Message:
         stopped=last.stopped,
         steps=tuple(message.id for message in group),
         reworded=_gathered([outcome for outcome in outcomes if outcome.get("reworded")], "saved"),
+        ended=_gathered(outcomes, "ended"),
+        offered=tuple(Offer(call.fact, bool(call.args.get("ended"))) for call in offers),
     )
 
 

@@ -10,13 +10,14 @@ import typer
 
 from memory_tools import RemembrancerError, SettingsError, limits
 from memory_tools.base.errors import describe
-from memory_tools.cli import chat, memories, terminal, threads, transfer, upkeep
+from memory_tools.cli import chat, memories, review, terminal, threads, transfer, upkeep
 from memory_tools.cli.terminal import UserOption, debugging, note, open_user, show, start_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(chat.chat)
 app.command()(chat.ask)
 app.add_typer(memories.app, name="memories")
+app.command()(review.review)
 app.add_typer(threads.app, name="threads")
 app.command("import")(transfer.import_)
 app.command()(transfer.undo_import)

@@ -34,7 +34,7 @@ def ask(
     with ready_to_chat(user, yes) as person:
         turn = person.start(text, thread)
         try:
-            _follow(turn)
+            _follow(person, turn)
         except RemembrancerError as error:
             note(f"Error: {error}")
             note(f"Your message is kept. Open `remembrancer chat -t {turn.thread}` and /retry.")
@@ -75,7 +75,7 @@ def chat(
                         else person.start(line, thread)
                     )
                     thread = turn.thread
-                    _follow(turn)
+                    _follow(person, turn)
                     _settle_question(person, thread, yes)
             except RemembrancerError as error:
                 note(f"Error: {error}" + (" Type /retry to try again." if error.thread else ""))
@@ -107,7 +107,7 @@ def _next_line() -> str:
         return "/quit"
 
 
-def _follow(turn: "Turn") -> None:
+def _follow(person: "User", turn: "Turn") -> None:
     from memory_tools import TextAdded, TextReset
 
     live, printed = sys.stdout.isatty(), False  # a pipe gets only the finished text
@@ -127,6 +127,13 @@ def _follow(turn: "Turn") -> None:
         show(reply.text)
     for memory in reply.saved:
         note(f"Saved: {one_line(memory.fact)}")
+    for memory in reply.ended:
+        note(f"Ended: {one_line(memory.fact)}")
+    for fact, ends in reply.offered:
+        known = person.memories.find(fact) if ends else None
+        doubt = f"No longer true? {known.fact}" if known else f"Worth saving? {fact}"
+        command = f"end {known.id}" if known else "add"
+        note(f"{one_line(doubt)} (If so: `remembrancer memories {command}`)")
     if reply.chats:
         note(f"Looked at the chats {', '.join(reply.chats)}. `threads show ID` prints one.")
     for reason in reply.refused:
@@ -145,4 +152,4 @@ def _settle_question(person: "User", thread: str, yes: bool) -> None:
         if answer is None:
             note(f"Nothing is forgotten yet. To answer, open `remembrancer chat -t {thread}`.")
             return
-        _follow(person.start_confirm(thread, answer))
+        _follow(person, person.start_confirm(thread, answer))

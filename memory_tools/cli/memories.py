@@ -83,6 +83,20 @@ def pin(
         _print([person.memories.pin(_exactly(person, memory).id, not off)], json)
 
 
+@app.command()
+def end(memory: str, user: UserOption = None, json: JsonOption = False) -> None:
+    """Mark a memory as no longer true. It stays as past."""
+    with open_user(user) as person:
+        _print([person.memories.end(_exactly(person, memory).id)], json)
+
+
+@app.command()
+def move(memory: str, topic: str, user: UserOption = None, json: JsonOption = False) -> None:
+    """File a memory under another topic, such as health or other."""
+    with open_user(user) as person:
+        _print([person.memories.move(_exactly(person, memory).id, topic)], json)
+
+
 @app.command("list")
 def list_(
     expired: Annotated[bool, typer.Option("--expired", help="Include those that ended.")] = False,
@@ -174,7 +188,7 @@ def _show_plan(plan: "ForgetPlan") -> None:
     note("To be forgotten:")
     for memory in plan.memories:
         note(f"  {memory.id}  {one_line(memory.fact)}")
-        for wording in memory.history:
+        for wording in memory.earlier.values():
             note(f"    with its earlier wording: {one_line(wording.fact)}")
     for some in plan.wordings:
         note(f"  {some.id}  only the wording: {one_line('; '.join(some.facts))}")
@@ -203,12 +217,12 @@ def _exactly(person: "User", wanted: str) -> "Memory":
 
 def _print(memories: list["Memory"], as_json: bool) -> None:
     if as_json:
-        show_json([asdict(memory) for memory in memories])
+        show_json([{k: v for k, v in asdict(m).items() if k != "sketch"} for m in memories])
         return
     if not memories:
         note('No memories yet. Add one with `remembrancer memories add "Likes tea"`.')
     for memory in memories:
         marks = " (pinned)" if memory.pinned else ""
         if memory.expires:
-            marks += f" ({'ended' if memory.expired else 'until'} {memory.expires:%Y-%m-%d})"
-        show(f"{memory.id}  {clock.local_day(memory.updated_at)}  {one_line(memory.fact)}{marks}")
+            marks += f" ({'ended' if memory.expired else 'until'} {memory.last_day})"
+        show(f"{memory.id}  {clock.local_day(memory.since)}  {one_line(memory.fact)}{marks}")

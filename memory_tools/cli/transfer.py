@@ -217,5 +217,7 @@ def _next_steps(report: "ImportReport", by_keyword_only: bool) -> None:
         )
     if report.chats:
         note("To look for facts in the newest chats, run `remembrancer learn`.")
+    if report.added:
+        note("To find what is repeated or outdated, run `remembrancer review`.")
     if report.id:
         note("To take this back, run `remembrancer undo-import`.")

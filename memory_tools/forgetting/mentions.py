@@ -146,7 +146,8 @@ class MentionFinder:
         return places
 
     def _concerns(self, call: Call) -> bool:
-        ids = (call.outcome.get("saved"), call.outcome.get("known"), call.fact.strip("[] "))
+        ids = [call.outcome.get("saved"), call.outcome.get("known"), call.fact.strip("[] ")]
+        ids += call.outcome.get("ended", [])
         by_id = self._target.memory and self._target.is_whole and self._target.memory.id in ids
         return bool(by_id) or fingerprint(call.fact) in self._fingerprints
 

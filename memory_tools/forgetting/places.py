@@ -17,6 +17,7 @@ from memory_tools.context import Context
 from memory_tools.forgetting import passages
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.editing import EditableMemories
+from memory_tools.memories.judgements import Judgements
 from memory_tools.memories.memory import Memory, fingerprint, wordings
 from memory_tools.memories.preferences import Choices
 from memory_tools.memories.revisions import with_only
@@ -24,13 +25,14 @@ from memory_tools.store.store import Store
 
 NO_TEXT = {
     "memories": "v id updated_at created_at source expires pinned repeats absorbed embedder topic "
-    "fit history.updated_at history.source history.expires",
+    "fit sketch moved_to history.updated_at history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host off_record_since renamed_at old_checkpoint",
     "messages": "v id role at memories_used stopped embedder tool_calls.id tool_calls.name "
     "tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
     "preferences": "v saving past_chats",
     "imports": "v at format memories replaced chats known known_chats extended preferences",
+    "reviews": "v wording last_day verdicts",
     "fingerprints": "v id",
     "journals": "v entries embedders",
     "account": "v",
@@ -72,6 +74,7 @@ class Facts(Place):
             with suppress(NotFoundError):
                 self.memories.revise(id, partial(_what_stays, erasure))
         self.memories.remove_traces()
+        Judgements(self.store, self.owner).keep_only(self.read(to_search=True))
 
 
 class Chats(Place):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.meaning import Meaning
-from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.memories.memory import Memory, fingerprint, new_wordings, wordings
 
 _MOST_OF_IT = 0.55
 _NEAR = 0.25
@@ -27,11 +27,11 @@ class Target:
 
     @classmethod
     def of(cls, memory: Memory, doubtful: bool = False) -> "Target":
-        return cls(tuple(wording.fact for wording in wordings(memory)), memory, doubtful)
+        return cls(tuple(wording.fact for wording in new_wordings(memory)), memory, doubtful)
 
     @property
     def is_whole(self) -> bool:
-        return bool(self.memory and len(self.facts) == len(wordings(self.memory)))
+        return bool(self.memory and {*self.facts} == {old.fact for old in wordings(self.memory)})
 
     @property
     def sources(self) -> set[str | None]:
@@ -49,7 +49,7 @@ def said_in(message: str, sentences: Sequence[str]) -> list[Target]:
 
 
 def learned_from(message: str, known: Collection[Memory]) -> list[Target]:
-    taught = ([w.fact for w in wordings(m) if w.source.message == message] for m in known)
+    taught = ([w.fact for w in new_wordings(m) if w.source.message == message] for m in known)
     return [Target(tuple(facts), m) for m, facts in zip(known, taught, strict=True) if facts]
 
 

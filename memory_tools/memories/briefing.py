@@ -12,15 +12,20 @@ from typing import TypedDict
 from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.limits import tokens
+from memory_tools.base.words import words
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, line, notes_on, quoted
+from memory_tools.memories.neighbours import Neighbours
 from memory_tools.memories.topics import vital
 
 _MOST_LISTED = 200  # more lines than this never fit
-_MOST_RANKED = 100
+_MOST_GIVEN, _MOST_STANDING = 60, 40
+_FOR_A_WORD = 3
+"""So many memories are looked for with each word of the message, so "thanks" brings few."""
+_NEAR, _VERY_NEAR = 0.35, 0.55
 _VITAL_SHARE = 0.75
-_SHORTEST_LINE = tokens(line("", "2000-01-01", "")) - 1
 
+View = Callable[[Iterable[Memory]], list[Memory]]
 Entry = tuple[str, int, str]
 """A memory's id, the number of its wording, and the notes beside it."""
 
@@ -50,6 +55,8 @@ class Prompt:
     standing: dict[str, str]
     relevant: dict[str, str]
     """The facts in each of the two texts, by their ids."""
+    notes: dict[str, str]
+    """What stands beside each, such as its date."""
     message_id: str | None
 
     @property
@@ -69,7 +76,7 @@ def choose(
     *,
     message_id: str | None = None,
     earlier: Sequence[str] = (),
-    view: Callable[[Iterable[Memory]], list[Memory]] = list,
+    view: View = list,
 ) -> Briefing:
     """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
 
@@ -82,24 +89,19 @@ def choose(
 
     snapshot = memories.index.cache.snapshot()
     everything = current(snapshot.entries)
-    standing, relevant = _fitting(everything if len(everything) <= _MOST_LISTED else [], budget), []
-    if len(standing) < len(everything):
+    standing, relevant = everything, []
+    if len(everything) > _MOST_LISTED or _cost(everything) > budget:
         snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
         everything = current(snapshot.entries)
-        pinned = [memory for memory in everything if memory.pinned]
-        standing = _fitting(
-            pinned + _fitting(vital(everything), int(budget * _VITAL_SHARE)), budget
-        )
-        given = {memory.id for memory in standing}
+        chosen = _Chosen(Neighbours(snapshot), current)
+        chosen.add((memory for memory in everything if memory.pinned), budget, _MOST_GIVEN)
+        chosen.add(vital(everything), int(budget * _VITAL_SHARE), _MOST_STANDING)
+        standing, wanted = list(chosen.all), min(_FOR_A_WORD * (1 + len(words(query))), _MOST_GIVEN)
+        found = memories.best_of(snapshot, query.strip(), wanted) if query.strip() else []
         before = (snapshot.rows[id].entry for id in earlier if id in snapshot.rows)
-        carried = [memory for memory in current(before) if memory.id not in given]
-        best = (
-            current(memories.best_of(snapshot, query.strip(), _MOST_RANKED))
-            if query.strip()
-            else []
-        )
-        chosen = _fitting(standing + (_mixed(best, carried) or everything), budget)
-        relevant = chosen[len(standing) :]
+        carried = [memory for memory in current(before) if memory not in standing]
+        chosen.add(_mixed(current(found), carried[: 2 * _FOR_A_WORD]), budget, _MOST_GIVEN)
+        relevant = chosen.all[len(standing) :]
     return Briefing(
         message_id=message_id,
         today=prompts.TODAY.format(today=clock.today()),
@@ -133,9 +135,8 @@ def render(memories: Memories, briefing: Briefing) -> Prompt:
     if len(entries) < total:
         listed = "\n".join(lines(relevant))
         for_message = prompts.RELEVANT.format(lines=listed, shown=len(stored), total=total)
-    return Prompt(
-        "\n".join(system), for_message, preamble, standing, relevant, briefing.get("message_id")
-    )
+    asked = briefing.get("message_id")
+    return Prompt("\n".join(system), for_message, preamble, standing, relevant, notes, asked)
 
 
 def _wording(memory: Memory, number: int) -> str:
@@ -152,12 +153,30 @@ def _entries(memories: list[Memory]) -> list[Entry]:
     return [(memory.id, len(memory.history), notes_on(memory)) for memory in memories]
 
 
-def _fitting(memories: list[Memory], budget: int) -> list[Memory]:
-    chosen: dict[str, Memory] = {}
-    for memory in memories:
-        if memory.id in chosen or tokens(memory.fact) + _SHORTEST_LINE > budget:
-            continue
-        if (cost := tokens(memory.for_model())) <= budget:
-            chosen[memory.id] = memory
-            budget -= cost
-    return list(chosen.values())
+def _cost(memories: Iterable[Memory]) -> int:
+    return sum(tokens(memory.for_model()) for memory in memories)
+
+
+class _Chosen:
+    """A newer memory may have made an older one untrue, so the older is never given alone."""
+
+    def __init__(self, neighbours: Neighbours, current: View) -> None:
+        self._neighbours, self._current = neighbours, current
+        self.all: list[Memory] = []
+
+    def add(self, memories: Iterable[Memory], budget: int, most: int) -> None:
+        """Those that fit, with all that are chosen already, in that many tokens and lines."""
+        for memory in memories:
+            room = budget - _cost(self.all)
+            if len(self.all) < most and _cost([memory]) <= room:
+                new = [one for one in self._with_newer(memory) if one not in self.all]
+                if len(self.all) + len(new) <= most and _cost(new) <= room:
+                    self.all += new
+
+    def _with_newer(self, memory: Memory) -> list[Memory]:
+        chain = [memory]
+        while newer := self._neighbours.nearest_newer(
+            chain[-1], _VERY_NEAR if chain[1:] else _NEAR
+        ):
+            chain.append(newer)
+        return [memory, *self._current(chain[1:])]

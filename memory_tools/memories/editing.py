@@ -16,10 +16,10 @@ from memory_tools.memories.memory import (
     acceptable,
     expiry,
     fingerprint,
-    from_item,
-    to_value,
+    new_wordings,
     wordings,
 )
+from memory_tools.memories.record import from_item, to_value
 from memory_tools.memories.revisions import (
     merged,
     parted,
@@ -27,6 +27,7 @@ from memory_tools.memories.revisions import (
     with_wording,
     without_message,
 )
+from memory_tools.memories.topics import TOPICS
 
 _ADOPTED_AT_ONCE = 256
 
@@ -43,6 +44,12 @@ class EditableMemories(Memories):
         return self._change(
             id, lambda old: replace(repeated_by(old, BY_HAND), expires=expiry(when))
         )
+
+    def move(self, id: str, topic: str | None) -> Memory:
+        """File it under a topic, which decides if it is in every prompt. None leaves that to us."""
+        if topic not in (*TOPICS, None):
+            raise InputError(f"{topic!r:.40} is not a topic. Use one of {', '.join(TOPICS)}.")
+        return self._change(id, lambda old: replace(old, moved_to=topic))
 
     def edit(
         self,
@@ -113,7 +120,9 @@ class EditableMemories(Memories):
     def learned_in(self, thread: str) -> list[Memory]:
         """The memories that came from this chat, in their current wording or an earlier one."""
         everything = self.all(include_expired=True)
-        return [m for m in everything if any(old.source.thread == thread for old in wordings(m))]
+        return [
+            m for m in everything if any(old.source.thread == thread for old in new_wordings(m))
+        ]
 
     def add_many(self, memories: Sequence[Memory]) -> list[Memory]:
         """Store those whose text is not known, with few writes, and return them."""

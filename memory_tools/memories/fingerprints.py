@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from langgraph.store.base import PutOp
 
 from memory_tools.context import Context, Namespace
-from memory_tools.memories.memory import Memory, fingerprint, from_item, wordings
+from memory_tools.memories.memory import Memory, fingerprint, wordings
+from memory_tools.memories.record import from_item
 from memory_tools.store.store import FORMAT, Store
 
 _UNMARKED_LOOKED_AT = 100

@@ -19,21 +19,13 @@ from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.context import Context
 from memory_tools.memories.fingerprints import Fingerprints
-from memory_tools.memories.memory import (
-    BY_HAND,
-    MEMORIES,
-    Memory,
-    Source,
-    acceptable,
-    expiry,
-    filing_in,
-    from_item,
-    to_value,
-)
+from memory_tools.memories.memory import BY_HAND, Memory, Source, acceptable, expiry
 from memory_tools.memories.preferences import Preferences
+from memory_tools.memories.record import MEMORIES, filing_in, from_item, to_value
 from memory_tools.memories.revisions import (
     merged,
     repeated_by,
+    restated,
     with_wording,
 )
 from memory_tools.search.cache import Snapshot
@@ -90,6 +82,8 @@ class Memories:
             before = twin if replaces is None else self.get(replaces)
             if before is None:  # new
                 memory = Memory(self.unused_ids(1)[0], fact, at, at, source)
+            elif before.ended and twin and twin.id == before.id:  # it holds again
+                memory = restated(before, at, source, expires)
             elif replaces is None:  # said again
                 memory = repeated_by(before, source)
             else:  # changed: the wording that it had goes into its history
@@ -101,6 +95,14 @@ class Memories:
             if expires or memory.expired:  # to say it again is to say that it still holds
                 memory = replace(memory, expires=expires)
             return Change(self._put(memory, before, absorbs=twin), before)
+
+    def end(self, id: str, *, source: Source = BY_HAND) -> Memory:
+        """It is no longer true. It leaves the prompt and stays as past, and no chat is touched."""
+        with self.index.lock():
+            before, now = self.get(id), clock.now()
+            return (
+                before if before.expired else self._put(restated(before, now, source, now), before)
+            )
 
     def _put(self, memory: Memory, before: Memory | None, absorbs: Memory | None = None) -> Memory:
         """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""

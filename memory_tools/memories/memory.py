@@ -1,38 +1,31 @@
-"""A memory, and the record that holds it in the store."""
+"""A memory, its wordings, and how a model is shown it."""
 
 import hashlib
 import json
+import math
 import unicodedata
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, date, datetime
-from itertools import pairwise
-from typing import Any, Literal
-
-from langgraph.store.base import Item
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from itertools import groupby, pairwise
+from typing import Literal
 
 from memory_tools.base import clock
 from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FACT, checked
-from memory_tools.memories.topics import TOPICS, Filing, by_meaning, by_words
-from memory_tools.search.cache import Row
-from memory_tools.search.columns import Position
-from memory_tools.search.dates import periods
-from memory_tools.search.fusion import FACTS
-from memory_tools.search.index import Kind
-from memory_tools.store.embedder import Embedder
-from memory_tools.store.store import FORMAT, readable
+from memory_tools.memories.topics import Filing, by_words
 
-SourceKind = Literal["chat", "user", "import", "mcp", "unknown"]
+SourceKind = Literal["chat", "user", "import", "mcp", "review", "duplicate", "unknown"]
 
 _MOST_PAST = 10
-_GUEST = "remembrancer"
-"""In a record that other code wrote, our fields go under this key, where they overwrite nothing."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where a wording came from: a chat, the user's own hand, an import, or an MCP client."""
+    """Where a wording came from: a chat, the user's own hand, an import, or an MCP client.
+
+    A review ends a memory as no longer true, or as a "duplicate". Its id stands as the `message`.
+    """
 
     kind: SourceKind
     thread: str | None = None
@@ -81,15 +74,21 @@ class Memory:
     pinned: bool = False
     expires: date | None = None
     """The last day on which it holds or, as a datetime, the moment at which it stops."""
+    moved_to: str | None = None
+    """The topic that the person has chosen for it, if any."""
     repeats: tuple[Source, ...] = field(default=(), compare=False, repr=False)
     """The last few that have said its current wording again."""
     absorbed: Absorbed | None = field(default=None, compare=False, repr=False)
     """Another memory with the same words, which was merged into this one."""
     filed: Filing | None = field(default=None, compare=False, repr=False)
     """Where the embedder put it, if one has seen it."""
+    sketch: str = field(default="", compare=False, repr=False)
+    """A short form of its vector, by which its neighbours are found."""
 
     @property
     def filing(self) -> Filing:
+        if self.moved_to:
+            return Filing(self.moved_to, math.inf)
         return self.filed or by_words(self.fact)
 
     @property
@@ -99,6 +98,19 @@ class Memory:
     @property
     def expired(self) -> bool:
         return has_passed(self.expires)
+
+    @property
+    def ended(self) -> bool:
+        """Whether it was ended. That adds a wording with the same text, so it can be undone."""
+        return self.expired and bool(self.history) and self.history[-1].fact == self.fact
+
+    @property
+    def since(self) -> datetime:
+        return self.history[-1].at if self.ended else self.updated_at
+
+    @property
+    def last_day(self) -> date | None:
+        return clock.local_day(self.expires) if isinstance(self.expires, datetime) else self.expires
 
     @property
     def earlier(self) -> dict[int, Wording]:
@@ -128,7 +140,7 @@ class Memory:
 
     def past(self) -> list[tuple[str, date, date]]:
         """Each earlier wording with its first and last day, the latest first."""
-        pairs = reversed(list(pairwise(wordings(self))))
+        pairs = reversed(list(pairwise(new_wordings(self))))
         return [(old.fact, clock.local_day(old.at), clock.local_day(new.at)) for old, new in pairs]
 
 
@@ -143,14 +155,21 @@ def wordings(memory: Memory) -> tuple[Wording, ...]:
     return (*memory.history, Wording(memory.fact, memory.updated_at, memory.source, memory.expires))
 
 
+def new_wordings(memory: Memory) -> list[Wording]:
+    """Less those that only end the one before, or say that it holds again."""
+    return [next(same) for _, same in groupby(wordings(memory), lambda wording: wording.fact)]
+
+
 def notes_on(memory: Memory) -> str:
     """What the model is told beside the fact, such as "2026-05-12, pinned"."""
-    notes = ["past"] if memory.expired else []
-    notes.append(str(clock.local_day(memory.updated_at)))
+    since = memory.since
+    if memory.ended and memory.source.kind == "duplicate":
+        return f"{clock.local_day(since)}, repeated by a newer memory"
+    notes = [*(["past"] if memory.expired else []), str(clock.local_day(since))]
     if memory.pinned:
         notes.append("pinned")
     if memory.expires:
-        notes.append(f"until {memory.expires:%Y-%m-%d}")
+        notes.append(f"until {memory.last_day}")
     return ", ".join(notes)
 
 
@@ -193,116 +212,3 @@ def expiry(when: date | str | None) -> date | None:
     if when is not None and not isinstance(when, date):
         raise InputError(f"The expiry is {type(when).__name__}. Pass a date or a datetime.")
     return when
-
-
-def to_record(memory: Memory) -> dict[str, Any]:
-    *history, current = map(_wording_record, wordings(memory))
-    return {
-        "v": FORMAT,
-        **current,
-        "created_at": memory.created_at.isoformat(),
-        "pinned": memory.pinned,
-        "history": history,
-    }
-
-
-def from_record(id: str, record: dict[str, Any]) -> Memory:
-    now = _wording(record)
-    return Memory(
-        id=id,
-        fact=now.fact,
-        created_at=datetime.fromisoformat(record["created_at"]),
-        updated_at=now.at,
-        source=now.source,
-        history=tuple(map(_wording, record["history"])),
-        pinned=record["pinned"],
-        expires=now.expires,
-        repeats=tuple(Source(**source) for source in record.get("repeats", ())),
-        absorbed=_absorbed(record["absorbed"]) if record.get("absorbed") else None,
-        filed=_filing(record),
-    )
-
-
-def filing_in(value: dict[str, Any]) -> Filing | None:
-    return _filing(_our_fields(value))
-
-
-def _filing(record: dict[str, Any]) -> Filing | None:
-    return Filing(record["topic"], record["fit"]) if record.get("topic") in TOPICS else None
-
-
-def from_item(item: Item) -> Memory | None:
-    """None for a record with no fact: other code may keep other things in this namespace."""
-    if not isinstance(item.value.get("fact"), str):
-        return None
-    try:
-        return from_record(
-            item.key, readable(_our_fields(item.value)) | {"fact": item.value["fact"]}
-        )
-    except (KeyError, TypeError, ValueError):  # other code wrote it, or has changed our fields
-        at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
-        return Memory(item.key, item.value["fact"], at, at, Source("unknown"))
-
-
-def to_value(
-    memory: Memory, name: str | None, embedder: Embedder | None, found: Item | None
-) -> dict[str, Any]:
-    """What to store for a memory in place of `found`, whose other keys all stay.
-
-    `name` is that of the store's embedder, and `embedder` the model itself, if we can call it.
-    """
-    topic, fit = by_meaning(memory.fact, embedder) if embedder else (None, 0)
-    record = to_record(memory) | {"embedder": name, "topic": topic, "fit": fit}
-    record["repeats"] = list(map(asdict, memory.repeats))
-    record["absorbed"] = memory.absorbed and asdict(memory.absorbed)
-    if found is None or _is_ours(found.value):
-        return (found.value if found else {}) | record
-    return found.value | {"fact": record.pop("fact"), _GUEST: record}
-
-
-def _our_fields(value: dict[str, Any]) -> dict[str, Any]:
-    fields = value if _is_ours(value) else value.get(_GUEST)
-    return fields if isinstance(fields, dict) else {}
-
-
-def _is_ours(value: dict[str, Any]) -> bool:
-    source = value.get("source")
-    return "v" in value and isinstance(source, dict) and {"kind", "thread"} <= source.keys()
-
-
-def _row(item: Item) -> Row[Memory] | None:
-    if memory := from_item(item):
-        day = clock.local_day(memory.updated_at)
-        fields = _our_fields(item.value)
-        embedder = fields.get("embedder") if "fit" in fields else None  # format 1 had no topics
-        text = " ".join(wording.fact for wording in wordings(memory))
-        return Row(memory, text, Position(day, group=str(day)), embedder)
-    return None
-
-
-def _embedded(item: Item, name: str | None, embedder: Embedder | None) -> dict[str, Any]:
-    memory = from_item(item)
-    assert memory
-    return to_value(memory, name, embedder, item)
-
-
-MEMORIES = Kind("memories", "fact", FACTS, periods, _row, _embedded)
-
-
-def _wording_record(wording: Wording) -> dict[str, Any]:
-    return {
-        "fact": wording.fact,
-        "updated_at": wording.at.isoformat(),
-        "source": asdict(wording.source),
-        "expires": wording.expires.isoformat() if wording.expires else None,
-    }
-
-
-def _absorbed(value: dict[str, Any]) -> Absorbed:
-    source, times = Source(**value["source"]), tuple(value["times"])
-    return Absorbed(value["id"], source, times, value["pinned"], value["other_pinned"])
-
-
-def _wording(record: dict[str, Any]) -> Wording:
-    at = datetime.fromisoformat(record["updated_at"])
-    return Wording(record["fact"], at, Source(**record["source"]), expiry(record["expires"]))

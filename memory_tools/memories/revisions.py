@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 
 from memory_tools.memories.memory import Absorbed, Memory, Source, Wording, fingerprint, wordings
 
@@ -15,6 +15,12 @@ def with_wording(memory: Memory, fact: str, at: datetime, source: Source) -> Mem
         return replace(repeated_by(memory, source), fact=fact)
     new = replace(memory, fact=fact, updated_at=at, source=source, expires=None, repeats=())
     return replace(new, history=wordings(memory), absorbed=None)
+
+
+def restated(memory: Memory, at: datetime, source: Source, expires: date | None) -> Memory:
+    """Ended, or with no `expires` made to hold again. How it stood becomes history."""
+    same = replace(memory, updated_at=at, source=source, expires=expires, repeats=())
+    return replace(same, history=wordings(memory))
 
 
 def repeated_by(memory: Memory, source: Source) -> Memory:

@@ -39,9 +39,9 @@ class Filed(Protocol):
 F = TypeVar("F", bound=Filed)
 
 
-def by_meaning(fact: str, embedder: Embedder) -> Filing:
+def by_meaning(fact: str, vector: Vectors, embedder: Embedder) -> Filing:
     (centre, weights), said = _learned(embedder), stems(fact)
-    scores = (unit_vectors(embedder, [fact])[0] - centre) @ weights
+    scores = (vector - centre) @ weights
     scores += [_FOR_A_WORD * bool(said & _WORDS[t]) + _FOR_HEALTH * (t == "health") for t in TOPICS]
     return Filing(TOPICS[scores.argmax()], round(float(scores.max()), 3))
 

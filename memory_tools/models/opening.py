@@ -36,9 +36,9 @@ def open_chat_model(settings: Settings) -> BaseChatModel:
     if provider != "local":
         return served_chat_model(settings, chat_connection(settings))
 
-    from memory_tools.models.local import llama
+    from memory_tools.models.local import chat_model, llama
 
-    return llama.SmallChatModel(
+    return chat_model.SmallChatModel(
         llama=llama.load(_gguf_file(file, settings), settings.cache), timeout=settings.timeout
     )
 

@@ -22,8 +22,7 @@ _SOMEONE_ELSES = re.compile(r'```.*?```|["“«]\s*(?:[^\s"”»]+\s+){3}[^"”�
 
 def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]:
     """`earlier` is the user's message before, which tells who "she" is or what is corrected."""
-    message = _SOMEONE_ELSES.sub("…", message)
-    earlier = " ".join(_SOMEONE_ELSES.sub("…", earlier).split())[:_EARLIER_CHARACTERS]
+    message = own_words(message)
     task, *material = _COLON.split(message, maxsplit=1)
     if material and {mark for mark, _ in _parts(model, task, "")} == {"ASK"}:
         return []  # what follows is a quotation without its marks
@@ -41,13 +40,22 @@ def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]
         if (mark == "SELF" or (mark == "RELATIVE" and ": " in text))  # it must say who
         and roots(text.rpartition(": ")[2]) & roots(message)
     )
-    sound = [note for note in notes if is_borne_out(note, f"{earlier} {message}")]
+    sound = [note for note in notes if is_borne_out(note, with_earlier(message, earlier))]
     return [n for n in sound if not any(roots(n) < roots(fuller) for fuller in sound)][:_MOST_NOTES]
+
+
+def own_words(message: str) -> str:
+    return _SOMEONE_ELSES.sub("…", message)
+
+
+def with_earlier(message: str, earlier: str) -> str:
+    start = " ".join(own_words(earlier).split())[:_EARLIER_CHARACTERS]
+    return f"(Earlier: {start})\n{message}" if start else message
 
 
 def _parts(model: BaseChatModel, message: str, earlier: str) -> list[tuple[str, str]]:
     """Each line of the model's answer, as its mark and its text, until the writer takes a role."""
-    answer = ask(model, "facts", f"(Earlier: {earlier})\n{message}" if earlier else message)
+    answer = ask(model, "facts", with_earlier(message, earlier))
     lines = (line.partition(":") for line in answer.splitlines())
     parts = ((mark.strip(" -•*").upper(), text.strip(" *.")) for mark, _, text in lines)
     return [(mark, text) for mark, text in takewhile(lambda part: part[0] != "ROLE", parts) if text]

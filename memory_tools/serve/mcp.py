@@ -55,18 +55,21 @@ def build_server(user: User) -> MCPServer[None]:
     @server.tool(description=ours.save_memory.description, annotations=_hints())
     def save_memory(
         fact: Annotated[str, _like_ours(ours.save_memory, "fact")],
-        replaces: Annotated[str | None, _like_ours(ours.save_memory, "replaces")] = None,
+        replaces: Annotated[
+            list[str] | str | None, _like_ours(ours.save_memory, "replaces")
+        ] = None,
         pinned: Annotated[bool | None, _like_ours(ours.save_memory, "pinned")] = None,
         expires: Annotated[str | None, _like_ours(ours.save_memory, "expires")] = None,
+        ended: Annotated[bool | None, _like_ours(ours.save_memory, "ended")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was saved."):
             user.finish_erasing()
-            saved = remember(
-                memories, fact, Source("mcp"), replaces=replaces, pinned=pinned, expires=expires
-            )
+            options: dict[str, Any] = {"pinned": pinned, "expires": expires, "ended": ended}
+            saved = remember(memories, fact, Source("mcp"), replaces=replaces, **options)
         return {
             "memory": _described(saved.memory),
             "already_known": saved.already_known,
+            "ended": [memory.id for memory in saved.ended],
             "replace_if_outdated": list(map(_described, saved.neighbours)),
         }
 
@@ -165,7 +168,7 @@ def _described(memory: Memory) -> dict[str, Any]:
         "expires": memory.expires.isoformat() if memory.expires else None,
         "topic": memory.topic,
         "expired": memory.expired,
-        "earlier_wordings": [wording.fact for wording in memory.history],
+        "earlier_wordings": [wording.fact for wording in memory.earlier.values()],
     }
 
 

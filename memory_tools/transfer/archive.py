@@ -24,8 +24,9 @@ from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked, storable
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord
-from memory_tools.memories.memory import SourceKind, expiry, from_record
+from memory_tools.memories.memory import SourceKind, expiry
 from memory_tools.memories.preferences import Choices
+from memory_tools.memories.record import from_record
 from memory_tools.transfer.contents import Contents, Entry, PackedChat
 from memory_tools.transfer.rows import Row, Rows
 
@@ -71,6 +72,7 @@ class Memory(Wording):
     id: Name
     created_at: Time
     pinned: bool
+    moved_to: Name | None = None
     history: list[Wording]
 
 
@@ -81,6 +83,8 @@ class Outcome(BaseModel):
     reworded: bool | None = None
     was: tuple[bool, Name | None] | None = None
     known: Name | None = None
+    ended: list[Name] | None = None
+    offered: bool | None = None
     refused: Text | None = None
     used: list[Name] | None = None
     chats: list[Name] | None = None

@@ -186,3 +186,13 @@ def test_small_print_and_buttons_can_be_read(page):
         for text in ("Nothing yet.", "0 memories of"):
             assert page.get_by_text(text).evaluate(CONTRAST) >= 4.5, (scheme, text)
         assert page.get_by_text("Add", exact=True).evaluate(CONTRAST) >= 4.5
+
+
+def test_a_message_that_is_sent_during_a_turn_waits_for_it(page, openai):
+    openai.script = [Slow("word " * 25, 0.2), "Second reply"]
+    say(page, "First")
+    expect(page.locator(".st-key-live")).to_contain_text("word")
+    send(page, "Second")
+    expect(page.locator(".st-key-live")).to_contain_text("To be sent next: Second")
+    expect(page.locator(".reply").last).to_have_text("Second reply")
+    expect(messages(page)).to_have_count(4)

@@ -9,9 +9,10 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+from answers import answering
 from archives import MARCH, chatgpt, file
 from helpers import ROOT, facts, free_port, remember, run_process, said, texts
-from memory_tools import Choices, clock
+from memory_tools import Assistant, Choices, clock, load_settings
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -343,3 +344,33 @@ def test_a_reply_reads_well(app, reply, html):
     from reply_html import html_of
 
     assert html in html_of(reply) and "href=&quot;" not in html_of(reply)
+
+
+def test_a_review_is_offered_applied_and_undone(app, anna, model, openai):
+    for days, fact in ((9, "Lives in Leeds"), (5, "Lives in Porto")):
+        anna.memories.save(fact, at=clock.now() - timedelta(days))
+    app.query_params["page"] = "review"
+    assert "6 short calls at most" in seen(app.run())
+    answering(model, pair="CHANGED")
+    anna.review_memories()
+    app.query_params["page"] = "memories"
+    press(app.run(), "Review 1 suggestion")
+    press(app, "End 1 memory")
+    assert facts(anna.memories.all()) == ["Lives in Porto"]
+    press(app, "Undo")
+    assert len(anna.memories.all()) == 2
+
+
+def test_a_receipt_undoes_an_ending_and_an_offer_can_be_taken(app, anna, model, openai):
+    car = anna.memories.save("Drives a Fiat")
+    model.script = [call("save_memory", fact=car.id, ended=True)]
+    app.query_params["thread"] = anna.ask("Sold it.").thread
+    assert 'ended" dir="auto">Drives a Fiat' in seen(app.run())
+    press(app, "Undo")
+    assert anna.memories.all() == [car]
+    with Assistant.open(model=model, settings=load_settings(notice=True)) as noticing:
+        answering(model, news="Tells: The writer has sold a car.", pair="CHANGED?")
+        app.query_params["thread"] = noticing.user("anna").ask("sold the car").thread
+    assert "No longer true? Drives a Fiat" in seen(app.run())
+    press(app, "End it")
+    assert anna.memories.all() == []

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from memory_tools import Assistant, Connection, RemembrancerError, connect, model_in_use
+from memory_tools import (
+    Assistant,
+    Connection,
+    RemembrancerError,
+    connect,
+    load_settings,
+    model_in_use,
+)
 from memory_tools.testing import call
 from openai_server import Status
 
@@ -41,3 +48,9 @@ def test_a_choice_is_kept_for_the_assistant_whose_settings_are_given(openai, hom
         assert model_in_use(other.settings).model == "openai:gpt-6-luna"
         assert other.user("anna").ask("Hi").text == "OK."
     assert model_in_use().model is None and not home.exists()
+
+
+def test_a_model_that_fails_the_trials_tool_call_gets_noticing(openai):
+    openai.script = ["I have saved that."]
+    assert "asked for the facts" in connect(Connection.from_environment("openai", "tiny"))
+    assert load_settings().notices and not load_settings(model="openai:big").notices

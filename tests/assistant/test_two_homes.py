@@ -38,8 +38,8 @@ def test_each_has_its_own_tenant_namespace_model_store_and_key(tmp_path):
                 assistant.user("anna").ask("Hi")
                 assert assistant._store.items((f"of-{name}", name, "anna", "memories"))
     for name, server in (("a", first), ("b", second)):
-        (sent,) = map(str, server.requests)
-        assert f"model-{name}" in sent and f"sk-key-of-{name}" in sent
+        sent = list(map(str, server.requests))
+        assert sent and all(f"model-{name}" in one and f"sk-key-of-{name}" in one for one in sent)
     assert [(home / "memories.sqlite").exists() for home in homes.values()] == [False, True]
 
 

@@ -115,3 +115,8 @@ def test_masking_takes_steps_in_proportion_to_the_secrets():
         return pstats.Stats(profile).total_calls
 
     assert steps(400) < 4.5 * steps(100)
+
+
+def test_a_fact_may_not_repeat_a_secret_of_its_chat(anna, model):
+    model.script = [call("save_memory", fact="Router access: hunter2x9")]
+    assert "password" in anna.ask("My router password is hunter2x9").refused[0]

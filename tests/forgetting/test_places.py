@@ -20,6 +20,8 @@ def anna(model):
         anna.import_file(io.BytesIO(b"- Rows"))
         (turn := anna.start("My password is hunter2x9.")).join()
         anna.start_again(turn.thread).join()
+        anna.memories.move(anna.memories.end(anna.memories.save("Skis").id).id, "other")
+        anna.review_memories()
         yield anna
 
 

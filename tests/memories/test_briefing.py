@@ -6,10 +6,10 @@ import pytest
 from langchain.agents import create_agent
 from langgraph.store.memory import InMemoryStore
 
-from helpers import facts, recall, remember, texts
+from helpers import days_ago, facts, recall, remember, texts
 from listings import facts_in
 from memory_tools import Context, MemoryMiddleware, look_up
-from memory_tools.base import limits
+from memory_tools.base import clock, limits
 from memory_tools.testing import call
 from samples import FILLER, MEALS, buried
 
@@ -46,7 +46,7 @@ def test_among_500_facts_the_relevant_and_the_pinned_fit_the_budget(anna, model)
     used = facts(anna.ask("Suggest a snack").used)
     system, question = (message.text for message in model.requests[0].messages)
     assert {"Allergic to nuts", "Prefers short answers"} <= set(used)
-    assert "Prefers short answers" in system and len(facts_in(question)) > 20
+    assert "Prefers short answers" in system and len(facts_in(question)) > 5
     assert f"{len(used)} of 502 memories" in question and question.endswith("Suggest a snack")
     lines = model.requests[0].text.splitlines()
     assert limits.tokens("".join(line for line in lines if line.startswith("["))) <= 2000
@@ -100,3 +100,38 @@ def test_vital_facts_are_found_with_no_embedder_and_in_others_records(model):
     agent = create_agent(model, middleware=[MemoryMiddleware()], store=store)
     agent.invoke({"messages": "Cook ramen for dinner"}, context=Context("anna"))
     assert "Allergic to peanuts" in model.requests[0].messages[0].text
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "message"),
+    [
+        ("Walks Rex in Gorky Park on Saturdays", "Dog Rex died", "Plan my Saturday morning walk"),
+        ("Is married to Ilse", "Got divorced", "Who is Ilse?"),
+        ("Takes 50 mg of sertraline", "The dose of sertraline is now 100 mg", "thanks"),
+    ],
+)
+def test_an_older_fact_is_not_given_without_the_nearest_newer_one(anna, older, newer, message):
+    remember(anna, FILLER)
+    for fact, days in ((older, 200), (newer, 100)):
+        anna.memories.save(fact, at=days_ago(days))
+    prompt = anna.prompt(message)
+    for fact, days in ((older, 200), (newer, 100)):
+        assert f'({clock.local_day(days_ago(days))}) "{fact}"' in prompt
+
+
+def test_small_talk_gets_the_standing_memories_and_no_message_more_than_60(anna, model):
+    remember(anna, VITAL + MEALS)
+    anna.ask("thanks")
+    assert len(facts_in(model.requests[0].messages[-1].text)) <= 15
+    long = " ".join(MEALS[:30])
+    assert 30 < len(facts_in(anna.prompt(long, memory_tokens=5_000))) <= 60
+
+
+def test_a_person_decides_what_is_standing(anna):
+    remember(anna, MEALS)
+    film = anna.memories.save("Watched Parasite with Rita")
+    anna.memories.move(film.id, "health")
+    assert film.fact in anna.prompt("")
+    anna.memories.move(film.id, "interests")
+    assert anna.memories.save("Saw Parasite", replaces=film.id).topic == "interests"
+    assert "Parasite" not in anna.prompt("")

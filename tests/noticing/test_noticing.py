@@ -2,12 +2,14 @@
 
 import pytest
 
+from answers import answering
 from helpers import facts, on_disk, texts
-from memory_tools import Assistant, MemorySaved, TextAdded, look_up
+from memory_tools import Assistant, MemorySaved, Offer, TextAdded, load_settings, look_up
+from memory_tools.noticing.languages import language_of, phrase
 from memory_tools.noticing.notes import notes_in
-from memory_tools.noticing.questions import language_of
-from memory_tools.noticing.replacing import Judge
 from memory_tools.testing import ScriptedModel, call
+
+IN_PORTO = {"news": "Tells: The writer now lives in Porto.", "facts": "SELF: Lives in Porto"}
 
 
 @pytest.fixture
@@ -17,8 +19,12 @@ def anna(model, monkeypatch):
         yield assistant.user("anna")
 
 
+def changed(old, verdict="CHANGED"):
+    return lambda pair: verdict if pair.startswith(old) else "BOTH"
+
+
 def test_the_reply_streams_first_and_the_save_follows(anna, model, home):
-    model.script = ["Saved!", "NONE", "SELF: Lives in Porto\nWISH: Rome"]
+    answering(model, "Saved!", **IN_PORTO)
     _, text, saved, last = anna.stream("im in porto but dream of rome")
     assert (text, type(saved)) == (TextAdded("Saved!"), MemorySaved)
     assert facts(last.reply.saved) == ["Lives in Porto"] and last.reply.text == "Saved!"
@@ -35,31 +41,90 @@ def test_a_turn_that_saved_is_not_asked_again(anna, model):
 
 def test_an_update_keeps_the_old_wording(anna, model):
     anna.memories.save("Lives in Leeds")
-    model.script = [
-        "Nice.",
-        "NONE",
-        "SELF: Lives in Porto",
-        "HOME of user",
-        "HOME of user",
-        "real, changed",
-    ]
+    answering(model, **IN_PORTO, pair=changed("Lives in Leeds"))
     anna.ask("moved to porto")
     (memory,) = anna.memories.all()
     assert (memory.fact, memory.history[0].fact) == ("Lives in Porto", "Lives in Leeds")
 
 
-def test_a_supposition_that_was_taken_for_a_fact_is_not_saved(anna, model):
-    anna.memories.save("Lives in Leeds")
-    model.script = ["Nice.", "NONE", "SELF: Lives in Rio", *["HOME of user"] * 2, "pretend"]
-    anna.ask("imagine i live in rio")
-    assert facts(anna.memories.all()) == ["Lives in Leeds"]
+@pytest.mark.parametrize("notes", ["CHAT: doctor", "SELF: Takes sertraline"])
+def test_what_has_stopped_ends_and_its_neighbour_stays(anna, model, notes):
+    kept, _ = map(anna.memories.save, ["Takes statins", "Takes sertraline"])
+    news = "Tells: The writer no longer takes sertraline."
+    answering(model, news=news, facts=notes, pair="CHANGED")
+    reply = anna.ask("doctor took me off the sertraline last month")
+    assert facts(reply.ended) == ["Takes sertraline"] and anna.memories.all() == [kept]
+
+
+def test_an_ending_that_is_in_doubt_is_offered(anna, model):
+    car = anna.memories.save("Drives a Fiat")
+    answering(model, news="Tells: The writer has sold a car.", pair="CHANGED?")
+    assert anna.ask("sold the car").offered == [Offer(car.id, ends=True)]
+    assert anna.memories.all() == [car]
+
+
+def test_an_addition_overwrites_nothing(anna, model):
+    anna.memories.save("Works as a vet")
+    news, notes = "Tells: The writer also works as a DJ.", "SELF: Works as a DJ"
+    answering(model, news=news, facts=notes, pair=changed("Works as a vet\nNewer: Works"))
+    anna.ask("i also dj")
+    assert facts(anna.memories.all()) == ["Works as a DJ", "Works as a vet"]
+
+
+@pytest.mark.parametrize(
+    ("message", "news", "note", "offered"),
+    [
+        ("imagine i live in rio", "Nothing.", "Lives in Rio", True),
+        ("what does my wife like again", "Nothing.", "Wife likes croissants", True),
+        ("i quit smoking", "The writer no longer smokes.", "Smokes", False),
+        ("mum has glaucoma", "The writer's mother has glaucoma.", "Has glaucoma", True),
+        ("ik woon nu in gouda met een kat", "The writer lives in Gouda.", "Woont in Gouda", True),
+    ],
+)
+def test_a_note_that_the_second_reading_does_not_bear_out_is_not_saved(
+    anna, model, home, message, news, note, offered
+):
+    answers = {"news": f"Tells: {news}", "facts": f"SELF: {note}"}
+    answering(model, **answers, pair=changed("Smokes"))
+    reply = anna.ask(message)
+    assert anna.memories.all() == [] and reply.offered == [Offer(note, ends=False)] * offered
+    anna.forget(anna.plan_forget(message=anna.threads.messages(reply.thread)[0]))
+    assert not anna.threads.messages(reply.thread)[1].offered and on_disk(home, note) == []
+
+
+@pytest.mark.parametrize(
+    ("message", "claim", "reply", "shown"),
+    [
+        ("i had soup", "SAVED", "Nice. I have noted that!", "Nice.\n\nNothing was saved."),
+        ("das ist mir egal", "FORGOT", "Ich habe es noted!", "Es wurde nichts gelöscht."),
+        ("i had soup", "SAVED?", "Nice. I have noted that!", "Nice. I have noted that!"),
+    ],
+)
+def test_a_reply_does_not_claim_what_did_not_happen(anna, model, message, claim, reply, shown):
+    answering(model, reply, claim=lambda text: claim if "noted" in text else "NONE")
+    answer = anna.ask(message)
+    assert answer.text == texts(anna, answer.thread)[1] == shown
+
+
+@pytest.mark.parametrize("intent", ["FORGET", "DONT_REMEMBER"])
+def test_a_request_to_forget_that_got_only_words_becomes_the_question(anna, model, intent):
+    betting, _ = map(anna.memories.save, ["Has a gambling problem", "Owns a kayak"])
+    answering(model, "I will not store it.", intent=intent, topic="the betting", forget="1")
+    reply = anna.ask("can you forget what i told you about the betting, dont want it saved")
+    assert reply.text == "" and reply.pending_forget.memories == (betting,)
+
+
+def test_an_unrelated_memory_is_not_put_up_for_deletion(anna, model):
+    anna.memories.save("喜欢打乒乓球")
+    answering(model, intent="FORGET", topic="工资", forget="1")
+    assert anna.ask("把我的工资忘掉").pending_forget is None
 
 
 def test_what_is_not_to_be_remembered_is_not_noticed_then_or_later(anna, model):
-    model.script = ["Oh no.", "DONT_REMEMBER", "Good.", "NONE", "ASK: advice"]
+    asked = answering(model, intent=lambda text: "DONT_REMEMBER" if "dont" in text else "NONE")
     reply = anna.ask("dont remember this but i got a warning at work")
     anna.ask("ideas?", reply.thread)
-    assert reply.off_record and model.requests[-1].messages[-1].text == "ideas?"
+    assert reply.off_record and [text for name, text in asked if name == "news"] == ["ideas?"]
     assert look_up(anna.memories, anna.threads, "warning").messages == []
 
 
@@ -91,67 +156,39 @@ def test_a_note_must_be_borne_out_by_the_message(message, answers, notes):
 
 
 @pytest.mark.parametrize(
-    ("old", "message", "note", "subjects", "replaced"),
+    ("text", "language"),
     [
-        ("Lives in Hull", "now in bath", "Lives in Bath", ["HOME of user"] * 2, True),
-        (
-            "Lives in Hull",
-            "mum is in bath",
-            "Mum: lives in Bath",
-            ["HOME of Mum", "HOME of user"],
-            False,
-        ),
-        (
-            "Son Max is 6",
-            "son leo is 8",
-            "Son Leo: is 8",
-            ["AGE of Son Leo", "AGE of Son Max"],
-            False,
-        ),
-        ("Cat is called Bo", "my cat tom", "Cat: is called Tom", ["NAME of Cat"] * 2, False),
-        (
-            "Cat is called Bo",
-            "its called tom not bo",
-            "Cat: is called Tom",
-            ["NAME of Cat"] * 2,
-            True,
-        ),
-        ("Allergic to nuts", "soy too", "Allergic to soy", ["OTHER of user"] * 2, False),
+        ("jai deux chats et un chien", "fr"),
+        ("у меня два кота", "ru"),
+        ("I live in Kazan", "en"),
+        ("tengo dos gatos", "es"),
+        ("我有两只猫", "zh"),
+        ("Я живу в Києві і маю кота", "uk"),
+        ("ik woon in utrecht en heb een kat", "nl"),
+        ("izmirde yaşıyorum ve bir kedim var", "tr"),
+        ("Zorblatt 42", None),
     ],
 )
-def test_a_models_yes_is_not_enough_to_overwrite(anna, old, message, note, subjects, replaced):
-    judge = Judge(ScriptedModel(script=[*subjects, "real, changed"]), message)
-    assert bool(judge.verdict(note, [anna.memories.save(old)]).outdates) is replaced
+def test_a_language_is_named_only_if_it_is_clear(text, language):
+    assert language_of(text) == language
 
 
-def test_the_examples_follow_the_messages_language():
-    said = [
-        "jai deux chats",
-        "у меня два кота",
-        "I live in Kazan",
-        "tengo dos gatos",
-        "我有两只猫",
-    ]
-    assert list(map(language_of, said)) == ["fr", "ru", "en", "es", None]
-    model = ScriptedModel()
-    notes_in(model, said[1])
+def test_examples_and_phrases_follow_the_messages_language():
+    notes_in(model := ScriptedModel(), "у меня два кота")
     assert "Зовут" in model.requests[0].text and "Name is" not in model.requests[0].text
+    assert phrase("not_saved", "42", "把我的工资忘掉") == "没有保存任何内容。"
 
 
 @pytest.mark.parametrize(
-    ("old", "message", "note", "what", "news"),
+    ("settings", "notices"),
     [
-        ("Is 30", "say i was 65", "Is 65", "AGE", "pretend"),
-        ("Works as a vet", "i also dj", "Works as a DJ", "JOB", "real, additional"),
-        (
-            "Allergic to nuts",
-            "allergic to nuts and soy",
-            "Allergic to soy",
-            "OTHER",
-            "Real, unchanged.",
-        ),
+        ({"model": "ollama:llama"}, True),
+        ({"model": "compatible:qwen"}, True),
+        ({"model": "compatible:qwen", "notice": False}, False),
+        ({"model": "openai:big"}, False),
+        ({"model": "openai:tiny", "calls_no_tools": "openai:tiny"}, True),
+        ({"model": "openai:big", "calls_no_tools": "openai:tiny"}, False),
     ],
 )
-def test_an_addition_or_a_supposition_replaces_nothing(anna, old, message, note, what, news):
-    judge = Judge(ScriptedModel(script=[f"{what} of user"] * 2 + [news]), message)
-    assert judge.verdict(note, [anna.memories.save(old)]) == (None, news == "pretend")
+def test_it_is_on_for_models_that_may_not_call_tools(settings, notices):
+    assert load_settings(**settings).notices == notices

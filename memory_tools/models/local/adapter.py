@@ -5,10 +5,7 @@ answers in plain chat, from a short prompt, since every token costs time on a CP
 noticing.
 """
 
-import re
-import uuid
-from collections.abc import Awaitable, Callable
-from itertools import islice
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -18,21 +15,21 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import ModelError
 from memory_tools.base.off_loop import off_loop
-from memory_tools.base.words import stems, words
 from memory_tools.chats.message import Call, new_id
-from memory_tools.chats.window import to_stored, turn_start
+from memory_tools.chats.window import to_langchain, to_stored, turn_start
+from memory_tools.memories.briefing import Prompt, choose, render
 from memory_tools.memories.memory import Memory, notes_on
 from memory_tools.middleware import Added
-from memory_tools.noticing.questions import NAMES, ask, language_of
+from memory_tools.noticing.languages import Phrase, language_of, name_of, phrase
+from memory_tools.noticing.questions import ask
+from memory_tools.noticing.requests import may_be_a_request, to_forget
+from memory_tools.noticing.turn import earlier_message, tool_call
 from memory_tools.recalling import Found
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 
-_LONGEST_MESSAGE, _LONGEST_REQUEST = 6_000, 300
-_BARE_REQUEST = 4
-"""A "don't remember" in so few words tells nothing, and may be about a memory that we have."""
-_CANDIDATES = 5
+_LONGEST_MESSAGE = 6_000
 _FOUND_READ, _EXCERPTS_READ, _EXCERPT_READ = 4, 2, 600
 _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 500
 # Its reply comes before the saving, which may find nothing. So it must promise nothing.
@@ -42,24 +39,6 @@ _RULES = (
     "up facts about them."
 )
 _NOTES = "Your notes about the user:"
-# The model misreports what was erased, so these replies are ours.
-_REPORTS = {
-    "cut": {
-        "en": "Done. I have forgotten it.",
-        "fr": "C'est oublié.",
-        "ru": "Готово, это забыто.",
-    },
-    "declined": {
-        "en": "All right, I have kept it.",
-        "fr": "D'accord, je le garde.",
-        "ru": "Хорошо, оставляю.",
-    },
-    "none": {
-        "en": "I found no memory about that, so nothing was forgotten.",
-        "fr": "Je n'ai aucun souvenir de cela, donc rien n'a été effacé.",
-        "ru": "Такого в памяти нет, поэтому ничего не стёрто.",
-    },
-}
 
 
 class SmallModelAdapter(AgentMiddleware[Any, Any]):
@@ -88,8 +67,6 @@ class _Step:
         self._before = request.messages[:asked]
         before_it = self._added.prompt.for_message if self._added else ""
         self._message = str(request.messages[asked].text).removeprefix(before_it)
-        earlier = [str(m.text) for m in self._before if isinstance(m, HumanMessage)]
-        self._last_two = " ".join([*earlier[-1:], self._message])
         calls = (call for said in to_stored(request.messages[asked:]) for call in said.calls)
         self._done = [call for call in calls if call.result and not call.result.failed]
 
@@ -100,7 +77,7 @@ class _Step:
                 f"The embedded model reads at most {_LONGEST_MESSAGE:,} characters in a message. "
                 "Send a shorter one, or use a hosted model."
             )
-        calls = self._calls() if self._added else []
+        calls = self._calls(self._added) if self._added and not self._done else []
         if text := "" if calls else self._listing() or self._report():
             return ModelResponse([AIMessage(text, id=new_id())])
         return (
@@ -109,52 +86,20 @@ class _Step:
             else self._short()
         )
 
-    def _calls(self) -> list[ToolCall]:
-        message, done = self._message, self._done
-        # "Forget that" names nothing, and so means the message before.
-        request = (message if len(words(message)) > 1 else self._last_two)[-_LONGEST_REQUEST:]
-        if len(done) == 2 and done[1].outcome == {"forgot": []}:  # the subject found nothing
-            ids = self._meant_by(request, self._nearest(done[1].fact))
-            return [_call("forget_memory", fact=id) for id in ids]
-        if len(done) > 1 or (done and "query" not in done[0].args):
+    def _calls(self, added: Added) -> list[ToolCall]:
+        """A request that is ruled out here is still caught by noticing, after the reply."""
+        message, earlier = self._message, earlier_message(self._before)
+        if not may_be_a_request(message, added.memory.store.embedder):
             return []
         match intent := ask(self._model, "intent", message):
-            case "DONT_REMEMBER" if len(words(message)) > _BARE_REQUEST:
-                return [_call("forget_memory", fact=prompts.THIS_MESSAGE)]
-            case "FORGET" | "DONT_REMEMBER" if done:
-                meant = self._to_forget(request, intent, _by_id(self._memories_of(done[0])))
-                return [_call("forget_memory", fact=fact) for fact in meant]
             case "FORGET" | "DONT_REMEMBER":
-                return [_call("recall_memories", query=request)]
+                meant = to_forget(self._model, added.memory, intent, message, earlier)
+                return [tool_call("forget_memory", fact=fact) for fact in meant]
             case "LIST":
-                return [_call("recall_memories")]
-            case "PAST" if not done:
-                return [_call("recall_memories", query=message)]
+                return [tool_call("recall_memories")]
+            case "PAST":
+                return [tool_call("recall_memories", query=message)]
         return []
-
-    def _to_forget(self, request: str, intent: str, found: dict[str, str]) -> list[str]:
-        """The ids of the memories that are meant; and the subject, if they do not cover it."""
-        ids = self._meant_by(request, dict(islice(found.items(), _CANDIDATES)))
-        if intent == "DONT_REMEMBER":
-            return ids or [prompts.THIS_MESSAGE]
-        topic = ask(self._model, "topic", request)
-        shared = [stems(found[id]) & stems(topic) for id in ids]
-        if stems(topic) in shared:
-            return ids
-        # One word in common lures the model: "a row at work" is not "Works as a vet".
-        return [*(id for id, some in zip(ids, shared, strict=True) if not some), topic]
-
-    def _meant_by(self, request: str, candidates: dict[str, str]) -> list[str]:
-        """The ids of those that a request to forget is about. The user still has to confirm."""
-        if not candidates:
-            return []
-        lines = [f"{n}. {' '.join(f.split())[:150]}" for n, f in enumerate(candidates.values(), 1)]
-        answer = ask(self._model, "forget", "\n".join([*lines, f"Request: {request}"]))
-        numbered = {str(number): id for number, id in enumerate(candidates, 1)}
-        ids = [numbered[number] for number in re.findall(r"\d", answer) if number in numbered]
-        # Once it has begun a list it runs on, so the others must have a word of the first.
-        first = stems(candidates[ids[0]]) if ids else set()
-        return [id for id in dict.fromkeys(ids) if id == ids[0] or stems(candidates[id]) & first]
 
     def _listing(self) -> str:
         """A list of memories is the whole reply. The model would be slow, and leave some out."""
@@ -167,41 +112,55 @@ class _Step:
         return ""
 
     def _report(self) -> str:
-        """The reply to a request to forget, in the language of whatever the erasure has left."""
+        """The reply to a request to forget. The model would misreport what was erased."""
         outcomes = [call.outcome for call in self._done if call.name == "forget_memory"]
-        if not (outcomes and self._added) or any(o.get("off_record") for o in outcomes):
+        erased = any("cut" in outcome or not outcome for outcome in outcomes)
+        if not (outcomes and self._added) or (
+            not erased and any("off_record" in o for o in outcomes)
+        ):
             return ""
         if refused := [outcome["refused"] for outcome in outcomes if "refused" in outcome]:
             return str(refused[0])
-        erased = any("cut" in outcome or not outcome for outcome in outcomes)
-        kind = "cut" if erased else "declined" if any("declined" in o for o in outcomes) else "none"
-        said, known = self._last_two, " ".join(self._added.prompt.standing.values())
-        language = language_of(said.replace(prompts.FORGOTTEN_MARK, "")) or language_of(known)
-        return _REPORTS[kind].get(language or "en", _REPORTS[kind]["en"])
+        declined: Phrase = "kept" if any("declined" in o for o in outcomes) else "not_found"
+        # The erasure may have cut the request itself.
+        said = [self._message, *(str(message.text) for message in reversed(self._before))]
+        left = [text.replace(prompts.FORGOTTEN_MARK, "") for text in said]
+        known = " ".join(self._added.prompt.standing.values())
+        return phrase("forgotten" if erased else declined, *left, known)
 
     def _short(self) -> Request:
         """The request with our rules in place of the tools', and the memories as bare lists."""
-        system, relevant = self._request.system_prompt or "", []
-        if self._added:
-            prompt = self._added.prompt
-            heading = _NOTES if prompt.standing or prompt.for_message else prompts.NO_MEMORIES
-            ours = [_RULES, "", *prompt.preamble, "", heading, *_bullets(prompt.standing)]
-            system = system.replace(self._added.system_text, "\n".join(ours))
-            relevant = _bullets(prompt.relevant)
-        else:
-            system += f"\n{_RULES}"
-        spoken = [m for m in self._before if isinstance(m, HumanMessage | AIMessage) and m.text]
-        history: list[AnyMessage] = [
-            type(m)(m.text[:_EARLIER_CHARACTERS]) for m in spoken[-_EARLIER_MESSAGES:]
-        ]
-        parts = ["\n".join([_NOTES, *relevant]) if relevant else "", self._message, self._news()]
-        language = language_of(self._message)
-        if language and language != "en":  # or it follows its English rules
-            parts.append(f"(Answer in {NAMES[language]}.)")
-        messages = [*history, HumanMessage("\n\n".join(filter(None, parts)))]
-        return self._request.override(
-            system_message=SystemMessage(system), messages=messages, tools=[]
+        prompt = self._added.prompt if self._added else None
+        relevant = (
+            [_NOTES, *_bullets(prompt, prompt.relevant)] if prompt and prompt.relevant else []
         )
+        parts = ["\n".join(relevant), self._message, self._news()]
+        if (language := name_of(language_of(self._message))) not in (None, "English"):
+            parts.append(f"(Answer in {language}.)")  # or it follows its English rules
+        messages = [*_history(self._before), HumanMessage("\n\n".join(filter(None, parts)))]
+        model: Any = self._model
+        if self._added:
+            model.when_idle(self._added.memory.store.chores, self._next_start)
+        return self._request.override(
+            system_message=self._system(prompt), messages=messages, tools=[]
+        )
+
+    def _system(self, prompt: Prompt | None) -> SystemMessage:
+        system = self._request.system_prompt or ""
+        if not (self._added and prompt):
+            return SystemMessage(f"{system}\n{_RULES}")
+        heading = _NOTES if prompt.standing or prompt.for_message else prompts.NO_MEMORIES
+        ours = [_RULES, "", *prompt.preamble, "", heading, *_bullets(prompt, prompt.standing)]
+        return SystemMessage(system.replace(self._added.system_text, "\n".join(ours)))
+
+    def _next_start(self) -> list[AnyMessage]:
+        """How the next turn's prompt will begin, once this turn is over."""
+        assert self._added
+        memory = self._added.memory
+        chat = memory.chat_of(self._request.state["messages"])
+        said = to_langchain(chat.messages(last=4 * _EARLIER_MESSAGES)) if chat.find() else []
+        prompt = render(memory.memories, choose(memory.memories, "", self._added.budget))
+        return [self._system(prompt), *_history(said)]
 
     def _news(self) -> str:
         """What a look back has found, in few words."""
@@ -216,32 +175,20 @@ class _Step:
             ]
         return "({})".format("\n".join(["You looked back and found:", *lines])) if lines else ""
 
-    # What a call has found is read from the store again, since its result is worded for a model.
-
     def _found(self, call: Call) -> Found:
+        """It is read from the store again, since the call's result is worded for a model."""
         assert self._added
         return self._added.memory.look_up(self._request.state["messages"], call.args.get("query"))
 
-    def _memories_of(self, call: Call) -> list[Memory]:
-        assert self._added
-        return self._added.memory.memories.get_many(call.outcome.get("used", []))
 
-    def _nearest(self, subject: str) -> dict[str, str]:
-        assert self._added
-        memories = self._added.memory.memories
-        return _by_id(memories.recall(subject, include_expired=True) if subject.strip() else [])
+def _history(before: Sequence[AnyMessage]) -> list[AnyMessage]:
+    spoken = [m for m in before if isinstance(m, HumanMessage | AIMessage) and m.text]
+    return [type(m)(m.text[:_EARLIER_CHARACTERS]) for m in spoken[-_EARLIER_MESSAGES:]]
 
 
-def _call(name: str, **arguments: Any) -> ToolCall:
-    return ToolCall(name=name, args=arguments, id=uuid.uuid4().hex[:12], type="tool_call")
-
-
-def _by_id(memories: list[Memory]) -> dict[str, str]:
-    return {memory.id: memory.fact for memory in memories}
-
-
-def _bullets(facts: dict[str, str]) -> list[str]:
-    return [f"- {fact}" for fact in facts.values()]
+def _bullets(prompt: Prompt, facts: dict[str, str]) -> list[str]:
+    """Each with its day, so that the newer of two can be told."""
+    return [f"- {fact} ({prompt.notes[id].partition(',')[0]})" for id, fact in facts.items()]
 
 
 def _past(memory: Memory) -> list[str]:

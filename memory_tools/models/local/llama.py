@@ -6,32 +6,32 @@ import os
 import queue
 import secrets
 import threading
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from http.client import HTTPConnection
-from itertools import chain, dropwhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
 
 import xllamacpp
-from langchain_core.language_models import BaseChatModel, ModelProfile
-from langchain_core.language_models.chat_models import generate_from_stream
-from langchain_core.messages import AIMessageChunk, BaseMessage
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from memory_tools.base import progress
 from memory_tools.base.chores import urgent
 from memory_tools.base.errors import ModelError
-from memory_tools.noticing import questions
+from memory_tools.models.local.cores import allowed_cores
+from memory_tools.noticing.questions import Chat, Name
 
-Chat = list[dict[str, str]]
+Tokens = list[int]
 
 # A CPU reads a prompt slowly, so each prompt has a slot that stays ready for its next use.
-_SLOTS = {name: slot for slot, name in enumerate(["chat", *get_args(questions.Name)])}
-_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
-_CONTEXT = 8_192  # shared by the slots
+_SLOTS = {name: slot for slot, name in enumerate(["chat", "spare", *get_args(Name)])}
+_CONTEXT = 10_240  # shared by the slots
 _BARE_SYSTEM = "/system_override"
 """Without this, SmolLM3's template starts with the date, and no prompt is ready the next day."""
+_TEXT = "\N{OBJECT REPLACEMENT CHARACTER}"
+_READ_IN_A_STEP, _QUIET_SECONDS = 16, 1.5
 
 
 class Llama:
@@ -40,9 +40,9 @@ class Llama:
         self._saved_slots = cache_folder / "prompts"
         self._saved_slots.mkdir(parents=True, exist_ok=True)
         self._key = secrets.token_hex()
-        self._ready: dict[str, str] = {}
-        """The examples that each question's slot holds."""
-        self._lock = threading.Lock()
+        self._ready: dict[str, Tokens] = {}
+        """What each slot begins with."""
+        self._lock, self._last_used = threading.Lock(), 0.0
 
         params = xllamacpp.CommonParams()  # it also listens, on loopback and a free port
         params.model.path = str(path)
@@ -53,8 +53,7 @@ class Llama:
         # The weights are rearranged as they load, so a mapped file would be in memory twice.
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         params.slot_save_path = f"{self._saved_slots}{os.sep}"
-        cores = min(os.cpu_count() or 2, 8)
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(allowed_cores(), 8)
         try:
             self._server = xllamacpp.Server(params)
         except RuntimeError as error:
@@ -62,21 +61,46 @@ class Llama:
                 f"Cannot load {path}: it is damaged, not a GGUF model, or too large for this "
                 "machine's memory. Delete its folder to fetch it again, or name another model."
             ) from error
-        self._bare = _BARE_SYSTEM if _BARE_SYSTEM in self._http("GET", "/props")[1] else ""
+        self._bare = _BARE_SYSTEM if _BARE_SYSTEM in str(self._http("/props")) else ""
 
-    def answer(self, question: str, examples: str, asked: str, grammar: str) -> str:
-        """How the text goes on after `examples` and `asked`."""
-        with urgent(), self._lock:
-            if self._ready.get(question) != examples:
-                self._read_examples(question, examples)
-                self._ready[question] = examples
-            return self._complete(question, examples + asked, grammar=grammar, max_tokens=120)
+    @property
+    def is_idle(self) -> bool:
+        return not self._lock.locked() and time.monotonic() > self._last_used + _QUIET_SECONDS
 
-    def chat(self, messages: Chat, timeout: float) -> Iterator[str]:
-        system, *rest = messages
+    def answer(self, question: str, chat: Chat, grammar: str, doubt: float) -> str:
+        """With a "?" after it, if its start is less than `doubt` likelier than another."""
+        fixed, asked = self._question(chat)
+        with self._in_use():
+            if self._ready.get(question) != fixed:
+                self._get_ready(question, fixed)
+                self._ready[question] = fixed
+            options = {"grammar": grammar, "max_tokens": 120, "n_probs": 2 if doubt else 0}
+            choice = self._complete(question, fixed + asked, **options)
+        text = str(choice["text"])
+        if doubt:
+            best, second = choice["logprobs"]["content"][0]["top_logprobs"]
+            text = text.strip() + "?" * (best["logprob"] - second["logprob"] < doubt)
+        return text.rpartition("\n")[0] if choice["finish_reason"] == "length" else text
+
+    def prepare(self, question: str, chat: Chat) -> Iterator[None]:
+        """Read a question's examples in short steps, unless that has been done before."""
+        fixed, _ = self._question(chat)
+        if not (file := self._file(question, fixed)).exists():
+            yield from self._read_slowly("spare", fixed)
+            with self._lock:
+                self._http(f"/slots/{_SLOTS['spare']}?action=save", filename=file.name)
+                self._http(f"/slots/{_SLOTS['spare']}?action=erase", filename=file.name)
+                self._ready["spare"] = []
+
+    def read_ahead(self, chat: Chat) -> Iterator[None]:
+        """Read, in short steps, all that comes before the user's next message."""
+        return self._read_slowly("chat", self._as_a_chat([*chat, ("user", "")])[0])
+
+    def chat(self, chat: Chat, timeout: float) -> Iterator[str]:
+        before, last = self._as_a_chat(chat)
+        self._ready["chat"] = before + last
         request = {
-            "messages": [system | {"content": system["content"] + self._bare}, *rest],
-            "chat_template_kwargs": {"enable_thinking": False},
+            "prompt": before + last,
             "id_slot": _SLOTS["chat"],
             "temperature": 0,
             "stream": True,
@@ -93,8 +117,8 @@ class Llama:
 
         def write() -> None:
             try:
-                with urgent(), self._lock:
-                    self._server.handle_chat_completions(request, receive)
+                with self._in_use():
+                    self._server.handle_completions(request, receive)
             finally:
                 chunks.put(None)
 
@@ -102,7 +126,7 @@ class Llama:
         try:
             while chunk := chunks.get(timeout=timeout):
                 for choice in _checked(chunk)["choices"]:
-                    yield choice["delta"].get("content") or ""
+                    yield choice["text"]
                     if choice["finish_reason"] == "length":
                         yield " …"
         except queue.Empty:
@@ -112,66 +136,77 @@ class Llama:
         finally:
             unwanted.set()
 
-    def _complete(self, slot: str, prompt: str, **options: Any) -> str:
-        request = {"prompt": prompt, "id_slot": _SLOTS[slot], "temperature": 0, **options}
-        (choice,) = _checked(self._server.handle_completions(request))["choices"]
-        text = str(choice["text"])
-        return text.rpartition("\n")[0] if choice["finish_reason"] == "length" else text
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with urgent(), self._lock:
+            try:
+                yield
+            finally:
+                self._last_used = time.monotonic()
 
-    def _read_examples(self, question: str, examples: str) -> None:
-        """Reading them takes many seconds, so the result is kept on disk. It has no user's text."""
-        identity = f"{self._path}{self._path.stat().st_size}{xllamacpp.__version__}{examples}"
-        file = f"{question}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
-        slot = f"/slots/{_SLOTS[question]}?action="
-        if (self._saved_slots / file).exists() and self._http("POST", f"{slot}restore", file)[0]:
+    def _complete(self, slot: str, prompt: Tokens, **options: Any) -> dict[str, Any]:
+        request = {"prompt": prompt, "id_slot": _SLOTS[slot], "temperature": 0, **options}
+        return dict(_checked(self._server.handle_completions(request))["choices"][0])
+
+    def _read_slowly(self, slot: str, prompt: Tokens) -> Iterator[None]:
+        """The slot keeps what it has read, so each step reads only a little more."""
+        same = len(list(takewhile(bool, map(int.__eq__, self._ready.get(slot, []), prompt))))
+        for end in range(same + _READ_IN_A_STEP, len(prompt) + _READ_IN_A_STEP, _READ_IN_A_STEP):
+            with self._lock:
+                self._complete(slot, prompt[:end], max_tokens=1)
+                self._ready[slot] = prompt[:end]
+            yield
+
+    def _get_ready(self, question: str, fixed: Tokens) -> None:
+        file, slot = self._file(question, fixed), f"/slots/{_SLOTS[question]}?action="
+        if file.exists() and self._http(f"{slot}restore", filename=file.name):
             return
         report = progress.reporter()
         report("Preparing the chat model, once", 0)
-        self._complete(question, examples, max_tokens=1)
-        self._http("POST", f"{slot}save", file)
+        self._complete(question, fixed, max_tokens=1)
+        self._http(f"{slot}save", filename=file.name)
         report("Preparing the chat model, once", 1)
 
-    def _http(self, method: str, path: str, file: str = "") -> tuple[bool, str]:
-        """For what the library offers only over HTTP: whether it worked, and the answer."""
+    def _file(self, question: str, fixed: Tokens) -> Path:
+        """Reading examples takes many seconds, so the result is kept. It has no user's text."""
+        identity = f"{self._path}{self._path.stat().st_size}{xllamacpp.__version__}{fixed}"
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return self._saved_slots / f"{question}-{digest}.bin"
+
+    def _question(self, chat: Chat) -> tuple[Tokens, Tokens]:
+        """Its examples, and what is asked. Two messages are the parts of one plain text."""
+        if len(chat) > 2:
+            return self._as_a_chat(chat)
+        return self._tokens(chat[0][1], add_special=True), self._tokens(chat[1][1])
+
+    def _as_a_chat(self, chat: Chat) -> tuple[Tokens, Tokens]:
+        """Up to the last message's text, and from there on.
+
+        The template sees only a mark for each text. It would take "~/thinkpad" for a command.
+        """
+        marks = [{"role": role, "content": _TEXT} for role, _ in chat]
+        marks[0]["content"] += self._bare
+        options = {"messages": marks, "chat_template_kwargs": {"enable_thinking": False}}
+        first, *frames = self._http("/apply-template", **options)["prompt"].split(_TEXT)
+        parts = [self._tokens(first, add_special=True, parse_special=True)]
+        for (_, text), frame in zip(chat, frames, strict=True):
+            parts += [self._tokens(text), self._tokens(frame, parse_special=True)]
+        return [token for part in parts[:-2] for token in part], parts[-2] + parts[-1]
+
+    def _tokens(self, text: str, add_special: bool = False, parse_special: bool = False) -> Tokens:
+        options = {"add_special": add_special, "parse_special": parse_special}
+        return list(self._http("/tokenize", content=text, **options)["tokens"])
+
+    def _http(self, path: str, **body: Any) -> dict[str, Any]:
+        """For what the library offers only over HTTP. The answer is empty if it failed."""
         connection = HTTPConnection(self._server.listening_address.removeprefix("http://"))
         try:
-            body = json.dumps({"filename": file}) if file else None
-            connection.request(method, path, body, {"Authorization": f"Bearer {self._key}"})
+            method, headers = "POST" if body else "GET", {"Authorization": f"Bearer {self._key}"}
+            connection.request(method, path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
-            return response.status == 200, response.read().decode()
+            return dict(json.load(response)) if response.status == 200 else {}
         finally:
             connection.close()
-
-
-class SmallChatModel(BaseChatModel):
-    """A `Llama` as a LangChain model. It cannot call tools: see `SmallModelAdapter`."""
-
-    llama: Llama
-    timeout: float
-    profile: ModelProfile | None = ModelProfile(max_input_tokens=4_500)
-
-    @property
-    def _llm_type(self) -> str:
-        return "embedded"
-
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        return generate_from_stream(self._stream(messages, **kwargs))
-
-    def _stream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> Iterator[ChatGenerationChunk]:
-        if "question" in kwargs:
-            examples, asked = (str(message.text) for message in messages)
-            pieces = iter(
-                [self.llama.answer(kwargs["question"], examples, asked, kwargs["grammar"])]
-            )
-        else:
-            chat = [{"role": _ROLES[m.type], "content": str(m.text)} for m in messages]
-            pieces = dropwhile(lambda piece: not piece.strip(), self.llama.chat(chat, self.timeout))
-            pieces = chain([next(pieces, "").lstrip()], pieces)
-        return (ChatGenerationChunk(message=AIMessageChunk(content=piece)) for piece in pieces)
 
 
 load = lru_cache(maxsize=1)(Llama)

@@ -1,6 +1,7 @@
 """The default embedder: a multilingual MiniLM, run on the CPU by CTranslate2, without torch."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from tokenizers import Tokenizer
 
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
+from memory_tools.models.local.cores import allowed_cores
 from memory_tools.models.local.downloads import Fetch, Hub, cached, read_tensors
 from memory_tools.store.embedder import Tokens
 
@@ -26,8 +28,9 @@ _BATCH = 8
 
 class MiniLM(Embeddings):
     def __init__(self, folder: Path) -> None:
+        threads = 0 if "OMP_NUM_THREADS" in os.environ else min(allowed_cores(), 4)  # 0 heeds it
         with ThreadPoolExecutor() as meanwhile:  # each takes most of a second
-            encoder = meanwhile.submit(ctranslate2.Encoder, str(folder))
+            encoder = meanwhile.submit(ctranslate2.Encoder, str(folder), intra_threads=threads)
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._encoder = encoder.result()
         self._tokenizer.no_padding()
