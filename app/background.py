@@ -90,6 +90,8 @@ def queue_turn(user: User, thread: str, text: str) -> None:
 
     def send(job: Job) -> None:
         before.ended.wait()
+        if user.pending_forget(thread):  # a new message would answer it with no
+            raise BusyError("Your message was not sent. Answer the question first.")
         start_turn(user, lambda: user.start(text, thread))
         job.result = None
 

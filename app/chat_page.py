@@ -119,9 +119,7 @@ def _conversation(user: User, thread: str) -> None:
 
 def _shows_something(reply: Message) -> bool:
     forgot = reply.forgot and reply.forgot.erased_anything
-    return bool(
-        reply.finished or reply.text or reply.saved or reply.ended or reply.refused or forgot
-    )
+    return bool(reply.finished or reply.text or reply.changed or reply.refused or forgot)
 
 
 def _question(user: User, thread: str, plan: ForgetPlan) -> None:

@@ -28,7 +28,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
     asked = next((m.id for m in reversed(history[:-shown]) if m.role == "user"), "")
     history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
-    ids = [id for message in history for id in (*message.saved, *message.ended, *message.used)]
+    ids = [id for message in history for id in (*message.changed, *message.used)]
     known = {memory.id: memory for memory in user.memories.get_many(ids)}
     looked_back = any(message.chats for message in history)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
@@ -41,7 +41,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                 show_reply(message.text)
                 if message.stopped:
                     show_note("You stopped it here.")
-                for memory in (known[id] for id in (*message.saved, *message.ended) if id in known):
+                for memory in (known[id] for id in message.changed if id in known):
                     _change(user, memory, asked, message)
                 for number, offer in enumerate(message.offered):
                     source = Source("chat", message.thread, asked)

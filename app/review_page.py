@@ -1,7 +1,5 @@
 """The review: what the model suggests ending, for the person to tick."""
 
-from functools import partial
-
 import streamlit as st
 
 import background
@@ -58,16 +56,20 @@ def _offer_start(user: User, review: Review) -> None:
         st.button("Choose a model first", on_click=session.go, args=[user.id])
         return
     label = f"Review {counted(review.unreviewed, 'new memory', 'new memories')}"
-    work = partial(_work, user)
-    st.button(label, on_click=background.start, args=[("review", user.id), work])
+    st.button(label, on_click=_start, args=[user])
     if settings.uses_embedded_model:
         show_note("It takes the embedded model a few seconds a memory.")
     else:
         show_note(f"They go to the model's provider, in {review.most_calls:,} short calls at most.")
 
 
-def _work(user: User, job: background.Job) -> None:
-    user.review_memories(stop=job.stopping)
+def _start(user: User) -> None:
+    def work(job: background.Job) -> None:
+        user.review_memories(stop=job.stopping)
+
+    running = background.jobs().get(name := ("review", user.id))
+    if running is None or running.done:  # another tab may have started one
+        background.start(name, work)
 
 
 def _offer_undo(user: User) -> None:

@@ -1,10 +1,11 @@
 """Whole conversations against the configured model: is the memory right afterwards?
 
-REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py changes-unseen|changes-tuning|unseen|tuning|cases
+REMEMBRANCER_MODEL=local uv run benchmarks/behaviour.py NAME
 
-Each scenario starts from the notes in `known`, sends its `chats`, and is right if every pattern in
-`saved` then matches a note, none in `absent` or `wrong` does, those in `kept` stand unchanged, nothing was
-added where `nothing_new` says so, and the last reply matches `reply`.
+NAME is that of a file, data/understanding-NAME.jsonl. Each scenario starts from the notes in
+`known`, sends its `chats`, and is right if every pattern in `saved` then matches a note, none in
+`absent` or `wrong` does, those in `kept` stand unchanged, nothing was added where `nothing_new`
+says so, and the last reply matches `reply`.
 """
 
 import json

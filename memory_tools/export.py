@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from memory_tools.base import clock
@@ -84,11 +85,11 @@ def _markdown(memories: Sequence[Memory], chats: Sequence[Whole]) -> str:
 
 
 def _memory_lines(memory: Memory) -> Iterator[str]:
-    yield f"- [{clock.local_day(memory.updated_at)}] {_escaped(memory.fact)}"
+    yield f"- [{clock.local_day(memory.since)}] {_escaped(memory.fact)}"
     if memory.pinned:
         yield PINNED
-    if memory.expires:
-        yield f"{UNTIL}{memory.expires:%Y-%m-%d}"
+    if day := memory.last_day:  # one that ended today must not be read back as holding today
+        yield f"{UNTIL}{min(day, clock.today() - timedelta(1)) if memory.expired else day}"
     for old in reversed(memory.earlier.values()):
         yield f"  - Earlier, from {clock.local_day(old.at)}: {_escaped(old.fact)}"
 

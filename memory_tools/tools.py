@@ -99,27 +99,31 @@ def remember(
         known = memories.find(fact)
         going = [*filter(None, [known]), *old] if ended or known else []
         if going:
-            return _end(memories, going, source)
+            gone = _end(memories, going, source)
+            copies = memories.best_of(memories.index.searchable(), going[0].fact, limit=5)
+            return Saved((gone or going)[0], not gone, copies, going[0], gone)
         if ended or old:
             raise InputError(
                 "No memory says that. To end one, pass its id as `fact`, with `ended`. To save "
                 "what holds now, leave out `ended`, and `expires` if that last day has passed."
             )
+    twin = memories.find(fact) if old else None
+    if twin and twin.id == fact.strip("[] "):
+        raise InputError("That is an id, not a fact. To end that memory, pass `ended` too.")
     fact = acceptable(fact)  # this refuses a password, a key or a card number
-    after, before = memories.upsert(fact, source, old[0].id if old else None, pinned, last_day)
-    # The first of the old takes the new wording, and the others end.
-    others = [m for m in memories.get_many(m.id for m in old[1:]) if m.id != after.id]
-    gone = [memories.end(other.id, source=source) for other in others if not other.expired]
+    # The first of the old takes the new wording, unless another just has. The others end.
+    first = old[0].id if old and not (twin and twin.source == source and twin.history) else None
+    after, before = memories.upsert(fact, source, first, pinned, last_day)
+    gone = _end(memories, [m for m in old if m.id not in (first, after.id)], source)
     query = " ".join([fact, *(memory.fact for memory in old[:1])])
     near = [m for m in memories.best_of(memories.index.searchable(), query, 6) if m.id != after.id]
     return Saved(after, after == before and not gone, near[:5], before, gone)
 
 
-def _end(memories: Memories, going: list[Memory], source: Source) -> Saved:
-    ids = dict.fromkeys(memory.id for memory in going if not memory.expired)
-    gone = [memories.end(id, source=source) for id in ids]
-    copies = memories.best_of(memories.index.searchable(), going[0].fact, limit=5)
-    return Saved((gone or going)[0], not gone, copies, going[0], gone)
+def _end(memories: Memories, going: list[Memory], source: Source) -> list[Memory]:
+    """Those of them that had not ended yet."""
+    now = {m.id: memories.end(m.id, source=source) for m in going}
+    return [now[id] for id in dict.fromkeys(m.id for m in going if not m.expired)]
 
 
 @also_async
@@ -244,7 +248,7 @@ def try_to_remember(
             artifact |= {"reworded": True} if before.history != saved.memory.history else {}
     if ended:
         done, artifact = [*done, f"Ended {', '.join(ended)}."], artifact | {"ended": ended}
-    hint = "If any of these is outdated too, call again with their ids as `replaces`:"
+    hint = "If any of these is outdated too, make the same call with their ids as `replaces`:"
     return " ".join(done) + _listed(hint, saved.neighbours), artifact
 
 

@@ -188,6 +188,10 @@ class Message:
     """The ids of the memories that it ended."""
     offered: tuple[Offer, ...] = ()
 
+    @property
+    def changed(self) -> tuple[str, ...]:
+        return (*self.saved, *self.ended)
+
 
 def readable_messages(thread: str, messages: Sequence[Stored]) -> list[Message]:
     return [_readable(thread, group) for group in utterances(messages)]

@@ -47,7 +47,7 @@ class Threads:
     def messages(self, thread: str) -> list[Message]:
         """The whole chat. A reply that has neither said nor done anything yet is left out."""
         messages = readable_messages(thread, self.chat(thread).messages())
-        return [m for m in messages if m.finished or m.text or m.saved or m.refused or m.forgot]
+        return [m for m in messages if m.finished or m.text or m.refused or m.forgot or m.changed]
 
     def search(
         self, query: str, limit: int = 5, *, keep: Callable[[Message], bool] = bool

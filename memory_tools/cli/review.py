@@ -1,6 +1,7 @@
 """`review`"""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -44,7 +45,10 @@ def review(
         if not found.suggestions:
             show("There is nothing to suggest.")
             return
-        ended = person.apply_review(_as_ticked(found, yes))
+        chosen = _as_ticked(found, yes)
+        if yes:  # nobody has looked at the doubtful ones, so they stay open
+            chosen = replace(chosen, suggestions=tuple(s for s in chosen.suggestions if s.ticked))
+        ended = person.apply_review(chosen)
     show(f"Ended {counted(len(ended), 'memory', 'memories')}. `review --undo` brings them back.")
 
 

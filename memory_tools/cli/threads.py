@@ -52,8 +52,9 @@ def show_(thread: str, user: UserOption = None, json: JsonOption = False) -> Non
             return
         for message in messages:
             show(f"{message.role}: {message.text}")
-            for memory in person.memories.get_many(message.saved):
-                show(f"  Saved: {one_line(memory.fact_at(message.at))}")
+            for memory in person.memories.get_many(message.changed):
+                verb = "Ended" if memory.id in message.ended else "Saved"
+                show(f"  {verb}: {one_line(memory.fact_at(message.at))}")
             show()
 
 

@@ -20,7 +20,7 @@ from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.judgements import Judgements
 from memory_tools.memories.memory import Memory, fingerprint, wordings
 from memory_tools.memories.preferences import Choices
-from memory_tools.memories.revisions import with_only
+from memory_tools.memories.revisions import restated, with_only
 from memory_tools.store.store import Store
 
 NO_TEXT = {
@@ -159,4 +159,7 @@ def _what_stays(erasure: Erasure, memory: Memory) -> Memory | None:
         older = [old for old in wordings(memory) if old.at <= datetime.fromisoformat(at)]
         return with_only(replace(memory, pinned=pinned), older)
     gone = erasure.wordings[memory.id]
-    return with_only(memory, [old for old in wordings(memory) if fingerprint(old.fact) not in gone])
+    left = with_only(memory, [old for old in wordings(memory) if fingerprint(old.fact) not in gone])
+    if left and memory.ended and not left.expired:  # an earlier wording is no truer
+        return restated(left, memory.updated_at, memory.source, memory.expires)
+    return left

@@ -94,7 +94,9 @@ def choose(
         snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
         everything = current(snapshot.entries)
         chosen = _Chosen(Neighbours(snapshot), current)
-        chosen.add((memory for memory in everything if memory.pinned), budget, _MOST_GIVEN)
+        pinned = [memory for memory in everything if memory.pinned]
+        chosen.add(pinned, budget, _MOST_GIVEN, alone=True)
+        chosen.add(list(chosen.all), budget, _MOST_GIVEN)
         chosen.add(vital(everything), int(budget * _VITAL_SHARE), _MOST_STANDING)
         standing, wanted = list(chosen.all), min(_FOR_A_WORD * (1 + len(words(query))), _MOST_GIVEN)
         found = memories.best_of(snapshot, query.strip(), wanted) if query.strip() else []
@@ -164,14 +166,15 @@ class _Chosen:
         self._neighbours, self._current = neighbours, current
         self.all: list[Memory] = []
 
-    def add(self, memories: Iterable[Memory], budget: int, most: int) -> None:
+    def add(self, memories: Iterable[Memory], budget: int, most: int, alone: bool = False) -> None:
         """Those that fit, with all that are chosen already, in that many tokens and lines."""
+        room = budget - _cost(self.all)
         for memory in memories:
-            room = budget - _cost(self.all)
-            if len(self.all) < most and _cost([memory]) <= room:
-                new = [one for one in self._with_newer(memory) if one not in self.all]
+            if len(self.all) < most and (memory in self.all or _cost([memory]) <= room):
+                group = [memory] if alone else self._with_newer(memory)
+                new = [one for one in group if one not in self.all]
                 if len(self.all) + len(new) <= most and _cost(new) <= room:
-                    self.all += new
+                    self.all, room = self.all + new, room - _cost(new)
 
     def _with_newer(self, memory: Memory) -> list[Memory]:
         chain = [memory]

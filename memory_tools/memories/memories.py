@@ -100,9 +100,9 @@ class Memories:
         """It is no longer true. It leaves the prompt and stays as past, and no chat is touched."""
         with self.index.lock():
             before, now = self.get(id), clock.now()
-            return (
-                before if before.expired else self._put(restated(before, now, source, now), before)
-            )
+            if before.expired:
+                return self._put(repeated_by(before, source), before)
+            return self._put(restated(before, now, source, now), before)
 
     def _put(self, memory: Memory, before: Memory | None, absorbs: Memory | None = None) -> Memory:
         """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""

@@ -1,5 +1,7 @@
 """Which memories are about the same thing. Whether they agree, no score can tell."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,8 @@ _ENOUGH_TO_COMPARE = 20
 _FOR_WORDS = 0.25
 """Meaning alone puts "Walks Rex" nearer to "Goes jogging" than to "Rex died"."""
 
+_sketches = WeakKeyDictionary[Snapshot[Memory], Sketches]()
+
 
 class Neighbours:
     """Among the memories that hold. It asks neither the store nor the embedder."""
@@ -19,7 +23,9 @@ class Neighbours:
     def __init__(self, snapshot: Snapshot[Memory]) -> None:
         self._columns = snapshot.columns
         self._all = [snapshot.rows[key].entry for key in self._columns.keys]
-        self._sketches = Sketches([memory.sketch for memory in self._all])
+        if snapshot not in _sketches:
+            _sketches[snapshot] = Sketches([memory.sketch for memory in self._all])
+        self._sketches = _sketches[snapshot]
         self._holds = np.array([not memory.expired for memory in self._all])
         self._times = np.array([memory.updated_at.timestamp() for memory in self._all])
 
@@ -43,7 +49,7 @@ class Neighbours:
             rarity[having] = np.maximum(rarity[having], 2 / max(len(having), 2))
         cosines = self._sketches.cosines(place)
         # Some embedders find all texts alike.
-        unrelated = min(np.quantile(cosines, 0.2), 0.95) if total >= _ENOUGH_TO_COMPARE else 0
+        unrelated = min(np.quantile(cosines[:500], 0.2), 0.95) if total >= _ENOUGH_TO_COMPARE else 0
         scores = ((cosines - unrelated) / (1 - unrelated) + _FOR_WORDS * rarity) * self._holds
         scores[place] = 0
         return np.asarray(scores)

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from langchain_core.language_models import BaseChatModel
 
+from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.words import all_words, script_of, stem, words
 from memory_tools.noticing.questions import ask
 
@@ -40,7 +41,11 @@ def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]
         if (mark == "SELF" or (mark == "RELATIVE" and ": " in text))  # it must say who
         and roots(text.rpartition(": ")[2]) & roots(message)
     )
-    sound = [note for note in notes if is_borne_out(note, with_earlier(message, earlier))]
+    sound = [
+        note
+        for note in notes
+        if len(note) <= MAX_FACT and is_borne_out(note, with_earlier(message, earlier))
+    ]
     return [n for n in sound if not any(roots(n) < roots(fuller) for fuller in sound)][:_MOST_NOTES]
 
 

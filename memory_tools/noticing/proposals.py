@@ -9,7 +9,6 @@ from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base import progress
 from memory_tools.base.credentials import MASK, credential_in
-from memory_tools.base.limits import MAX_FACT
 from memory_tools.base.receipt import counted
 from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
@@ -64,4 +63,4 @@ def _users_messages(threads: Threads, id: str) -> list[tuple[Message, str]]:
 
 
 def _may_be_saved(note: str) -> bool:
-    return len(note) <= MAX_FACT and MASK not in note and not credential_in(note)
+    return MASK not in note and not credential_in(note)

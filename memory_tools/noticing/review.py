@@ -19,7 +19,7 @@ from langchain_core.language_models import BaseChatModel
 from memory_tools.base import clock, progress
 from memory_tools.base.errors import ConflictError, NotFoundError
 from memory_tools.memories.judgements import Judgement, Judgements, wording_of
-from memory_tools.memories.memory import Memory, Source, has_passed
+from memory_tools.memories.memory import Memory, Source, has_passed, new_wordings
 from memory_tools.memories.neighbours import Neighbours
 from memory_tools.noticing.questions import ask, compared
 from memory_tools.user_memory import UserMemory
@@ -84,7 +84,7 @@ class Reviewer:
 
     def so_far(self) -> Review:
         """From what has been judged. It asks no model."""
-        holding, judged = {wording_of(m): m for m in self._memories.all()}, self._judgements.all()
+        holding, judged = self._holding(), self._judgements.all()
         found: dict[str, Suggestion] = {}
         for suggestion in sorted(_suggestions(holding, judged), key=lambda s: not s.ticked):
             found.setdefault(suggestion.memory.id, suggestion)
@@ -115,6 +115,7 @@ class Reviewer:
         with self._memory.no_erasure_running():
             shown = [memory for suggestion in review.suggestions for memory in suggestion.memories]
             holding = {memory.id for memory in self._unchanged(shown)}
+            every = list(_suggestions(self._holding(), self._judgements.all()))
             for suggestion in review.suggestions:
                 if not holding.issuperset(memory.id for memory in suggestion.memories):
                     continue
@@ -123,13 +124,15 @@ class Reviewer:
                     source = Source("duplicate" if is_repeat else "review", message=id)
                     ended.append(self._memories.end(suggestion.memory.id, source=source))
                 else:
-                    self._decline(suggestion)
+                    for same in (one for one in every if one.memory == suggestion.memory):
+                        self._decline(same)
         return ended
 
     def last_applied(self) -> list[Memory]:
         """The memories that the latest review ended, and that have not changed since."""
-        everything = self._memories.all(include_expired=True)
+        everything = self._memories.index.cache.snapshot().entries
         ended = [m for m in everything if m.ended and m.source.kind in ("review", "duplicate")]
+        ended.sort(key=lambda memory: memory.updated_at, reverse=True)
         return [memory for memory in ended if memory.source.message == ended[0].source.message]
 
     def undo(self) -> list[Memory]:
@@ -138,6 +141,10 @@ class Reviewer:
             with suppress(ConflictError, NotFoundError):  # another tab was quicker
                 back.append(self._memories.undo(memory.id, str(memory.source.message)))
         return list(filter(None, back))
+
+    def _holding(self) -> dict[str, Memory]:
+        everything = self._memories.index.cache.snapshot().entries
+        return {wording_of(memory): memory for memory in everything if not memory.expired}
 
     def _unchanged(self, some: list[Memory]) -> list[Memory]:
         stored = {m.id: m for m in self._memories.get_many(memory.id for memory in some)}
@@ -195,21 +202,28 @@ def _last_day(memory: Memory, answer: str) -> date | None:
 
 
 def _suggestions(holding: dict[str, Memory], judged: dict[str, Judgement]) -> Iterator[Suggestion]:
-    """A pinned memory is never ticked, since the person has vouched for it."""
     for wording, memory in holding.items():
         judgement = judged.get(wording, Judgement(wording))
-        if judgement.last_day and has_passed(date.fromisoformat(judgement.last_day)):
-            yield Suggestion("passed", memory, None, not memory.pinned)
+        day = None if memory.expires else judgement.last_day
+        if day and has_passed(date.fromisoformat(day)):
+            yield Suggestion("passed", memory, None, not _is_vouched_for(memory))
         for other, verdict in judgement.verdicts.items():
             if other in holding and not verdict.startswith("BOTH"):
                 older, newer = _in_order(memory, holding[other])
-                is_sure = not (verdict.endswith("?") or older.pinned)
+                is_sure = not (verdict.endswith("?") or _is_vouched_for(older))
                 if verdict.startswith("SAME"):
-                    yield Suggestion("duplicate", older, newer, is_sure)
+                    lasts_as_long = newer.expires in (None, older.expires)
+                    yield Suggestion("duplicate", older, newer, is_sure and lasts_as_long)
                 else:  # of two that came in together, we cannot tell which is the newer
                     apart = newer.updated_at - older.updated_at > timedelta(seconds=1)
                     yield Suggestion("outdated", older, newer, is_sure and apart)
 
 
+def _is_vouched_for(memory: Memory) -> bool:
+    """Whether the person has pinned it, moved it, said it again or brought it back."""
+    is_revived = memory.updated_at != new_wordings(memory)[-1].at
+    return bool(memory.pinned or memory.moved_to or memory.repeats or is_revived)
+
+
 def _in_order(*pair: Memory) -> list[Memory]:
-    return sorted(pair, key=lambda memory: (memory.updated_at, memory.id))
+    return sorted(pair, key=lambda memory: (new_wordings(memory)[-1].at, memory.id))

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,18 +19,20 @@ from memory_tools.chats.window import (
     is_from_user,
     text_of,
     to_langchain,
+    to_stored,
     turn_start,
 )
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.noticing.changes import Change, Reader
 from memory_tools.noticing.languages import Phrase, phrase
-from memory_tools.noticing.questions import ask
+from memory_tools.noticing.questions import ask, is_embedded
 from memory_tools.noticing.requests import to_forget
 from memory_tools.tools import try_to_remember
 from memory_tools.user_memory import UserMemory
 
 _CORRECTIONS: dict[str, Phrase] = {"SAVED": "not_saved", "FORGOT": "not_forgotten"}
 _MOST_CHECKED = 6
+_DONE = {"saved", "known", "ended", "cut", "off_record"}
 
 
 def noticed(
@@ -39,7 +42,14 @@ def noticed(
     start = turn_start(messages)
     said = messages and is_from_user(messages[start]) and messages[start].text.strip()
     is_last = isinstance(reply, AIMessage) and not reply.tool_calls
-    if not (said and is_last) or _calls(messages[start:], "save_memory", "forget_memory"):
+    if not (said and is_last):
+        return [reply]
+    if _calls(messages[start:], "save_memory", "forget_memory"):
+        own = [call for step in to_stored(messages[start:]) for call in step.calls]
+        is_codes = is_embedded(model) and _calls(messages[start:], "forget_memory")
+        if not (_changes_anything(own) or is_codes):
+            with suppress(ModelError):
+                return [_without_false_claims(model, reply, text_of(messages[start]))]
         return [reply]
     asked, calls = messages[: start + 1], list[Call]()
     message, earlier = text_of(asked[-1]), earlier_message(asked[:-1])
@@ -54,7 +64,7 @@ def noticed(
             calls.append(_done({"fact": wanted[0]}, prompts.OFF_RECORD, {"off_record": True}))
         elif memory.preferences.get().saving:
             calls.extend(_saves(memory, model, asked, earlier))
-        if not any(call.outcome.keys() - {"offered", "refused"} for call in calls):
+        if not _changes_anything(calls):
             reply = _without_false_claims(model, reply, message)
     except ModelError as error:  # the reply is written, and must not be lost for this
         refused = {"refused": f"This was not checked for facts. {error}"}
@@ -106,6 +116,10 @@ def _without_false_claims(model: BaseChatModel, reply: BaseMessage, message: str
             text = text.replace(sentence, "")
     corrected = f"{text.strip()}\n\n{phrase(_CORRECTIONS[claim], message, str(reply.text))}"
     return reply.model_copy(update={"content": corrected.strip()})
+
+
+def _changes_anything(calls: Sequence[Call]) -> bool:
+    return any(call.outcome.keys() & _DONE for call in calls)
 
 
 def _calls(messages: Sequence[AnyMessage], *tools: str) -> bool:

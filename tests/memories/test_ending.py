@@ -112,3 +112,38 @@ def test_the_command_ends_and_moves(anna, pills):
     assert "(ended " in run("memories", "end", pills.id).stdout
     run("memories", "move", pills.id, "other")
     assert anna.memories.get(pills.id).topic == "other" and anna.memories.all() == []
+
+
+def test_an_ending_that_the_edited_message_repeats_stays(anna, model, pills):
+    reply, _ = end_in_a_chat(anna, model, fact=pills.id, ended=True)
+    model.script = [call("save_memory", fact=pills.id, ended=True)]
+    anna.start_again(reply.thread, "I stopped it!", undo=[pills.id]).reply()
+    assert anna.memories.all() == []
+
+
+def test_an_ending_has_its_receipt_even_if_the_model_then_fails(anna, model, pills):
+    model.script = [call("save_memory", fact=pills.id, ended=True), *[ValueError("down")] * 3]
+    (turn := anna.start(STOPPED)).wait()
+    assert anna.threads.messages(turn.thread)[-1].ended == (pills.id,)
+
+
+def test_forgetting_its_last_wording_does_not_bring_back_the_one_before(anna, model, pills):
+    _, asked = end_in_a_chat(anna, model, fact="Takes 100 mg of it", replaces=pills.id)
+    anna.memories.end(pills.id)
+    anna.forget(anna.plan_forget(message=asked))
+    assert anna.memories.all() == [] and anna.memories.get(pills.id).fact == pills.fact
+
+
+def test_replacing_copies_one_call_at_a_time_can_be_undone_whole(anna, model):
+    copies = [anna.memories.save(f) for f in ("Is vegetarian", "Eats no meat", "Avoids meat")]
+    model.script = [call("save_memory", fact="Eats meat again", replaces=m.id) for m in copies]
+    asked = anna.threads.messages(anna.ask("I eat meat again.").thread)[0]
+    assert facts(anna.memories.all()) == ["Eats meat again"]
+    assert [anna.memories.undo(memory.id, asked.id) for memory in copies] == copies
+
+
+@pytest.mark.parametrize("format", ["markdown", "csv"])
+def test_no_export_brings_it_back(anna, bob, pills, format):
+    anna.memories.end(pills.id)
+    assert bob.import_file(io.BytesIO(anna.export(format).encode())).added
+    assert bob.memories.all() == []

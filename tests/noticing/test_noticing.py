@@ -192,3 +192,9 @@ def test_examples_and_phrases_follow_the_messages_language():
 )
 def test_it_is_on_for_models_that_may_not_call_tools(settings, notices):
     assert load_settings(**settings).notices == notices
+
+
+def test_a_claim_after_a_call_that_was_refused_is_corrected_too(anna, model):
+    anna.preferences.update(saving=False)
+    model.script = [call("save_memory", fact="Likes tea"), "I have saved that.", "SAVED"]
+    assert anna.ask("I like tea").text == "Nothing was saved."

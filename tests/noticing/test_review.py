@@ -87,7 +87,8 @@ def test_it_goes_on_where_it_stopped_or_failed(anna, model, asked, fails):
 
     answering(model, pair=verdict, plan=interrupting)
     if fails:
-        pytest.raises(ModelError, anna.review_memories)
+        with pytest.raises(ModelError):
+            anna.review_memories()
     else:
         anna.review_memories(stop=stop)
     assert anna.review_so_far().unreviewed == 3 + fails
@@ -151,3 +152,19 @@ def test_the_command_says_what_it_costs_lets_one_untick_and_undoes(anna, asked, 
     assert "Ended 2 memories" in run("review", input="3\ny\n").stdout
     assert YEAR[3] in facts(anna.memories.all())
     assert "Brought back 2" in run("review", "--undo").stdout
+
+
+def test_what_the_person_has_said_again_or_revived_is_not_ticked(anna, asked):
+    anna.memories.save(YEAR[0])
+    anna.apply_review(anna.review_memories())
+    for fact in (YEAR[1], YEAR[3]):
+        anna.memories.save(fact)
+    assert not any(one.ticked for one in anna.review_so_far().suggestions)
+    assert YEAR[5] not in facts(one.memory for one in anna.review_so_far().suggestions)
+
+
+def test_a_lasting_fact_is_not_given_up_for_one_that_will_expire(anna, model):
+    anna.memories.save("Is vegetarian", at=in_month(1))
+    anna.memories.save("Eats vegetarian food", expires="2999-01-01")
+    answering(model, pair="SAME")
+    assert [one.ticked for one in anna.review_memories().suggestions] == [False]
