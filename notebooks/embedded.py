@@ -19,7 +19,8 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from memory_tools.models.local.llama import Chat, Llama
+from memory_tools.models.local.llama import Llama
+from memory_tools.noticing.questions import Chat
 
 _CALL = re.compile(r"^ *(\{.*)", re.MULTILINE)
 """A call is a line of JSON. The tags around it are often missing."""
@@ -97,13 +98,13 @@ class EmbeddedModel(BaseChatModel):
 def _prompt(messages: list[BaseMessage], tools: list[dict[str, Any]]) -> Chat:
     """The tools come first: a CPU is slow, and rereads a prompt only from where it changed."""
     system = "\n".join(message.text for message in messages if message.type == "system")
-    chat = [{"role": _ROLES[m.type], "content": _text(m)} for m in messages if m.type in _ROLES]
+    chat = [(_ROLES[m.type], _text(m)) for m in messages if m.type in _ROLES]
     if tools:
         described = "\n".join(map(json.dumps, tools))
         system = _TOOLS.format(tools=described, examples=_examples(tools)) + system
         if messages[-1].type == "human":
-            chat[-1]["content"] += _REMINDER
-    return [{"role": "system", "content": system}, *chat]
+            chat[-1] = ("user", chat[-1][1] + _REMINDER)
+    return [("system", system), *chat]
 
 
 def _examples(tools: list[dict[str, Any]]) -> str:

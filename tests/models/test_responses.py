@@ -81,7 +81,7 @@ def test_a_real_compatible_server():
     running = llama.load(settings.embedded_model_folder / "model.gguf", settings.cache)
     address = f"{running._server.listening_address}/v1"
     os.environ |= {"COMPATIBLE_BASE_URL": address, "COMPATIBLE_API_KEY": running._key}
-    os.environ["REMEMBRANCER_TIMEOUT"] = "600"
+    os.environ |= {"REMEMBRANCER_TIMEOUT": "600", "REMEMBRANCER_NOTICE": "false"}
     rule = "Answer in one short sentence. /no_think"
     try:
         with Assistant.open(model="compatible:smollm3", instructions=rule) as assistant:
