@@ -55,8 +55,8 @@ def save_memory(
         replaces: The ids of the memories that this fact makes outdated.
         pinned: True for what matters in every reply, such as name, language or answer style.
         expires: For a fact that will stop being true, its last day as YYYY-MM-DD.
-        ended: True if the memory whose id or text is `fact` is no longer true, and nothing takes
-            its place. It is kept as past.
+        ended: True if the memories in `replaces`, or else the one whose id is `fact`, are no
+            longer true and nothing takes their place. They are kept as past.
     """
     memory, messages = UserMemory.of(runtime), runtime.state["messages"]
     if turn_is_off_record(messages):
@@ -95,19 +95,17 @@ def remember(
         raise PausedError("Saving is paused. Turn it on again on the Memories page.")
     old = [memories.get(id) for id in meant_ids(replaces)]  # models write "null" for None
     last_day = expiry(meant(expires))
-    if ended or has_passed(last_day):
-        known = memories.find(fact)
-        going = [*filter(None, [known]), *old] if ended or known else []
-        if going:
-            gone = _end(memories, going, source)
-            copies = memories.best_of(memories.index.searchable(), going[0].fact, limit=5)
-            return Saved((gone or going)[0], not gone, copies, going[0], gone)
-        if ended or old:
+    twin = memories.find(fact) if old or ended or has_passed(last_day) else None
+    if ended or (has_passed(last_day) and (old or twin)):
+        going = old or [*filter(None, [twin])]
+        if not going or not (ended or twin in going):
             raise InputError(
                 "No memory says that. To end one, pass its id as `fact`, with `ended`. To save "
                 "what holds now, leave out `ended`, and `expires` if that last day has passed."
             )
-    twin = memories.find(fact) if old else None
+        gone = _end(memories, going, source)
+        copies = memories.best_of(memories.index.searchable(), going[0].fact, limit=5)
+        return Saved((gone or going)[0], not gone, copies, going[0], gone)
     if twin and twin.id == fact.strip("[] "):
         raise InputError("That is an id, not a fact. To end that memory, pass `ended` too.")
     fact = acceptable(fact)  # this refuses a password, a key or a card number

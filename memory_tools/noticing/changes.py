@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from langchain_core.language_models import BaseChatModel
 
+from memory_tools.base.words import all_words
 from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.meaning import Meaning
@@ -38,6 +39,13 @@ class Change(NamedTuple):
     """A fact to save."""
     outdates: Memory | None
     is_sure: bool
+
+
+class _Pair(NamedTuple):
+    score: float
+    nearness: float
+    old: Memory
+    text: str
 
 
 class Reader:
@@ -70,7 +78,7 @@ class Reader:
 
     def _checked(self, note: str, news: list[str], message: str) -> tuple[str, bool] | None:
         """The note, and whether the news bears it out. None if the news denies it."""
-        if not news:
+        if not news or len(all_words(note)) < 2:  # one word is mostly a scrap of the message
             return note, False
         near = self._nearness(note, news)
         clause = max(news, key=lambda clause: near[clause] + Matcher(note).share(terms(clause)))
@@ -86,31 +94,33 @@ class Reader:
 
     def _outdated(self, news: list[str], notes: list[str], message: str) -> dict[Memory, bool]:
         """The memories that the news or a note makes untrue, each with whether that is sure."""
+        said, outdated = terms(" ".join([message, *news])), dict[Memory, bool]()
+        for _, nearness, old, text in self._pairs(news, notes, said):
+            verdict = "BOTH" if outdated.get(old) else compared(self._model, old.fact, text)
+            if not verdict.startswith("CHANGED"):
+                continue
+            matcher, is_near = Matcher(old.fact), verdict == "CHANGED" and nearness >= _NEAR
+            if text in notes:  # a job that is merely mentioned may be a second one
+                is_near &= any(map(_IS_NEW.search, news))
+            else:  # to stop one medicine is near in meaning to taking any other
+                is_near &= matcher.rarest < _TELLING
+            is_named = matcher.share(said) >= _NAMES_IT
+            outdated[old] = (is_near or is_named) and not any(map(_ADDS.search, news))
+        return outdated
+
+    def _pairs(self, news: list[str], notes: list[str], said: list[str]) -> list[_Pair]:
+        """Each note or clause with its nearest memory only: a model says CHANGED too often."""
         stated = {memory.id for memory in map(self._memories.find, notes) if memory}
-        said, adds = terms(" ".join([message, *news])), any(map(_ADDS.search, news))
-        pairs = []
         told = [clause for clause in news if not (_SUPPOSES.search(clause) or _ASKS.search(clause))]
+        pairs = []
         for text in [*notes, *told]:
             known = [m for m in self._memories.recall(text, _CANDIDATES) if m.id not in stated]
             near = self._nearness(text, [memory.fact for memory in known])
-            # Only the nearest is judged, since a small model says CHANGED of too many.
-            scored = [
-                (near[m.fact] + Matcher(m.fact).share(said) / 2, near[m.fact], m) for m in known
-            ]
-            pairs += [(*best, text) for best in sorted(scored, key=lambda one: -one[0])[:1]]
-        outdated: dict[Memory, bool] = {}
-        for score, near_it, old, text in sorted(pairs, key=lambda pair: -pair[0])[:_MOST_JUDGED]:
-            if score < _UNRELATED or outdated.get(old):
-                continue
-            verdict, matcher = compared(self._model, old.fact, text), Matcher(old.fact)
-            if verdict.startswith("CHANGED"):
-                # To stop one medicine is near in meaning to taking any other.
-                is_only_alike = text not in notes and matcher.rarest >= _TELLING
-                # And a job that is merely mentioned may be a second one.
-                is_only_alike |= text in notes and not any(map(_IS_NEW.search, news))
-                is_near = verdict == "CHANGED" and near_it >= _NEAR and not is_only_alike
-                outdated[old] = not adds and (is_near or matcher.share(said) >= _NAMES_IT)
-        return outdated
+            scores = {m: near[m.fact] + Matcher(m.fact).share(said) / 2 for m in known}
+            old = max(known, key=scores.__getitem__, default=None)
+            if old and scores[old] >= _UNRELATED:
+                pairs.append(_Pair(scores[old], near[old.fact], old, text))
+        return sorted(pairs, key=lambda pair: -pair.score)[:_MOST_JUDGED]
 
     def _replaced_by(self, note: str, outdated: Sequence[Memory]) -> Memory | None:
         near = self._nearness(note, [memory.fact for memory in outdated])

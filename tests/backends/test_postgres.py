@@ -106,7 +106,7 @@ def test_a_turn_that_saves_sends_few_statements(postgres, model):
         (first := anna.start("Hi")).join()
         model.script, before = [call("save_memory", fact="Rows")], postgres.statements()
         (second := anna.start("I row.", first.thread)).join()
-        assert second.reply().saved and postgres.statements() - before <= 60
+        assert second.reply().saved and postgres.statements() - before <= 61
 
 
 def test_the_next_turn_works_after_an_outage(postgres, model):

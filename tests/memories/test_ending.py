@@ -147,3 +147,9 @@ def test_no_export_brings_it_back(anna, bob, pills, format):
     anna.memories.end(pills.id)
     assert bob.import_file(io.BytesIO(anna.export(format).encode())).added
     assert bob.memories.all() == []
+
+
+def test_the_fact_that_is_given_as_the_reason_does_not_end(anna, model, pills):
+    reason = anna.memories.save("Is off all medicines")
+    end_in_a_chat(anna, model, fact=reason.fact, replaces=pills.id, ended=True)
+    assert anna.memories.all() == [reason]

@@ -76,7 +76,8 @@ def test_an_addition_overwrites_nothing(anna, model):
     [
         ("imagine i live in rio", "Nothing.", "Lives in Rio", True),
         ("what does my wife like again", "Nothing.", "Wife likes croissants", True),
-        ("i quit smoking", "The writer no longer smokes.", "Smokes", False),
+        ("i quit smoking", "The writer no longer smokes.", "Smokes daily", False),
+        ("fixed the paper jam", "The writer fixed a paper jam.", "Jam", True),
         ("mum has glaucoma", "The writer's mother has glaucoma.", "Has glaucoma", True),
         ("ik woon nu in gouda met een kat", "The writer lives in Gouda.", "Woont in Gouda", True),
     ],
