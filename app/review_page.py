@@ -42,7 +42,7 @@ def offer(user: User, *, always: bool = False) -> None:
     if review.suggestions:
         label = f"Review {counted(len(review.suggestions), 'suggestion')}"
     elif review.unreviewed >= (1 if always else _WORTH_OFFERING):
-        label = f"Review {counted(review.unreviewed, 'new memory', 'new memories')}"
+        label = _to_review(review)
     else:
         return
     st.button(label, icon=":material/rule:", on_click=lambda: session.go(user.id, page="review"))
@@ -55,8 +55,7 @@ def _offer_start(user: User, review: Review) -> None:
     if settings.needs_consent:
         st.button("Choose a model first", on_click=session.go, args=[user.id])
         return
-    label = f"Review {counted(review.unreviewed, 'new memory', 'new memories')}"
-    st.button(label, on_click=_start, args=[user])
+    st.button(_to_review(review), on_click=_start, args=[user])
     if settings.uses_embedded_model:
         show_note("It takes the embedded model a few seconds a memory.")
     else:
@@ -105,6 +104,10 @@ def _box(suggestion: Suggestion) -> ticks.Box:
     if newer:
         label += f"  \n:small[Stays: {literal(newer.fact)} ({_day(newer)})]"
     return ticks.Box(old.id, old.fact, suggestion.ticked, label, suggestion.reason)
+
+
+def _to_review(review: Review) -> str:
+    return f"Review {counted(review.unreviewed, 'new memory', 'new memories')}"
 
 
 def _day(memory: Memory) -> str:
