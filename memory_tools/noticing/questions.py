@@ -23,8 +23,11 @@ Chat = list[tuple[str, str]]
 _START, _END = 700, 300
 
 
-def ask(model: BaseChatModel, name: Name, text: str) -> str:
-    """The answer to one of questions.toml about `text`. Of a long text it reads the two ends."""
+def ask(model: BaseChatModel, name: Name, text: str, *, insist: bool = False) -> str:
+    """The answer to one of questions.toml about `text`. Of a long text it reads the two ends.
+
+    If we `insist`, the embedded model may not answer that there is nothing.
+    """
     question = questions()[name]
     if len(text) > _START + _END:
         text = f"{text[:_START]} … {text[-_END:]}"
@@ -33,7 +36,7 @@ def ask(model: BaseChatModel, name: Name, text: str) -> str:
     if is_embedded(model):
         chat = _for_embedded(question, examples, text)
         whole = '" " answer "\\n\\n"' if "labels" in question else "answer"
-        grammar = f"root ::= {whole}\nanswer ::= {question['answer']}"
+        grammar = f"root ::= {whole}\nanswer ::= {question['something' if insist else 'answer']}"
         options = {"question": name, "grammar": grammar, "doubt": question.get("doubt", 0)}
     else:
         chat = _as_a_chat(question, examples, text)

@@ -17,7 +17,7 @@ from memory_tools.store.embedder import Embedder
 from memory_tools.user_memory import UserMemory
 
 _LONGEST_REQUEST, _CANDIDATES, _MOST_WORDS = 300, 5, 100
-_NEAR = 0.15
+_NEAR, _THE_SAME = 0.15, 0.45
 _LIKE_A_REQUEST = 0.55
 _REQUESTS = [
     "Forget that.",
@@ -52,9 +52,10 @@ def to_forget(
     if intent == "DONT_REMEMBER" and not _is_ours(memory.store.embedder):
         return [prompts.THIS_MESSAGE]  # a search would send it to the embedder's server
     topic = ask(model, "topic", request) or request
-    meant = _meant_by(model, request, _candidates(memory, request, topic))
-    if intent == "DONT_REMEMBER":  # people also say that of what we have already
-        return [prompts.THIS_MESSAGE, *(memory.id for memory in meant)]
+    if intent == "DONT_REMEMBER":  # now and then, people say that of what we have already
+        known = _meant_by(model, request, _candidates(memory, request, topic, _THE_SAME))
+        return [prompts.THIS_MESSAGE, *(memory.id for memory in known)]
+    meant = _meant_by(model, request, _candidates(memory, request, topic, _NEAR))
     shared = [stems(memory.fact) & stems(topic) for memory in meant]
     if stems(topic) in shared:
         return [memory.id for memory in meant]
@@ -64,11 +65,11 @@ def to_forget(
     return [*(memory.id for memory in meant), topic]
 
 
-def _candidates(memory: UserMemory, request: str, topic: str) -> list[Memory]:
+def _candidates(memory: UserMemory, request: str, topic: str, near: float) -> list[Memory]:
     """Shown only unrelated memories, the model picks one all the same."""
     found = memory.memories.recall(request, _CANDIDATES, include_expired=True)
     read = Meaning(memory.store.embeddings).of(topic, [one.fact for one in found])
-    far = {fact for fact, reading in read.items() if reading.similar < _NEAR}
+    far = {fact for fact, reading in read.items() if reading.similar < near}
     return [one for one in found if one.fact not in far or stems(one.fact) & stems(topic)]
 
 

@@ -63,6 +63,23 @@ def test_an_ending_that_is_in_doubt_is_offered(anna, model):
     assert anna.memories.all() == [car]
 
 
+@pytest.mark.parametrize(
+    ("news", "left"), [("has moved to Porto", 1), ("lives in Porto in summer", 2)]
+)
+def test_news_of_a_change_settles_a_doubt(anna, model, news, left):
+    anna.memories.save("Lives in Leeds")
+    answering(model, **IN_PORTO | {"news": f"Tells: The writer {news}."}, pair="BOTH?")
+    anna.ask("im in porto")
+    assert len(anna.memories.all()) == left
+
+
+def test_going_off_the_record_puts_up_no_unrelated_memory(anna, model):
+    anna.memories.save("Works as a cook")
+    answering(model, intent="DONT_REMEMBER", topic="three loans", forget="1")
+    reply = anna.ask("i have three loans, dont write that down")
+    assert reply.off_record and reply.pending_forget is None
+
+
 def test_an_addition_overwrites_nothing(anna, model):
     anna.memories.save("Works as a vet")
     news, notes = "Tells: The writer also works as a DJ.", "SELF: Works as a DJ"
@@ -77,6 +94,9 @@ def test_an_addition_overwrites_nothing(anna, model):
         ("imagine i live in rio", "Nothing.", "Lives in Rio", True),
         ("what does my wife like again", "Nothing.", "Wife likes croissants", True),
         ("i quit smoking", "The writer no longer smokes.", "Smokes daily", False),
+        ("lena is my cousin", "The writer's cousin is called Lena.", "Name is Lena", True),
+        ("joe is in osaka now", "The writer's cousin lives in Osaka.", "Lives in Osaka", True),
+        ("meg is all moved in to hull", "Meg has moved to Hull.", "Lives in Hull", True),
         ("fixed the paper jam", "The writer fixed a paper jam.", "Jam", True),
         ("mum has glaucoma", "The writer's mother has glaucoma.", "Has glaucoma", True),
         ("ik woon nu in gouda met een kat", "The writer lives in Gouda.", "Woont in Gouda", True),
