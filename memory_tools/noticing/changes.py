@@ -69,7 +69,7 @@ class Reader:
         read = (self._checked(note, news, message) for note in found)
         notes = {note: is_sure and understood for note, is_sure in filter(None, read)}
         sure = [note for note in notes if notes[note]]
-        outdated = self._outdated(news, sure, message)
+        outdated = self._outdated(news, sure, own_words(message))
         for note, is_sure in notes.items():
             old = self._replaced_by(note, [m for m in outdated if outdated[m]]) if is_sure else None
             if old:
@@ -117,13 +117,13 @@ class Reader:
             if not verdict.startswith("CHANGED"):
                 continue
             verdicts[old][text in notes] = verdict
-            both_say_so = len(verdicts[old]) == 2 and "CHANGED" in verdicts[old].values()
-            matcher, is_near = Matcher(old.fact), verdict == "CHANGED" and nearness >= _NEAR
+            matcher, is_near = Matcher(old.fact), nearness >= _NEAR
             if text in notes:  # a job that is merely mentioned may be a second one
                 is_near &= any(map(_IS_NEW.search, news))
             else:  # to stop one medicine is near in meaning to taking any other
                 is_near &= matcher.rarest < _TELLING
-            is_sure = both_say_so or is_near or matcher.share(said) >= _NAMES_IT
+            is_borne_out = len(verdicts[old]) == 2 or is_near or matcher.share(said) >= _NAMES_IT
+            is_sure = is_borne_out and "CHANGED" in verdicts[old].values()  # with no doubt
             outdated[old] = is_sure and not any(map(_ADDS.search, news))
         return outdated
 

@@ -3,10 +3,11 @@
 import re
 from itertools import takewhile
 
+import regex
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.limits import MAX_FACT
-from memory_tools.base.words import all_words, script_of, stem, words
+from memory_tools.base.words import UNSPACED, all_words, script_of, stem, words
 from memory_tools.noticing.questions import ask
 
 _MOST_NOTES = 6
@@ -18,7 +19,10 @@ _QUESTION = re.compile(r"(?:^|(?<=[,.!;?\n]))[^,.!;?\n]*\?")
 _SAME_START = 4
 """Words count as one if their stems start alike, as those of "allergy" and "allergic" do."""
 # Code, and quotations of four words or more. A shorter one is usually a name or a title.
-_SOMEONE_ELSES = re.compile(r'```.*?```|["“«]\s*(?:[^\s"”»]+\s+){3}[^"”»]*["”»]', re.DOTALL)
+_SOMEONE_ELSES = regex.compile(
+    rf'(?s)```.*?```|["“«「]\s*(?:[^\s"”»」]+\s+){{3}}[^"”»」]*["”»」]'
+    rf'|["“«「](?:[{UNSPACED}][^{UNSPACED}"”»」]*){{8,}}["”»」]'
+)
 
 
 def notes_in(model: BaseChatModel, message: str, earlier: str = "") -> list[str]:

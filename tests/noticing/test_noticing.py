@@ -6,7 +6,7 @@ from answers import answering
 from helpers import facts, on_disk, texts
 from memory_tools import Assistant, MemorySaved, Offer, TextAdded, load_settings, look_up
 from memory_tools.noticing.languages import language_of, phrase
-from memory_tools.noticing.notes import notes_in
+from memory_tools.noticing.notes import notes_in, own_words
 from memory_tools.testing import ScriptedModel, call
 
 IN_PORTO = {"news": "Tells: The writer now lives in Porto.", "facts": "SELF: Lives in Porto"}
@@ -71,6 +71,26 @@ def test_news_of_a_change_settles_a_doubt(anna, model, news, left):
     answering(model, **IN_PORTO | {"news": f"Tells: The writer {news}."}, pair="BOTH?")
     anna.ask("im in porto")
     assert len(anna.memories.all()) == left
+
+
+@pytest.mark.parametrize(
+    ("fact", "message", "news"),
+    [
+        ("Is allergic to pollen", "im allergic to mites", "The writer is allergic to mites."),
+        ("Is married to Pat", "the singer pat got divorced", "Pat has divorced."),
+    ],
+)
+def test_a_verdict_in_doubt_ends_nothing_by_itself(anna, model, fact, message, news):
+    known = anna.memories.save(fact)
+    answering(model, news=f"Tells: {news}", pair="CHANGED?")
+    anna.ask(message)
+    assert anna.memories.all() == [known]
+
+
+def test_a_quotation_with_no_spaces_is_not_the_users_words():
+    assert (
+        own_words("翻译：“我已经不在深圳工作了，去年回老家了。”我叫“小明”") == "翻译：…我叫“小明”"
+    )
 
 
 def test_going_off_the_record_puts_up_no_unrelated_memory(anna, model):
