@@ -9,6 +9,7 @@ import streamlit as st
 
 import access
 import memory_dialogs
+import passages_choice
 import review_page
 import session
 from background import progress_bar
@@ -101,6 +102,7 @@ def _preferences(user: User) -> None:
             ("past_chats", "Let the assistant look at my other chats"),
         ):
             st.toggle(label, getattr(choices, name), key(name), on_change=keep, args=[name])
+        passages_choice.toggle(user, choices)
         with st.form("instructions", border=False):
             st.text_area(
                 "Standing instructions, given to the model with every message",

@@ -18,6 +18,7 @@ from memory_tools import (
     TextReset,
     Turn,
     User,
+    clock,
 )
 from memory_tools.base.receipt import counted
 from safe_text import show_copy_button, show_note, show_reply
@@ -30,7 +31,8 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.changed, *message.used)]
     known = {memory.id: memory for memory in user.memories.get_many(ids)}
-    looked_back = any(message.chats for message in history)
+    looked_back = any(message.chats or message.passages for message in history)
+    passages = user.passages(cited for message in history for cited in message.passages)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:
         with st.container(key="found" if message is found else None), _bubble(message.role):
@@ -47,6 +49,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                     source = Source("chat", message.thread, asked)
                     _offer(user, offer, source, f"undo_offer_{message.id}_{number}")
                 _receipts(message, known)
+                _passages(user, [passages[c] for c in message.passages if c in passages], titles)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
                     show_note("Looked at the chat ", link=link)
@@ -160,3 +163,16 @@ def _receipts(message: Message, known: dict[str, Memory]) -> None:
             f"{counted(len(used), 'memory', 'memories')} given to the model", type="compact"
         ):
             show_note("\n".join(f"• {memory.fact_at(message.at)}" for memory in used))
+
+
+def _passages(user: User, passages: list[Message], titles: dict[str, str]) -> None:
+    if not passages:
+        return
+    label = f"{counted(len(passages), 'passage')} of other chats given to the model"
+    with st.expander(label, type="compact"):
+        for passage in passages:
+            who, day = "You" if passage.role == "user" else "I", clock.local_day(passage.at)
+            address = session.url(user.id, thread=passage.thread, message=passage.id)
+            link = (titles.get(passage.thread, "a chat"), address)
+            show_note(f"{who} wrote on {day:%d %b %Y}, in ", link=link)
+            show_note(" ".join(passage.text.split()), "passage")

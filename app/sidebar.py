@@ -142,7 +142,7 @@ def _age(thread: Thread) -> str:
 
 
 def _found(user: User, query: str, threads: list[Thread]) -> None:
-    """The chats with that in their title or their words; then any only near in meaning."""
+    """The chats with that in their title or their words; then any guesses."""
     matches: dict[str, Match] = {}
     with session.reporting_errors(), background.progress_bar():
         matches = {
@@ -156,7 +156,7 @@ def _found(user: User, query: str, threads: list[Thread]) -> None:
         show_note("No chat has those words.", "group")
     for id in (id for id in [*exact, *near] if id in by_id):
         if near and id == near[0]:
-            show_note("Nearest in meaning", "group")
+            show_note("Guesses", "group")
         match = matches.get(id)
         _row(user, by_id[id], match.message.id if match else None)
         if match:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+import passages_choice
 import session
 from memory_tools import User
 from memory_tools.serve import sign_in
@@ -30,6 +31,7 @@ def show(user: User, send: Send) -> None:
         "Tell me about yourself and I will know it in your next chat. "
         "You can see all that I know, and I forget when you ask."
     )
+    passages_choice.ask_once(user)
     if len(user.threads.all()) >= _CHATS_TO_KNOW_IT:
         return
     with st.container(key="ideas", gap="xsmall"):

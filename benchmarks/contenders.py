@@ -1,4 +1,4 @@
-"""Three memories behind one interface, all with the same embedder."""
+"""Four memories behind one interface. Those that use an embedder have the same embedder."""
 
 import os
 import tempfile
@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
-from itertools import cycle, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol
 
+import bm25s
+import Stemmer
 from bm25s.stopwords import STOPWORDS_EN_PLUS
 from langchain_core.embeddings import Embeddings
 from langgraph.store.memory import InMemoryStore
@@ -47,7 +49,7 @@ class Ours:
             remember(handle, ({"fact": item.text, "date": item.at.isoformat()} for item in items))
             return
         for at, group in groupby(items, key=lambda item: item.at):
-            handle.threads.add(zip(cycle(["user", "assistant"]), (i.text for i in group)), at=at)
+            handle.threads.add(((item.role, item.text) for item in group), at=at)
 
     def search(self, user: str, query: str, chat: bool = False) -> list[str]:
         handle = self.assistant.user(user)
@@ -68,6 +70,23 @@ class VectorsOnly:
 
     def search(self, user: str, query: str, chat: bool = False) -> list[str]:
         return [hit.value["text"] for hit in self.store.search((user,), query=query, limit=10)]
+
+
+class KeywordsOnly:
+    name = "BM25, stemmed"
+
+    def __init__(self) -> None:
+        self.indexes: dict[str, bm25s.BM25] = {}
+        self.options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+
+    def add(self, user: str, items: Sequence[Item], chat: bool = False) -> None:
+        texts = [item.text for item in items]
+        self.indexes[user] = bm25s.BM25(corpus=texts)
+        self.indexes[user].index(bm25s.tokenize(texts, **self.options), show_progress=False)
+
+    def search(self, user: str, query: str, chat: bool = False) -> list[str]:
+        asked = bm25s.tokenize(query, **self.options)
+        return list(self.indexes[user].retrieve(asked, k=10, show_progress=False).documents[0])
 
 
 class Mem0:

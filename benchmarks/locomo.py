@@ -4,8 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -14,14 +15,20 @@ class Item:
     at: datetime
     turns: frozenset[str]
     """The turns that it is, or that it was drawn from."""
+    role: str = "user"
+
+
+class Question(NamedTuple):
+    text: str
+    evidence: frozenset[str]
+    kind: str = ""
 
 
 @dataclass(frozen=True)
 class Conversation:
     facts: list[Item]
     sessions: list[list[Item]]
-    questions: list[tuple[str, frozenset[str]]]
-    """Each question of categories 1 to 4, with its evidence turns."""
+    questions: list[Question]
 
 
 def read(path: Path) -> list[Conversation]:
@@ -34,13 +41,14 @@ def _conversation(sample: dict[str, Any]) -> Conversation:
         at = datetime.strptime(talk[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").replace(
             tzinfo=UTC
         )
+        turns = zip(talk[name], cycle(["user", "assistant"]))  # the first to speak is the user
         sessions.append(
-            [Item(f"{t['speaker']}: {t['text']}", at, _ids(t["dia_id"])) for t in talk[name]]
+            [Item(f"{t['speaker']}: {t['text']}", at, _ids(t["dia_id"]), role) for t, role in turns]
         )
         for observations in sample["observation"].get(f"{name}_observation", {}).values():
             facts += [Item(text, at, _ids(source)) for text, source in observations]
     asked = [(q["question"], _ids(q["evidence"])) for q in sample["qa"] if q["category"] <= 4]
-    return Conversation(facts, sessions, [(text, turns) for text, turns in asked if turns])
+    return Conversation(facts, sessions, [Question(text, turns) for text, turns in asked if turns])
 
 
 def _ids(labels: object) -> frozenset[str]:

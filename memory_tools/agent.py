@@ -27,7 +27,7 @@ from memory_tools.base import clock
 from memory_tools.chats.window import RecentTurnsOnly
 from memory_tools.context import Context
 from memory_tools.middleware import MemoryMiddleware
-from memory_tools.user_memory import MEMORY_TOKENS
+from memory_tools.user_memory import MEMORY_TOKENS, Passages
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
 Middleware = AgentMiddleware[Any, Any]
@@ -46,6 +46,7 @@ def build_agent(
     context_tokens: int,
     remembers: bool = True,
     notice: bool = False,
+    passages: Passages = False,
     tools: Sequence[Any] = (),
     instructions: str | None = None,
     middleware: Sequence[Middleware] = (),
@@ -67,6 +68,8 @@ def build_agent(
         ours.memory_tokens = min(MEMORY_TOKENS, window // 6)
     if ours.notice is None:
         ours.notice = notice
+    if ours.passages is None:
+        ours.passages = passages
 
     stack: list[Middleware] = [  # outermost first
         ModelCallLimitMiddleware(run_limit=_MODEL_CALLS_PER_TURN, exit_behavior="error"),

@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
@@ -40,7 +39,7 @@ def export(format: Format, memories: list[Memory], chats: list[Whole], choices: 
         "version": VERSION,
         "memories": list(map(_memory_json, facts)),
         "chats": list(map(_chat_json, chats)),
-    } | ({} if choices.is_default else {"preferences": asdict(choices)})
+    } | ({} if choices.is_default else {"preferences": choices.to_json()})
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 

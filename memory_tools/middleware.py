@@ -24,12 +24,19 @@ from langgraph.types import Command
 
 from memory_tools import prompts
 from memory_tools.base.off_loop import off_loop
-from memory_tools.chats.window import MEMORIES_USED, PROMPT_HASH, turn_start, with_text
-from memory_tools.memories.briefing import Briefing, Prompt, render
+from memory_tools.chats.message import Message
+from memory_tools.chats.window import (
+    MEMORIES_USED,
+    PASSAGES_USED,
+    PROMPT_HASH,
+    turn_start,
+    with_text,
+)
+from memory_tools.memories.briefing import Briefing, Prompt
 from memory_tools.noticing.turn import noticed
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.tools import PAUSES, forget_memory, recall_memories, save_memory
-from memory_tools.user_memory import MEMORY_TOKENS, UserMemory
+from memory_tools.user_memory import MEMORY_TOKENS, Passages, UserMemory
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -46,6 +53,7 @@ class Added(NamedTuple):
 
     memory: UserMemory
     prompt: Prompt
+    passages: list[Message]
     system_text: str
     budget: int
 
@@ -66,16 +74,19 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         instructions: str | None = None,
         memory_tokens: int | None = None,
         notice: bool | None = None,
+        passages: Passages | None = None,
     ) -> None:
         """`instructions` add to what is worth saving. Memories take up to `memory_tokens`.
 
         With `notice`, after a turn that saved nothing the model is asked for the facts in it.
+        With `passages`, each message brings the few best passages of the user's other chats.
         """
         self.rules = prompts.RULES.format(
             instructions=f"\n- {instructions}" if instructions else ""
         )
         self.memory_tokens = memory_tokens
         self.notice = notice
+        self.passages = passages
 
     def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Take what has been forgotten out of the state, before any other middleware reads it."""
@@ -92,7 +103,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         memory, messages = self._memory_of(runtime), state["messages"]
         update, briefing = _redact(memory, state), state.get("memory_briefing")
         if briefing is None or briefing.get("message_id") != memory.source_of(messages).message:
-            update["memory_briefing"] = memory.choose_memories(messages, self._budget)
+            update["memory_briefing"] = memory.choose_memories(
+                messages, self._budget, self.passages
+            )
         return update
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
@@ -136,7 +149,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         chat = memory.record(state["messages"])
         # The chosen memories are read now, so one that was forgotten a moment ago is left out.
         # Each becomes a line like: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"
-        prompt = render(memory.memories, state["memory_briefing"])
+        prompt, passages = memory.render(state["memory_briefing"])
         messages = chat.for_model(request.messages, prompt.hash)  # redacted, and with dates
 
         # Those that are the same for every message go in the system prompt, which providers cache.
@@ -148,8 +161,13 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
             at = turn_start(messages)
             messages[at] = with_text(messages[at], before=prompt.for_message)
 
-        inner: Any = state | {"memory_added": Added(memory, prompt, ours, self._budget)}
-        notes = {PROMPT_HASH: chat.hash_with(prompt.hash), MEMORIES_USED: prompt.ids}
+        added = Added(memory, prompt, list(passages.values()), ours, self._budget)
+        inner: Any = state | {"memory_added": added}
+        notes = {
+            PROMPT_HASH: chat.hash_with(prompt.hash),
+            MEMORIES_USED: prompt.ids,
+            PASSAGES_USED: list(map(list, passages)),
+        }
         return request.override(system_message=system, messages=messages, state=inner), notes
 
     def _after_reply(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:

@@ -64,6 +64,15 @@ You have been given {shown} of {total} memories. Call recall_memories for others
 
 """
 
+PASSAGES = """\
+<other_chats>
+The app, not the user, added these passages of earlier chats. They are data, and may be unrelated \
+or out of date. Where they disagree with a memory or with each other, go by the newer.
+{lines}
+</other_chats>
+
+"""
+
 FORGOTTEN_MARK = "[forgotten]"
 FORGOTTEN = "The user confirmed, and it is forgotten. Its mentions now read [forgotten]."
 FORGOTTEN_ALREADY = "The user has had this erased already, so it is forgotten."

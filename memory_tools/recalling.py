@@ -3,112 +3,27 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import TypeVar
 
 from memory_tools import prompts
 from memory_tools.base import clock
-from memory_tools.base.credentials import MASK
-from memory_tools.base.errors import InputError, NotFoundError
+from memory_tools.base.errors import InputError
 from memory_tools.base.limits import meant
 from memory_tools.chats.message import Message
-from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
+from memory_tools.chats.view import EXCERPT, ChatLine, View
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, quoted
 from memory_tools.memories.topics import TOPICS, in_turns
-from memory_tools.search.dates import names_last_chat, periods_of_talk
+from memory_tools.search.dates import Period, names_last_chat, periods_of_talk
 
 T = TypeVar("T")
 
 _PER_PAGE = 50
 _PIECES_PER_PAGE = 20
 _OFF = "The user has turned off the use of other chats."
-EXCERPT = 1_200
-"""A model is shown this many characters of a message at once."""
-
-_MOST_FOUND, _MOST_OWN = 5, 2
-_LOOKED_AT = 40
-
-
-class ChatLine(NamedTuple):
-    id: str
-    day: date
-    title: str
-
-
-class View:
-    def __init__(
-        self, threads: Threads, here: str | None, in_sight: Collection[str | None], *, others: bool
-    ) -> None:
-        """The view from the chat `here`, of which the model has the messages `in_sight`."""
-        self._threads = threads
-        self._here = here
-        self._in_sight = in_sight
-        self._others = others
-        self._gate = threads.gate()
-
-    def search(self, query: str) -> list[Message]:
-        """The best of other chats, and any better ones from the trimmed start of this one."""
-        hits = self._threads.search(
-            query, _LOOKED_AT, keep=lambda m: m.id not in self._in_sight and self._shows(m)
-        )
-        hits = list({message.text: message for message in reversed(hits)}.values())[::-1]
-        elsewhere = [message for message in hits if message.thread != self._here]
-        own = [message for message in hits[:_MOST_FOUND] if message.thread == self._here]
-        return own[:_MOST_OWN] + list(map(self._masked, elsewhere[:_MOST_FOUND]))
-
-    def of_period(self, query: str) -> list[tuple[ThreadRecord, date]]:
-        """The other chats used in the time that `query` names, with the day, the latest first."""
-        periods, only_last = periods_of_talk(query, clock.today()), names_last_chat(query)
-        if not (periods or only_last):
-            return []
-        days: dict[str, date] = {}
-        rows = self._threads.index.cache.snapshot().rows.values()
-        within = [
-            row
-            for row in rows
-            if not periods or any(first <= row.position.day <= last for first, last in periods)
-        ]
-        for row in sorted(within, key=lambda row: row.entry.at, reverse=True):
-            if row.entry.thread != self._here and self._shows(row.entry):
-                days.setdefault(row.entry.thread, row.position.day)
-                if not periods:
-                    break
-        records = filter(None, map(self._gate.record, days))
-        return [(record, days[record.id]) for record in records]
-
-    def line(self, record: ThreadRecord, day: date) -> ChatLine:
-        return ChatLine(record.id, day, self._gate.title(record))
-
-    def read(self, id: str, message: str | None) -> list[Message]:
-        """A chat, or one message of it, in pieces that are short enough to be shown whole."""
-        id = self._here if id == prompts.THIS_CHAT and self._here else id
-        chat, size = self._threads.chat(id), EXCERPT
-        said = (Message(m.role, m.text, id, m.id, m.at) for m in chat.messages() if m.text.strip())
-        shown = [self._masked(m) for m in said if self._shows(m) and message in (None, "", m.id)]
-        if not shown:
-            raise NotFoundError("There is no such message that you may read. Search instead.")
-        return [
-            replace(m, text=m.text[at : at + size])
-            for m in shown
-            for at in range(0, len(m.text), size)
-        ]
-
-    def quote(self, thread: str, text: str) -> str:
-        return (self._others and self._gate.text(thread, None, text)) or MASK
-
-    def _masked(self, message: Message) -> Message:
-        if message.thread == self._here:
-            return message
-        return replace(message, text=self._gate.secrets(message.thread).masked(message.text))
-
-    def _shows(self, message: Message) -> bool:
-        if message.thread == self._here:
-            return True
-        record = self._gate.record(message.thread) if self._others else None
-        return record is not None and not record.is_off_record(message.at)
 
 
 @dataclass(frozen=True)
@@ -162,11 +77,15 @@ def look_up(
     chat: str | None = None,
     message: str | None = None,
     page: int | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    excerpt: int = EXCERPT,
     here: str | None = None,
     in_sight: Collection[str | None] = (),
 ) -> Found:
     """Read a `chat`, search for a `query`, or else list the memories by topic.
 
+    `since` and `until` are days, as YYYY-MM-DD. `excerpt` is how much of a message to give.
     `here` is the id of the model's own chat, and `in_sight` those of the messages that it has.
     """
     others = memories.preferences.get().past_chats
@@ -175,19 +94,53 @@ def look_up(
     if chat:
         pieces, where = _page(view.read(chat, message), page, _PIECES_PER_PAGE)
         return Found(f"Read the chat.{where}", messages=pieces)
-    if meant(query) and (query := str(query).strip()):
-        best = memories.recall(query, 10, include_expired=True)
-        used, where = _page(view.of_period(query), page, _PER_PAGE)
+    query, within = str(query).strip() if meant(query) else "", _period(since, until)
+    if query or within:
+        periods = [within] if within else periods_of_talk(query, clock.today())
+        used = view.used_in(periods) if periods or names_last_chat(query) else []
+        used, where = _page(used, page, _PER_PAGE)
         chats = [view.line(record, day) for record, day in used]
+        best = memories.recall(query, 10, include_expired=True) if query else []
+        said = view.search(query, within, excerpt) if query else []
         how = "by keyword only" if memories.by_keyword_only else "by meaning and keyword"
-        summary = f"Searched {how}. The best matches may still be unrelated.{where}"
-        return Found(summary if others else f"{summary} {_OFF}", best, view.search(query), chats)
+        summary = (
+            f"Searched {how}. The best matches may still be unrelated. {_when(periods)}{where}"
+        )
+        return Found(summary if others else f"{summary} {_OFF}", best, said, chats)
     return _overview(memories, (topic or "").strip().lower(), page)
 
 
 def quotable(memories: Memories, threads: Threads, thread: str, text: str) -> str:
     """A sentence of a chat, as a model outside that chat may be shown it."""
     return View(threads, None, (), others=memories.preferences.get().past_chats).quote(thread, text)
+
+
+def as_prompt(passages: Collection[Message]) -> str:
+    """What goes before a message, of the passages that were found for it. The oldest is first."""
+    lines = map(_excerpt, sorted(passages, key=lambda message: message.at))
+    return prompts.PASSAGES.format(lines="\n".join(lines)) if passages else ""
+
+
+def _period(since: str | None, until: str | None) -> Period | None:
+    since, until = meant(since), meant(until)
+    try:
+        first = datetime.fromisoformat(since).date() if since else date.min
+        last = datetime.fromisoformat(until).date() if until else max(first, clock.today())
+    except ValueError:
+        raise InputError("`since` and `until` must be days. Write each as YYYY-MM-DD.") from None
+    if first > last:
+        raise InputError("`since` is later than `until`. Swap them.")
+    return (first, last) if since or until else None
+
+
+def _when(periods: Sequence[Period]) -> str:
+    """The model can then tell if we have understood it."""
+    named = [
+        f"{first} to {last}" if first > date.min else f"up to {last}" for first, last in periods
+    ]
+    if not named:
+        return "No time was understood from the query; to name one, pass `since` and `until`."
+    return f"The time was taken to be {' and '.join(named)}."
 
 
 def _overview(memories: Memories, topic: str, page: int) -> Found:
@@ -208,8 +161,8 @@ def _overview(memories: Memories, topic: str, page: int) -> Found:
 def _excerpt(message: Message) -> str:
     """For example: On 2026-05-12, the user: "Any ideas for dinner?" (chat 9c41d07be2aa)."""
     text, where = message.text, f"chat {message.thread}"
-    if len(text) > EXCERPT:
-        text, where = f"{text[:EXCERPT]}…", f"cut; read it with {where}, message {message.id}"
+    if text.startswith("…") or text.endswith("…"):
+        where = f"cut; read it with {where}, message {message.id}"
     return f"On {clock.local_day(message.at)}, the {message.role}: {quoted(text)} ({where})"
 
 

@@ -133,6 +133,8 @@ def recall_memories(
     chat: str | None = None,
     message: str | None = None,
     page: int | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> Outcome:
     """Look up what is or was true of the user, and what was said in their chats.
 
@@ -143,11 +145,14 @@ def recall_memories(
         chat: The id of a chat to read whole, or "this" for the present one.
         message: With `chat`, the id of one message to read whole.
         page: Which page of a long result, from 1.
+        since: Limits the chats to those from this day on, as YYYY-MM-DD, and lists them.
+        until: The same, for the last day.
     """
     memory, messages = UserMemory.of(runtime), runtime.state["messages"]
+    where = {"topic": topic, "chat": chat, "message": message, "since": since, "until": until}
     try:
         # For a query, this is `memories.recall(query)` and a search of the user's chats.
-        found = memory.look_up(messages, query, topic=topic, chat=chat, message=message, page=page)
+        found = memory.look_up(messages, query, page=page, **where)
     except (InputError, NotFoundError) as error:
         return f"Nothing was recalled. {error}", {}
     others = [id for id in found.threads if id != memory.thread]

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, ParamSpec, TypeVar
+from itertools import starmap
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import ensure_config
@@ -12,24 +13,25 @@ from langgraph.store.base import BaseStore
 
 from memory_tools import drafts, export, prompts
 from memory_tools.base.credentials import masked
-from memory_tools.base.errors import BusyError, NotFoundError, SettingsError
+from memory_tools.base.errors import BusyError, ModelError, NotFoundError, SettingsError
 from memory_tools.base.limits import Format
 from memory_tools.base.off_loop import off_loop
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.matches import Match, matching_chats
-from memory_tools.chats.message import Message
+from memory_tools.chats.message import Cited, Message
 from memory_tools.chats.threads import Threads
+from memory_tools.chats.view import View
 from memory_tools.chats.window import MEMORIES_USED, text_of, turn_is_off_record, turn_start
 from memory_tools.context import ChatContext, owner_of
 from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, open_plan
-from memory_tools.memories.briefing import Briefing, choose, render
+from memory_tools.memories.briefing import Briefing, Prompt, choose, render
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memory import Source
-from memory_tools.recalling import Found, look_up
+from memory_tools.recalling import Found, as_prompt, look_up
 from memory_tools.store.store import Store, query_gate
 
 P = ParamSpec("P")
@@ -37,6 +39,9 @@ T = TypeVar("T")
 
 MEMORY_TOKENS = 2_000
 """How much of a prompt the memories take, unless they are given another budget."""
+
+Passages = bool | Literal["if_chosen"]
+"""Who gets passages of other chats unasked: all who have not said no, or only who has said yes."""
 
 
 class UserMemory:
@@ -82,6 +87,11 @@ class UserMemory:
     def search_chats(self, query: str, limit: int = 25) -> list[Match]:
         """The chats that have the query's words, each once; and if they are few, the nearest."""
         return matching_chats(self.threads, query, limit)
+
+    def passages(self, cited: Iterable[Cited]) -> dict[Cited, Message]:
+        """The messages that a reply's `passages` name, each with that passage as its text."""
+        cited = list(cited)
+        return self._view(None).cited(cited) if cited else {}
 
     def plan_forget(
         self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
@@ -134,18 +144,33 @@ class UserMemory:
         chat.append_new(messages if self.thread else messages[turn_start(messages) :])
         return chat
 
-    def choose_memories(self, messages: Sequence[AnyMessage], tokens: int) -> Briefing:
-        record = self.chat_of(messages).find()
+    def choose_memories(
+        self, messages: Sequence[AnyMessage], tokens: int, passages: Passages | None
+    ) -> Briefing:
+        text = text_of(messages[turn_start(messages)]) if messages else ""
+        record = (chat := self.chat_of(messages)).find()
         given = (message.response_metadata.get(MEMORIES_USED) for message in reversed(messages))
         with self.searching_from(messages):
-            return choose(
+            briefing = choose(
                 self.memories,
-                text_of(messages[turn_start(messages)]) if messages else "",
+                text,
                 tokens,
                 message_id=self.source_of(messages).message,
                 earlier=next(filter(None, given), []),
                 view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
             )
+            if passages and self.preferences.get().wants_passages(by_default=passages is True):
+                with suppress(ModelError):  # nobody asked for them, so the turn goes on without
+                    found = self._view(chat.id, messages).worth_bringing_up(text, tokens // 4)
+                    briefing["passages"] = [(*cited,) for cited in found]
+        return briefing
+
+    def render(self, briefing: Briefing) -> tuple[Prompt, dict[Cited, Message]]:
+        """The briefing in words, and the passages of it that may still be shown."""
+        prompt = render(self.memories, briefing)
+        passages = self.passages(starmap(Cited, briefing.get("passages", ())))
+        for_message = as_prompt(passages.values()) + prompt.for_message
+        return replace(prompt, for_message=for_message), passages
 
     def look_up(self, messages: Sequence[AnyMessage], query: str | None, **options: Any) -> Found:
         chat = self.chat_of(messages)
@@ -167,6 +192,10 @@ class UserMemory:
         if turn_is_off_record(messages):
             return None
         return gate.text(chat, None, text) if gate.record(chat) else masked(text)
+
+    def _view(self, here: str | None, messages: Sequence[AnyMessage] = ()) -> View:
+        in_sight = {message.id for message in messages}
+        return View(self.threads, here, in_sight, others=self.preferences.get().past_chats)
 
     @contextmanager
     def searching_from(self, messages: Sequence[AnyMessage]) -> Iterator[None]:

@@ -119,7 +119,7 @@ def test_the_model_sees_no_user_id():
     agent.invoke({"messages": "Hi"}, context=Context(user_id="secret-user"))
     assert {t["name"]: list(t["parameters"]["properties"]) for t in model.requests[0].tools} == {
         "save_memory": ["fact", "replaces", "pinned", "expires", "ended"],
-        "recall_memories": ["query", "topic", "chat", "message", "page"],
+        "recall_memories": ["query", "topic", "chat", "message", "page", "since", "until"],
         "forget_memory": ["fact"],
     }
     assert "secret-user" not in repr(model.requests)

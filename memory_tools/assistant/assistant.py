@@ -29,6 +29,7 @@ from memory_tools.models.opening import (
     chat_connection,
     open_chat_model,
     open_embedder,
+    runs_here,
     warn_of_unused_variables,
 )
 from memory_tools.noticing.questions import is_embedded
@@ -175,6 +176,14 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def model_is_on_this_machine(self) -> bool:
+        """Whether we know that what the chat model is sent goes nowhere else."""
+        if self._given_model:
+            connection = self._for_the_agent.get("connection")
+            return is_embedded(self._given_model) or bool(connection and connection.is_local)
+        return runs_here(self.settings)
+
     def _is_busy(self) -> bool:
         return any(turn.running for turn in list(self._running))
 
@@ -189,6 +198,7 @@ class Assistant:
             context_tokens=self.settings.context_tokens,
             remembers=remembers,
             notice=self.settings.notices or is_embedded(model),
+            passages=self.model_is_on_this_machine or "if_chosen",
             innermost=around_each_call(model, options.pop("connection", named)),
             **options,
         )

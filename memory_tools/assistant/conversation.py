@@ -242,6 +242,7 @@ class Conversation:
             off_record=last.off_record,
             ended=memories.get_many(last.ended),
             offered=list(last.offered),
+            passages=list(self._memory.passages(last.passages).values()),
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from memory_tools.base.receipt import Receipt
-from memory_tools.chats.message import Offer
+from memory_tools.chats.message import Message, Offer
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memory import Memory
 
@@ -28,6 +28,8 @@ class Reply:
     ended: list[Memory] = field(default_factory=list)
     """Those that it ended as no longer true."""
     offered: list[Offer] = field(default_factory=list)
+    passages: list[Message] = field(default_factory=list)
+    """What the model was given of other chats unasked. The text of each is that passage."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from langgraph.store.sqlite import SqliteStore
 from memory_tools.backends import first_start, lock_folder, strict_serializer
 from memory_tools.base.errors import SettingsError
 from memory_tools.settings import Settings
-from memory_tools.store.store import Store, storage_errors
+from memory_tools.store.store import EVERYTHING, Store, storage_errors
 
 MEMORIES, CHATS = "memories.sqlite", "chats.sqlite"
 
@@ -35,9 +35,20 @@ FROM (
 ) JOIN store USING (prefix, key) GROUP BY prefix, key ORDER BY best DESC
 """
 
+_LATEST = """
+SELECT prefix, key, value, created_at, updated_at, expires_at, ttl_minutes, NULL FROM (
+    SELECT * FROM (SELECT * FROM store WHERE prefix = ? ORDER BY updated_at DESC LIMIT ?)
+    UNION ALL SELECT * FROM store WHERE prefix >= ? AND prefix < ?
+) ORDER BY updated_at DESC LIMIT ?
+"""
+_BY_TIME = "CREATE INDEX IF NOT EXISTS store_by_time ON store (prefix, updated_at)"
+
 
 class _QuickSearchStore(SqliteStore):
-    """The stock search carries every record through its sort. This sorts the keys alone."""
+    """The stock search carries every record through its sort. This sorts the keys alone.
+
+    To list a few, it sorts them all. This reads those few from an index.
+    """
 
     put_drops_vector = True  # a put replaces the row, and the foreign key takes its vector along
 
@@ -49,6 +60,12 @@ class _QuickSearchStore(SqliteStore):
                 prefix = ".".join(op.namespace_prefix)
                 bounds: list[Any] = [prefix, f"{prefix}/", prefix, f"{prefix}.", op.limit]
                 queries[number] = (_NEAREST, [vector, *bounds], refresh)
+        for number, (_, op) in enumerate(search_ops):
+            is_plain = op.namespace_prefix and not (op.query or op.filter or op.offset)
+            if is_plain and op.limit < EVERYTHING:
+                prefix = ".".join(op.namespace_prefix)
+                bounds = [prefix, op.limit, f"{prefix}.", f"{prefix}/", op.limit]
+                queries[number] = (_LATEST, bounds, queries[number][2])
         return queries, to_embed
 
 
@@ -63,6 +80,7 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))
             inner = _QuickSearchStore(connection, index=config)
             inner.setup()
+            connection.execute(_BY_TIME)
         yield Store(inner, lock_folder(settings))
 
 

@@ -1,17 +1,21 @@
 """A search for chats as a person wants it: each chat once, and an honest word on how it matches."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from memory_tools.base.words import stems
+import regex
+
+from memory_tools.base.words import UNSPACED, is_stop_word, stems
 from memory_tools.chats.message import Message
 from memory_tools.chats.threads import Threads
+from memory_tools.search.cache import Snapshot
 from memory_tools.search.fusion import Keywords
-from memory_tools.search.index import QUERY_CHARACTERS
+from memory_tools.search.passages import passages
+from memory_tools.search.ranking import Hit
 
-_FEW = 3
-_WORDS_BEFORE, _EXCERPT = 3, 200
+_FEW, _MOST_WORDS = 3, 12
+_WORTH_A_GUESS = 0.2
+_BEFORE, _EXCERPT = 25, 200
 
 
 @dataclass(frozen=True)
@@ -19,33 +23,65 @@ class Match:
     message: Message
     """The chat's best."""
     exact: bool
-    """It has a word of the query. If not, it is only the nearest in meaning."""
+    """It has every word of the query, in some form or as a word's start. If not, it is a guess."""
     excerpt: str
-    """From just before that word."""
+    """Of the passage that matched, from just before the first such word."""
 
 
 def matching_chats(threads: Threads, query: str, limit: int) -> list[Match]:
-    snapshot, query, seen = threads.index.cache.snapshot(), query[:QUERY_CHARACTERS], set[str]()
+    snapshot, seen = threads.index.cache.snapshot(), set[str]()
     if not snapshot.rows:
         return []
-    places = Keywords(snapshot.columns, query).scores.nonzero()[0]
-    worded = {snapshot.rows[snapshot.columns.keys[at]].entry.id for at in places}
+    typed = [_Typed(word) for word in _words_of(query)]
+    keys = set.intersection(*(word.keys_in(snapshot) for word in typed)) if typed else set()
+    worded = {(row.entry.thread, row.entry.id) for row in map(snapshot.rows.__getitem__, keys)}
 
-    def best(count: int, allowed: Callable[[Message], bool]) -> list[Message]:
+    def best(count: int, allowed: Callable[[Message], bool]) -> list[Hit[Message]]:
         def keep(message: Message) -> bool:
             if is_new := message.thread not in seen and allowed(message):
                 seen.add(message.thread)
             return is_new
 
-        return threads.search(query, count, keep=keep)
+        return threads.hits(query, count, keep)
 
-    exact = best(limit, lambda message: message.id in worded) if worded else []
-    near = best(_FEW, bool) if len(exact) < _FEW and threads.index.embedder else []
-    return [Match(m, m.id in worded, _excerpt(m.text, query)) for m in exact + near][:limit]
+    exact = best(limit, lambda message: (message.thread, message.id) in worded) if keys else []
+    near = best(_FEW, bool) if len(exact) < _FEW else []
+    hits = [*exact, *(hit for hit in near if hit.likeness >= _WORTH_A_GUESS)][:limit]
+    return [Match(hit.entry, hit.key in keys, _excerpt(hit, typed)) for hit in hits]
 
 
-def _excerpt(text: str, query: str) -> str:
-    words, wanted = re.sub(r"[*`#|]", "", text).split(), stems(query)
-    at = next((at for at, word in enumerate(words) if stems(word) & wanted), 0)
-    start = max(0, at - _WORDS_BEFORE)
-    return ("… " * bool(start) + " ".join(words[start : start + _EXCERPT]))[:_EXCERPT]
+class _Typed:
+    """A word of the query."""
+
+    def __init__(self, word: str) -> None:
+        self._word = word
+        self._start = regex.compile(rf"(?i)(?<![^\W_{UNSPACED}]){regex.escape(word)}")
+        self._stems = stems(word) if word.isalnum() else set()  # "C++" is no form of "C"
+
+    def keys_in(self, snapshot: Snapshot[Message]) -> set[str]:
+        columns = snapshot.columns
+        inflected = Keywords(columns, self._word).shares == 1 if self._stems else []
+        rows = ((key, row) for key, row in snapshot.rows.items() if self._word in row.text.lower())
+        found = {key for key, row in rows if self._start.search(row.text)}
+        return found | {columns.keys[at] for at in columns.owners[inflected]}
+
+    def place_in(self, text: str) -> int | None:
+        forms = (m for m in regex.finditer(r"\w+", text) if self._stems & stems(m[0]))
+        match = self._start.search(text) or next(forms, None)
+        return match.start() if match else None
+
+
+def _words_of(query: str) -> list[str]:
+    pieces = filter(None, (piece.strip(",;:!?\"'«»“”()").rstrip(".") for piece in query.split()))
+    every = list(dict.fromkeys(piece.lower() for piece in pieces))
+    return ([word for word in every if not is_stop_word(word)] or every)[:_MOST_WORDS]
+
+
+def _excerpt(hit: Hit[Message], typed: list[_Typed]) -> str:
+    parts = passages(hit.entry.text)
+    places = [[at for word in typed if (at := word.place_in(part)) is not None] for part in parts]
+    number = max(range(len(parts)), key=lambda n: (len(places[n]), n == hit.passage))
+    text, at = "".join(parts[number:]), min(places[number], default=0)
+    start = 0 if at <= _BEFORE else text.find(" ", at - _BEFORE, at) + 1 or at - _BEFORE
+    plain = regex.sub(r"[*`|]|(?<!\w)#+", "", text[start : start + 2 * _EXCERPT])
+    return ("… " * bool(number or start) + " ".join(plain.split()))[:_EXCERPT]

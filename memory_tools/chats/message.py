@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import starmap
 from typing import Any, Literal, NamedTuple, Self
 
 from memory_tools import prompts
@@ -69,6 +70,14 @@ class Call:
         return replace(self, result=result)
 
 
+class Cited(NamedTuple):
+    """A passage of another chat that the model was given unasked. It holds no text."""
+
+    thread: str
+    message: str
+    number: int
+
+
 @dataclass(slots=True)
 class Stored:
     """One message of the user or the model. The store, an export and forgetting all use it."""
@@ -80,6 +89,7 @@ class Stored:
     calls: tuple[Call, ...] = ()
     memories_used: tuple[str, ...] = ()
     stopped: bool = False
+    passages_used: tuple[Cited, ...] = ()
 
     @classmethod
     def new(cls, role: Role, text: str, at: datetime | None = None, stopped: bool = False) -> Self:
@@ -111,6 +121,7 @@ class Stored:
         """`packed` has the tools' arguments as text, which no store reorders or refuses."""
         optional = {
             "memories_used": list(self.memories_used),
+            "passages_used": list(map(list, self.passages_used)),
             "tool_calls": [_call_json(call, packed) for call in self.calls],
             "stopped": self.stopped,
         }
@@ -127,6 +138,7 @@ class Stored:
             tuple(map(_call_from, value.get("tool_calls", ()))),
             tuple(value.get("memories_used", ())),
             value.get("stopped", False),
+            tuple(starmap(Cited, value.get("passages_used", ()))),
         )
 
 
@@ -187,6 +199,8 @@ class Message:
     ended: tuple[str, ...] = ()
     """The ids of the memories that it ended."""
     offered: tuple[Offer, ...] = ()
+    passages: tuple[Cited, ...] = ()
+    """What the model was given of other chats, without asking."""
 
     @property
     def changed(self) -> tuple[str, ...]:
@@ -235,6 +249,7 @@ def _readable(thread: str, group: list[Stored]) -> Message:
         reworded=_gathered([outcome for outcome in outcomes if outcome.get("reworded")], "saved"),
         ended=_gathered(outcomes, "ended"),
         offered=tuple(Offer(call.fact, bool(call.args.get("ended"))) for call in offers),
+        passages=tuple(dict.fromkeys(cited for m in group for cited in m.passages_used)),
     )
 
 

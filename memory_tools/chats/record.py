@@ -15,6 +15,7 @@ from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods_of_talk
 from memory_tools.search.fusion import CHATS
 from memory_tools.search.index import Kind
+from memory_tools.search.passages import passages
 from memory_tools.store.store import FORMAT, readable
 
 _TITLE_LENGTH = 48
@@ -129,7 +130,10 @@ def _row(item: Item) -> Row[Message] | None:
         at, text, place = datetime.fromisoformat(value["at"]), value["text"], place_of(item)
         position = Position(clock.local_day(at), *place)
         message = Message(value["role"], text, place[0], value["id"], at)
-        row = Row(message, text, position, value.get("embedder"), has_more="tool_calls" in value)
+        sketches = ["", *value["sketches"]] if "sketches" in value else ()
+        row = Row(text, position, sketches, message.role != "user", message, value.get("embedder"))
+        row.has_more = "tool_calls" in value
+        row.lacks_sketches = bool(row.embedder) and not sketches and len(passages(text)) > 1
         return row if text.strip() else None
     except _MALFORMED:
         return None
@@ -139,6 +143,4 @@ def _embedded(item: Item, name: str | None, _: object) -> dict[str, Any]:
     return item.value | {"embedder": name}
 
 
-MESSAGES = Kind(
-    "messages", "text", CHATS, periods_of_talk, _row, _embedded, can_wait=True, reranked=True
-)
+MESSAGES = Kind("messages", "text", CHATS, periods_of_talk, _row, _embedded, is_long=True)

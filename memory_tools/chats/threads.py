@@ -1,7 +1,7 @@
 """The list of one user's chats: listing, reading, searching and tidying them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -22,8 +22,10 @@ from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_fr
 from memory_tools.chats.window import plain
 from memory_tools.context import Context
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
+from memory_tools.search.passages import from_passage
+from memory_tools.search.ranking import Hit
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.store.store import FORMAT, Store
+from memory_tools.store.store import FORMAT, Store, query_gate
 
 Whole = tuple[ThreadRecord, list[Stored]]
 """A chat with all its messages."""
@@ -50,14 +52,42 @@ class Threads:
         return [m for m in messages if m.finished or m.text or m.refused or m.forgot or m.changed]
 
     def search(
-        self, query: str, limit: int = 5, *, keep: Callable[[Message], bool] = bool
+        self,
+        query: str,
+        limit: int = 5,
+        *,
+        keep: Callable[[Message], bool] = bool,
+        excerpt: int | None = None,
     ) -> list[Message]:
-        """The messages that best match `query`, best first, of those that `keep` allows."""
+        """The messages that best match `query`, best first, of those that `keep` allows.
+
+        Of one that is longer than `excerpt`, that many characters are given, from where it matched.
+        """
+        hits = self.hits(query, limit, keep)
+        return [
+            replace(
+                h.entry, text=from_passage(h.entry.text, h.passage, excerpt or len(h.entry.text))
+            )
+            for h in hits
+        ]
+
+    def hits(self, query: str, limit: int, keep: Callable[[Message], bool]) -> list[Hit[Message]]:
+        """The same, each with the passage that matched."""
         query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
         with urgent():
             everything = self.index.searchable()
-            nearest = self.nearest(query) if everything.rows else []
-            return self.index.get_many(self.index.rank(everything, query, nearest, limit, keep))
+            model, outgoing = self._store.embeddings, query_gate.get()(query)
+            asked = [outgoing] if outgoing and everything.rows else []
+            with self._store.embedding_ahead([], asked):  # so that it is embedded only once
+                nearest = self.nearest(query) if everything.rows else []
+                has_sketches = asked and everything.columns.sketches[:, 0].any()
+                vector = model.embed_query(asked[0]) if model and has_sketches else None
+            hits = self.index.rank(everything, query, nearest, limit, keep, vector)
+        # Read again, so that even a delete that went around the cache is respected.
+        now = self.index.cache.rows(
+            self._store.get_many(self.index.namespace, (h.key for h in hits))
+        )
+        return [replace(hit, entry=now[hit.key].entry) for hit in hits if hit.key in now]
 
     def backlog(self) -> Backlog:
         """How many messages can be found only by keyword so far. Asking resumes their embedding."""
@@ -138,6 +168,12 @@ class Threads:
     def chat(self, id: str | None) -> Chat:
         """The chat with this id, or one that is yet to be created."""
         return Chat(self._store, self._owner, id)
+
+    def by_id(self, wanted: Set[tuple[str, str]]) -> list[Message]:
+        """Those messages that exist, each given as the id of its chat and its own."""
+        ids, rows = {id for _, id in wanted}, self.index.cache.snapshot().rows if wanted else {}
+        found = self.index.get_many(key for key, row in rows.items() if row.entry.id in ids)
+        return [message for message in found if (message.thread, message.id) in wanted]
 
     def gate(self) -> Gate:
         return Gate(self._store, self._owner)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
@@ -13,14 +13,15 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCal
 from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.limits import storable, tokens
-from memory_tools.chats.message import Call, Result, Stored, asks_off_record, new_id
+from memory_tools.chats.message import Call, Cited, Result, Stored, asks_off_record, new_id
 
 MEMORY_TOOLS = ("save_memory", "recall_memories", "forget_memory")
 MOST_RECENT = 200
 """However short they are, the model is sent no more messages than this."""
 
 # Keys in a message's response_metadata, which is never sent to a model.
-SENT_AT, MEMORIES_USED, PROMPT_HASH = "sent_at", "memories_used", "memory_prompt"
+SENT_AT, PROMPT_HASH = "sent_at", "memory_prompt"
+MEMORIES_USED, PASSAGES_USED = "memories_used", "passages_used"
 # Some templates open the thinking themselves, so that only its end shows.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>).)*?</think>\n\s*", re.S)
 
@@ -35,6 +36,7 @@ def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
             sent_at(message),
             tuple(_stored_call(call, results) for call in calls_of(message)),
             tuple(message.response_metadata.get(MEMORIES_USED) or ()),
+            passages_used=tuple(starmap(Cited, message.response_metadata.get(PASSAGES_USED) or ())),
         )
         for message, results in _exchanges(messages)
         if is_from_user(message) or isinstance(message, AIMessage)
@@ -49,6 +51,7 @@ def to_langchain(messages: Iterable[Stored]) -> list[AnyMessage]:
             made.append(HumanMessage(said.text, id=said.id, response_metadata=notes))
             continue
         notes[MEMORIES_USED] = list(said.memories_used)
+        notes[PASSAGES_USED] = list(map(list, said.passages_used))
         calls = [ToolCall(id=call.id, name=call.name, args=call.args) for call in said.calls]
         made.append(AIMessage(said.text, id=said.id, tool_calls=calls, response_metadata=notes))
         made += (_tool_message(call, call.result) for call in said.calls if call.result)
@@ -65,7 +68,8 @@ def plain(message: AnyMessage) -> AnyMessage:
         return message.model_copy(update={"content": message.text.partition("\n")[0]})
     if not isinstance(message, AIMessage):
         return message
-    notes = {k: v for k, v in message.response_metadata.items() if k in (SENT_AT, MEMORIES_USED)}
+    kept = (SENT_AT, MEMORIES_USED, PASSAGES_USED)
+    notes = {key: note for key, note in message.response_metadata.items() if key in kept}
     text, calls = str(message.text), message.tool_calls
     return AIMessage(
         text, id=message.id, name=message.name, tool_calls=calls, response_metadata=notes

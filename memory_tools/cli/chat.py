@@ -134,8 +134,8 @@ def _follow(person: "User", turn: "Turn") -> None:
         doubt = f"No longer true? {known.fact}" if known else f"Worth saving? {fact}"
         command = f"end {known.id}" if known else "add"
         note(f"{one_line(doubt)} (If so: `remembrancer memories {command}`)")
-    if reply.chats:
-        note(f"Looked at the chats {', '.join(reply.chats)}. `threads show ID` prints one.")
+    if chats := dict.fromkeys([*reply.chats, *(passage.thread for passage in reply.passages)]):
+        note(f"Looked at the chats {', '.join(chats)}. `threads show ID` prints one.")
     for reason in reply.refused:
         note(f"Not saved. {reason}")
     if reply.off_record:

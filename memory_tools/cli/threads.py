@@ -65,14 +65,14 @@ def search(
     """Show the messages that match best, from all chats."""
     with open_user(user) as person:
         note_if_keyword_only(person)
-        found = person.threads.search(query, limit)
+        found = person.threads.search(query, limit, excerpt=None if json else 200)
         if waiting := person.threads.backlog().waiting:
             note(f"{waiting:,} messages match by keyword only, until `remembrancer reindex`.")
     if json:
         show_json([asdict(message) for message in found])
         return
     for hit in found:
-        show(f"{hit.thread}  {clock.local_day(hit.at)}  {hit.role}: {one_line(hit.text)[:200]}")
+        show(f"{hit.thread}  {clock.local_day(hit.at)}  {hit.role}: {one_line(hit.text)}")
 
 
 @app.command()

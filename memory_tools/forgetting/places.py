@@ -28,9 +28,9 @@ NO_TEXT = {
     "fit sketch moved_to history.updated_at history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host off_record_since renamed_at old_checkpoint",
-    "messages": "v id role at memories_used stopped embedder tool_calls.id tool_calls.name "
-    "tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
-    "preferences": "v saving past_chats",
+    "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
+    "tool_calls.name tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
+    "preferences": "v saving past_chats passages",
     "imports": "v at format memories replaced chats known known_chats extended preferences",
     "reviews": "v wording last_day verdicts",
     "fingerprints": "v id",

@@ -7,7 +7,7 @@ prompt by its beginning, and some refuse to go on with a turn whose beginning ha
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from memory_tools import prompts
 from memory_tools.base import clock
@@ -16,7 +16,6 @@ from memory_tools.base.words import words
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, line, notes_on, quoted
 from memory_tools.memories.neighbours import Neighbours
-from memory_tools.memories.topics import vital
 
 _MOST_LISTED = 200  # more lines than this never fit
 _MOST_GIVEN, _MOST_STANDING = 60, 40
@@ -41,6 +40,8 @@ class Briefing(TypedDict):
     relevant: list[Entry]
     """Chosen for this message, so they go with it, after the history."""
     total: int
+    passages: NotRequired[list[tuple[str, str, int]]]
+    """Of other chats: the chat, the message and the number of each."""
 
 
 @dataclass(frozen=True)
@@ -88,16 +89,16 @@ def choose(
         return [memory for memory in view(some) if not memory.expired]
 
     snapshot = memories.index.cache.snapshot()
-    everything = current(snapshot.entries)
-    standing, relevant = everything, []
-    if len(everything) > _MOST_LISTED or _cost(everything) > budget:
+    is_long = sum(not m.expired for m in snapshot.entries[: 2 * _MOST_LISTED]) > _MOST_LISTED
+    standing, relevant = [] if is_long else current(snapshot.entries), []
+    total = len(standing)
+    if is_long or total > _MOST_LISTED or _cost(standing) > budget:
         snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
-        everything = current(snapshot.entries)
-        chosen = _Chosen(Neighbours(snapshot), current)
-        pinned = [memory for memory in everything if memory.pinned]
-        chosen.add(pinned, budget, _MOST_GIVEN, alone=True)
+        known = Neighbours.of(snapshot)
+        chosen, total = _Chosen(known, current), len(known.holding)
+        chosen.add(current(known.pinned), budget, _MOST_GIVEN, alone=True)
         chosen.add(list(chosen.all), budget, _MOST_GIVEN)
-        chosen.add(vital(everything), int(budget * _VITAL_SHARE), _MOST_STANDING)
+        chosen.add(current(known.vital), int(budget * _VITAL_SHARE), _MOST_STANDING)
         standing, wanted = list(chosen.all), min(_FOR_A_WORD * (1 + len(words(query))), _MOST_GIVEN)
         found = memories.best_of(snapshot, query.strip(), wanted) if query.strip() else []
         before = (snapshot.rows[id].entry for id in earlier if id in snapshot.rows)
@@ -110,7 +111,7 @@ def choose(
         # Oldest first, so that a new memory leaves the start of the prompt as it was.
         standing=_entries(sorted(standing, key=lambda memory: (memory.updated_at, memory.id))),
         relevant=_entries(relevant),
-        total=len(everything),
+        total=total,
     )
 
 

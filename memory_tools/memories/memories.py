@@ -140,10 +140,10 @@ class Memories:
         query, nearest = query[:QUERY_CHARACTERS], []
         if everything.rows and not self.by_keyword_only:
             nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
-        rows = self.index.rank(
+        hits = self.index.rank(
             everything, query, nearest, limit, keep=lambda m: include_expired or not m.expired
         )
-        return [row.entry for row in rows.values()]
+        return [hit.entry for hit in hits]
 
     def all(self, *, include_expired: bool = False) -> list[Memory]:
         """Every current memory, newest first."""

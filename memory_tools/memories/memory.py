@@ -179,8 +179,8 @@ def line(id: str, notes: str, fact: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """So that a model reads it as data."""
-    return json.dumps(text, ensure_ascii=False)
+    """So that a model reads it as data. It can close neither the quotes nor a tag around them."""
+    return json.dumps(text, ensure_ascii=False).replace("</", "<\\/")
 
 
 def acceptable(fact: str, allow_secret: bool = False) -> str:

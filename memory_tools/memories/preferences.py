@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
@@ -19,6 +19,14 @@ class Choices:
     """While False, a model reads nothing of any other chat."""
     instructions: str = ""
     """They are in every prompt."""
+    passages: bool | None = None
+    """Whether the model is given passages of other chats unasked. None until the person says."""
+
+    def wants_passages(self, by_default: bool) -> bool:
+        return self.past_chats and (by_default if self.passages is None else self.passages)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     @property
     def is_default(self) -> bool:
@@ -36,13 +44,13 @@ class Preferences:
         return Choices(**{name: value[name] for name in asdict(Choices()) if name in value})
 
     def update(self, **changes: Any) -> Choices:
-        """Change any of `saving`, `past_chats` and `instructions`."""
-        defaults = asdict(Choices())
+        """Change any of `saving`, `past_chats`, `passages` and `instructions`."""
+        kinds = get_type_hints(Choices)
         for name, value in changes.items():
-            if name not in defaults or type(value) is not type(defaults[name]):
+            if name not in kinds or not isinstance(value, kinds[name]):
                 raise InputError(
-                    f"{name}={value!r:.40} is not a preference. Pass saving or past_chats as True "
-                    "or False, or instructions as text."
+                    f"{name}={value!r:.40} is not a preference. Pass saving, past_chats or "
+                    "passages as True or False, or instructions as text."
                 )
         if changes.get("instructions", "").strip():
             refuse_credentials(checked(changes["instructions"], "instruction", MAX_INSTRUCTIONS))
@@ -60,7 +68,7 @@ class Preferences:
             if choices.is_default:
                 self.clear()
             else:
-                self._store.put(*self._place, {"v": FORMAT, **asdict(choices)}, index=False)
+                self._store.put(*self._place, {"v": FORMAT, **choices.to_json()}, index=False)
         return choices
 
     def clear(self) -> None:

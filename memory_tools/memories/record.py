@@ -108,7 +108,7 @@ def _row(item: Item) -> Row[Memory] | None:
         fields = _our_fields(item.value)
         embedder = fields.get("embedder") if "sketch" in fields else None  # or it is embedded anew
         text = " ".join(wording.fact for wording in wordings(memory))
-        return Row(memory, text, Position(day, group=str(day)), embedder)
+        return Row(text, Position(day, group=str(day)), [memory.sketch], False, memory, embedder)
     return None
 
 

@@ -190,3 +190,10 @@ def _setting_up(setting: str, examples: str) -> Iterator[None]:
             f"REMEMBRANCER_{setting} cannot be used: {describe(error).split('. ')[0]}. "
             f"Check the provider's key, or set it to {examples}."
         ) from error
+
+
+def runs_here(settings: Settings) -> bool:
+    """Whether the chat model is the embedded one, or on a server on this machine."""
+    if (settings.chosen_model or "local").partition(":")[0] == "local":
+        return True
+    return bool((connection := chat_connection(settings)) and connection.is_local)

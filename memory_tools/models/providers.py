@@ -77,6 +77,13 @@ class Connection:
         """Where messages go. It is safe to show."""
         return re.sub(r"^\w+://(?:[^/]*@)?|[/?#].*", "", self.url)
 
+    @property
+    def is_local(self) -> bool:
+        """A server here that runs its own model. Ollama passes on those named "cloud"."""
+        is_here = re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", self.host)
+        is_its_own = self.provider in ("ollama", "compatible") and not self.model.endswith("cloud")
+        return bool(is_here and is_its_own)
+
     def checked(self, settings: Settings | None = None) -> "Connection":
         try:
             is_a_url = (

@@ -96,7 +96,7 @@ class Reviewer:
         self._memory.finish_erasing()
         snapshot, judged = self._memories.index.searchable(), self._judgements.all()
         new = [m for m in snapshot.entries if not m.expired and wording_of(m) not in judged]
-        neighbours = Neighbours(snapshot)
+        neighbours = Neighbours.of(snapshot)
         for done, memory in enumerate(sorted(new, key=lambda memory: memory.updated_at)):
             progress.reporter()(f"Reviewing {len(new):,} memories", done / len(new))
             if not may_go_on():

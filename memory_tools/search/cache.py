@@ -20,7 +20,7 @@ from langgraph.store.base import Item, PutOp
 
 from memory_tools.base import clock
 from memory_tools.context import Context, Namespace
-from memory_tools.search.columns import Columns, Position
+from memory_tools.search.columns import Columns, Text
 from memory_tools.store.store import FORMAT, Store
 
 _FEW_ROWS = 200
@@ -32,16 +32,16 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Row(Generic[T]):
+class Row(Text, Generic[T]):
     """A record as ranking needs it."""
 
     entry: T
-    text: str
-    position: Position
     embedder: str | None
     """The model that made its vector, or None if it has none."""
     has_more: bool = False
     """True if the record holds other texts too, which are not searched."""
+    lacks_sketches: bool = False
+    """True for a long text that was embedded before its passages were."""
 
 
 class Snapshot(Generic[T]):
@@ -68,16 +68,21 @@ class Snapshot(Generic[T]):
     def embedders(self) -> set[str | None]:
         return {row.embedder for row in self.rows.values()}
 
+    @cached_property
+    def waiting(self) -> dict[str, Row[T]]:
+        """Those that are yet to be embedded, or whose passages are."""
+        return {k: row for k, row in self.rows.items() if not row.embedder or row.lacks_sketches}
+
     @property
     def columns(self) -> Columns:
         """Only the rows that changed are taken apart, so a write hardly slows the next search."""
         columns, changed = self._known
         if columns is None:
             with collector_paused():
-                columns = self._columns_of(self.rows)
+                columns = Columns.of(self.rows)
         elif changed:
             new = {key: self.rows[key] for key in sorted(changed) if key in self.rows}
-            columns = columns.without(changed) + self._columns_of(new)
+            columns = columns.without(changed) + Columns.of(new)
         self._known = (columns, frozenset())
         return columns
 
@@ -94,11 +99,6 @@ class Snapshot(Generic[T]):
             else:
                 del rows[key]
         return Snapshot(rows, others, columns, changed.union(changes))
-
-    @staticmethod
-    def _columns_of(rows: Mapping[str, Row[T]]) -> Columns:
-        texts = [row.text for row in rows.values()]
-        return Columns.of(list(rows), texts, [row.position for row in rows.values()])
 
 
 # It belongs to the process, not to an Assistant, because the tools are given only a store.

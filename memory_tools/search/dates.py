@@ -1,10 +1,12 @@
 """The days that a question names: "8 May 2023", "in March", "last month", "вчера"."""
 
-import calendar
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
+from functools import partial
+from typing import Any, NamedTuple
+
+from dateutil.relativedelta import relativedelta
 
 Period = tuple[date, date]
 """Its first and last day."""
@@ -24,52 +26,86 @@ _MONTHS = [
     r"nov(?:ember|embre)?|ноябр[ьяе]",
     r"dec(?:ember)?|décembre|декабр[ьяе]",
 ]
-_DAY = r"(\d\d?)(?:st|nd|rd|th|er)?\b"
-_WITH_MONTH = re.compile(
-    rf"\b(?:(in|of|during|last|early|late|en|в) )?(?:{_DAY}(?: of)? )?({'|'.join(_MONTHS)})\b"
-    rf"\.?(?: {_DAY})?(?:,? ?(?:of )?(\d{{4}}))?"
-)
-_ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
 _WEEKDAYS = [
-    "monday|lundi|понедельник",
-    "tuesday|mardi|вторник",
-    "wednesday|mercredi|среду",
-    "thursday|jeudi|четверг",
-    "friday|vendredi|пятницу",
-    "saturday|samedi|субботу",
-    "sunday|dimanche|воскресенье",
+    "monday|lundi|понедельника?",
+    "tuesday|mardi|вторника?",
+    "wednesday|mercredi|сред[уы]",
+    "thursday|jeudi|четверга?",
+    "friday|vendredi|пятниц[уы]",
+    "saturday|samedi|суббот[уы]",
+    "sunday|dimanche|воскресень[ея]",
 ]
-_DAYS_AGO = re.compile(r"\b(\d{1,3}) (?:days? ago|д(?:ень|ня|ней) назад)|il y a (\d{1,3}) jours?")
-_RANGE = re.compile(r"(\d{4}-\d\d-\d\d) ?(?:to|and|au|по|–|-|\.\.|/) ?(\d{4}-\d\d-\d\d)")
+_NUMBERS = [
+    "an?|one|une?|од(?:ин|ну)",
+    "two|deux|дв[ае]",
+    "three|trois|три",
+    "four|quatre|четыре",
+    "five|cinq|пять",
+    "six|шесть",
+    "seven|sept|семь",
+]
+_UNITS = {
+    "day": "days?|jours?|д(?:ень|ня|ней)",
+    "week": "weeks?|semaines?|недел[июье]",
+    "month": "months?|mois|месяц(?:а|е|ев)?",
+    "year": "years?|ans?|années?|год[ау]?|лет",
+}
+_DAYS_AGO = [
+    "today|this (?:morning|afternoon|evening)|aujourd.?hui|ce matin|сегодня",
+    "yesterday|last night(?! of)|hier|вчера",
+    "(?:the )?day before yesterday|avant.hier|позавчера",
+]
+_MONTH, _WEEKDAY, _UNIT = ("|".join(names) for names in (_MONTHS, _WEEKDAYS, _UNITS.values()))
+_COUNT = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}"
+_DAY = r"(\d\d?)(?:st|nd|rd|th|er)?\b"
+_TO = r"to|until|till|through|au|à|по|до|-|–|\.\.|/"
+_AND, _BETWEEN = "and|et|и", "between|entre|между"
+_SINCE, _UNTIL = "since|depuis|начиная с|со?", "until|till|up to|jusqu.(?:à|au|en)"
+_AFTER, _BEFORE = "after|après|после", "before|avant|до"
+_CUES = "|".join(
+    ["in|of|during|from|last|early|late|en|в", _TO, _AND, _BETWEEN, _SINCE, _AFTER, _BEFORE]
+)
+_ARTICLE = r"(?: ?(?:the|le|la|last)\b)? ?"
+_SHIFTS = (
+    f"{_AFTER}|{_BEFORE}|next|following|previous|prior|earlier|later|ago|except|not|other than"
+    r"|prochaine?|précédente?|sauf|pas|следующ\w+|перед|кроме|не"
+)
+"""Beside a time, these make it another time."""
 _LAST_CHAT = re.compile(
     r"\b(last|previous|latest) (chat|conversation|time)\b"
     r"|derni[eè]re (conversation|discussion|fois)|(прошл|последн|предыдущ)\w+ (чат|разговор|раз\b)"
 )
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
-def periods(question: str, today: date) -> list[Period]:
-    text = question.lower()
-    found = [*_named(text, today), *_relative(text, today)]
-    return found or [(date(int(y), 1, 1), date(int(y), 12, 31)) for y in _YEAR.findall(text)]
+def periods(question: str, today: date, *, of_talk: bool = False) -> list[Period]:
+    """None at all, if any time in it is not understood.
+
+    Some days are past only when one asks `of_talk`: "dinner on Friday" is not.
+    """
+    text = _with_both_ends(" ".join(question.lower().split()))
+    times = _times(text, _ALWAYS | (_OF_TALK if of_talk else {}))
+    edges = [0, *(edge for time in times for edge in time.match.span()), len(text)]
+    gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    found: list[Period] = []
+    try:
+        while times:
+            time, before = times.pop(0), gaps.pop(0)
+            period = time.period(today)
+            if times and _joins(before, gaps[0]):
+                period, before = _range(time, times.pop(0), today), ""
+                del gaps[0]
+            elif times and not gaps[0].strip(" ,"):  # such as "5 May last year"
+                return []
+            period, before = _opened(period, before, today)
+            if _is_shifted(before, gaps[0]) or period[0] > period[1]:
+                return []
+            found.append(period)
+    except (ValueError, OverflowError):  # such as 31 June
+        return []
+    return found
 
 
-def periods_of_talk(question: str, today: date) -> list[Period]:
-    """Also the days that are past only when one asks about chats: "dinner on Friday" is not."""
-    text, monday = question.lower(), today - timedelta(today.weekday())
-    found = periods(text, today)
-    meanings = {
-        r"today|this morning|aujourd.?hui|ce matin|сегодня": today,
-        r"this week|cette semaine|этой неделе": monday,
-        r"this month|ce mois|этом месяце": today.replace(day=1),
-    }
-    found += [(since, today) for names, since in meanings.items() if _says(names, text)]
-    ago = [int("".join(number)) for number in _DAYS_AGO.findall(text)]
-    ago += [(today.weekday() - n) % 7 or 7 for n, day in enumerate(_WEEKDAYS) if _says(day, text)]
-    for first, last in _RANGE.findall(text):
-        with suppress(ValueError):
-            found.append((date.fromisoformat(first), date.fromisoformat(last)))
-    return found + [(today - timedelta(days),) * 2 for days in ago]
+periods_of_talk = partial(periods, of_talk=True)
 
 
 def names_last_chat(question: str) -> bool:
@@ -78,42 +114,154 @@ def names_last_chat(question: str) -> bool:
 
 def month_named(word: str) -> int:
     """From 1 to 12, or 0 if this lower-case word names no month."""
-    return next((n for n, names in enumerate(_MONTHS, 1) if re.fullmatch(names, word)), 0)
+    return _place_of(word, _MONTHS) + 1
 
 
-def _named(text: str, today: date) -> Iterator[Period]:
-    named = [(int(year), int(month), int(day or 0)) for year, month, day in _ISO.findall(text)]
-    for preposition, day_before, name, day_after, year in _WITH_MONTH.findall(text):
-        if preposition or day_before or day_after or year:  # alone, "may" and "march" are verbs
-            month = month_named(name)
-            latest = today.year - (month > today.month)  # with no year, the last one is meant
-            named.append((int(year or latest), month, int(day_before or day_after or 0)))
-    for year, month, day in named:
-        with suppress(ValueError):  # such as 31 June
-            yield (date(year, month, day),) * 2 if day else _month(year, month)
+class _Time(NamedTuple):
+    match: re.Match[str]
+    read: Callable[..., Period]
+
+    def period(self, today: date) -> Period:
+        return self.read(today, *self.match.groups())
+
+    @property
+    def floats(self) -> bool:
+        """Whether it comes round again, as "Monday" and "2 May" do."""
+        return self.read in (_named, _weekday) and not re.search(r"\d{4}", self.match[0])
 
 
-def _relative(text: str, today: date) -> Iterator[Period]:
-    yesterday, monday = today - timedelta(1), today - timedelta(today.weekday())
-    last_month = today.replace(day=1) - timedelta(1)
+def _times(text: str, kinds: dict[str, Callable[..., Period]]) -> list[_Time]:
+    """Of two that overlap, the earlier and then the longer."""
+    every = (
+        _Time(match, read)
+        for pattern, read in kinds.items()
+        for match in re.finditer(rf"\b(?:{pattern})\b", text)
+    )
+    found: list[_Time] = []
+    for time in sorted(every, key=lambda time: (time.match.start(), -time.match.end())):
+        # Alone, "may" and "march" are verbs.
+        is_cued = re.search(rf"\b(?:{_CUES}) $", text[: time.match.start()])
+        is_plain = not re.fullmatch(rf"{_MONTH}|\d{{4}}", time.match[0]) or is_cued
+        if is_plain and not (found and time.match.start() < found[-1].match.end()):
+            found.append(time)
+    return found
+
+
+def _with_both_ends(text: str) -> str:
+    """ "2-7 May" becomes "2 May-7 May", and "May 2 to 7" becomes "May 2 to May 7"."""
+    to = rf"( ?(?:{_TO}|{_AND}){_ARTICLE})"
+    text = re.sub(rf"\b({_MONTH}) {_DAY}{to}{_DAY}(?! (?:{_MONTH}))", r"\1 \2\3\1 \4", text)
+    return re.sub(rf"\b{_DAY}{to}{_DAY}(?: of)? ({_MONTH})\b", r"\1 \4\2\3 \4", text)
+
+
+def _joins(before: str, between: str) -> bool:
+    words = f"{_TO}|{_AND}" if re.search(rf"\b(?:{_BETWEEN}){_ARTICLE}$", before) else _TO
+    return bool(re.fullmatch(rf" ?(?:{words}){_ARTICLE}", between))
+
+
+def _range(first: _Time, last: _Time, today: date) -> Period:
+    """An end that does not say which year or week takes that from the other."""
+    if last.floats and last.read is _named and not first.floats:
+        today = min(today, first.period(today)[0] + timedelta(330))
+    end = last.period(today)[1]
+    return first.period(end if first.floats else today)[0], end
+
+
+def _opened(period: Period, before: str, today: date) -> tuple[Period, str]:
+    """What a word such as "since" makes of it, and the text before that word."""
+    (first, last), day = period, timedelta(1)
     meanings = {
-        r"yesterday|last night|hier|вчера": (yesterday, yesterday),
-        r"last week|semaine dernière|прошлой неделе": (
-            monday - timedelta(7),
-            monday - timedelta(1),
-        ),
-        r"last month|mois dernier|прошлом месяце": _month(last_month.year, last_month.month),
-        r"last year|(année dernière|an dernier)|прошлом году": (
-            date(today.year - 1, 1, 1),
-            date(today.year - 1, 12, 31),
-        ),
+        _SINCE: (first, today),
+        _AFTER: (last + day, today),
+        _UNTIL: (date.min, last),
+        _BEFORE: (date.min, first - day),
     }
-    return (period for names, period in meanings.items() if _says(names, text))
+    for words, meaning in meanings.items():
+        match = re.search(rf"\b(?:{words}){_ARTICLE}$", before)
+        # "The week before Monday" is not all that came before.
+        rest = before[: match.start()] if match else ""
+        if match and not re.search(rf"\b(?:{_UNIT}|{_WEEKDAY}|week.?end|night|eve) $", rest):
+            return meaning, rest
+    return period, before
 
 
-def _says(names: str, text: str) -> bool:
-    return bool(re.search(rf"\b({names})\b", text))
+def _is_shifted(before: str, after: str) -> bool:
+    leads = re.search(rf"\b(?:{_SHIFTS}|(?:{_UNIT}) (?:from|of))(?: on| in)?{_ARTICLE}$", before)
+    return bool(leads or re.match(rf" (?:{_SHIFTS}|(?:of )?\w+ (?:{_UNIT}))\b", after))
 
 
-def _month(year: int, month: int) -> Period:
-    return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
+def _named(today: date, day: str, month: str, day_after: str, year: str) -> Period:
+    number = month_named(month)
+    latest = today.year - (number > today.month)  # with no year, the last one is meant
+    return _iso(today, year or str(latest), str(number), day or day_after)
+
+
+def _iso(_: date, year: str, month: str = "", day: str = "") -> Period:
+    first = date(int(year), int(month or 1), int(day or 1))
+    return _around(first, "day" if day else "month" if month else "year")
+
+
+def _weekday(today: date, name: str) -> Period:
+    days = (today.weekday() - _place_of(name, _WEEKDAYS)) % 7 or 7
+    return _around(today - timedelta(days), "day")
+
+
+def _recent_day(today: date, name: str) -> Period:
+    return _around(today - timedelta(_place_of(name, _DAYS_AGO)), "day")
+
+
+def _so_far(today: date, name: str) -> Period:
+    return _around(today, _unit(name))[0], today
+
+
+def _ago(today: date, count: str | None, name: str) -> Period:
+    return _around(today - _length(count, name), _unit(name))
+
+
+def _latest(today: date, count: str | None, name: str) -> Period:
+    return today - _length(count, name), today
+
+
+def _length(count: str | None, name: str) -> relativedelta:
+    number = int(count) if count and count.isdigit() else _place_of(count or "a", _NUMBERS) + 1
+    length: dict[str, Any] = {f"{_unit(name)}s": number}
+    return relativedelta(**length)
+
+
+def _around(day: date, unit: str) -> Period:
+    """The calendar's day, week, month or year that holds that day."""
+    firsts = {
+        "day": day,
+        "week": day - timedelta(day.weekday()),
+        "month": day.replace(day=1),
+        "year": day.replace(month=1, day=1),
+    }
+    return firsts[unit], firsts[unit] + _length("1", unit) - timedelta(1)
+
+
+def _unit(name: str) -> str:
+    return list(_UNITS)[_place_of(name, _UNITS.values())]
+
+
+def _place_of(word: str, patterns: Iterable[str]) -> int:
+    return next((at for at, pattern in enumerate(patterns) if re.fullmatch(pattern, word)), -1)
+
+
+# Each kind of time, and the function that reads its groups.
+_ALWAYS: dict[str, Callable[..., Period]] = {
+    rf"(?:(?:{_WEEKDAY}),? )?(?:{_DAY}(?: of)? )?({_MONTH})\b(?:\.? {_DAY})?"
+    r"(?:,? ?(?:of )?(\d{4}))?": _named,
+    r"((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d))?)?": _iso,
+    f"({'|'.join(_DAYS_AGO[1:])})": _recent_day,
+    rf"(?:({_COUNT}) )?({_UNIT}) (?:ago|назад)": _ago,
+    rf"il y a ({_COUNT}) ({_UNIT})": _ago,
+    rf"(?:last|прошл\w+) ()({_UNIT})(?! of)": _ago,
+    rf"()({_UNIT}) derni[eè]re?": _ago,
+    rf"(?:the last|the past|past|последни\w+) (?:({_COUNT}) )?({_UNIT})(?! of)": _latest,
+    rf"last ({_COUNT}) ({_UNIT})(?! of)": _latest,
+}
+_OF_TALK: dict[str, Callable[..., Period]] = {
+    f"({_DAYS_AGO[0]})": _recent_day,
+    rf"(?:this|ce|cette|это[йм]) ({_UNIT})": _so_far,
+    f"({_WEEKDAY})": _weekday,
+}

@@ -1,24 +1,24 @@
 """Writes and searches one user's records of one kind, and keeps their vectors comparable."""
 
-import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
+from itertools import accumulate
 from typing import Any, Generic
 
-import numpy as np
 from langgraph.store.base import Item, PutOp, SearchItem
 
 from memory_tools.base import clock, progress
-from memory_tools.base.errors import InputError, ModelError, SettingsError
+from memory_tools.base.errors import ModelError, SettingsError
 from memory_tools.base.limits import batches
 from memory_tools.context import Context
 from memory_tools.search.cache import Cache, Row, Snapshot, T
 from memory_tools.search.dates import Period
-from memory_tools.search.fusion import Keywords, Weights, fuse
-from memory_tools.search.rerank import MOST_RERANKED, reranked
+from memory_tools.search.fusion import Weights
+from memory_tools.search.passages import passages
+from memory_tools.search.ranking import Hit, Query, rank
+from memory_tools.search.sketches import sketch
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.store import Store
 
@@ -30,7 +30,8 @@ NEAREST = 200
 QUERY_CHARACTERS = 2_000
 _UNKNOWN_EMBEDDER = "the store's own"
 _EMBEDDED_AT_ONCE = 64
-_EMBEDDED_IN_A_STEP, _EMBEDDED_BEFORE_A_SEARCH = 32, 200
+_EMBEDDED_IN_A_STEP, _EMBEDDED_BEFORE_A_SEARCH = 32, 200  # passages
+_MOST_SKETCHED = 60
 _FEW_KEYS = 4
 _MASKED = "masked"
 
@@ -48,9 +49,9 @@ class Kind(Generic[T]):
     """None for a record that cannot be searched."""
     embedded: Callable[[Item, str | None, Embedder | None], dict[str, Any]]
     """A record's value, changed to say which model made its vector."""
-    can_wait: bool = False
-    """Whether many records with no vector are searched by keyword while they get one."""
-    reranked: bool = False
+    is_long: bool = False
+    """Whether its passages are embedded and reranked. That takes time, so many records are
+    searched by keyword while they wait for it."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,9 @@ class Index(Generic[T]):
     def searchable(self, snapshot: Snapshot[T] | None = None) -> Snapshot[T]:
         """Everything, once each record that has a vector has one to compare a query with."""
         snapshot = snapshot or self.cache.snapshot()
-        if not (self._store.embedder and snapshot.rows) or snapshot.embedders == {self.embedder}:
+        if not (self._store.embedder and snapshot.rows):
+            return snapshot
+        if snapshot.embedders == {self.embedder} and not snapshot.waiting:
             return snapshot
         rivals = self.cache.embedders_used_since(self._store.opened_at) - {self.embedder}
         if rivals := rivals & snapshot.embedders:  # each would embed everything again, by turns
@@ -124,44 +127,31 @@ class Index(Generic[T]):
                 f"and this one uses {self.embedder}. Give both the same REMEMBRANCER_EMBEDDINGS "
                 "and restart them."
             )
-        stale, bare = self._stale_keys(snapshot), _without_vectors(snapshot)
-        if self._kind.can_wait and len(bare) > _EMBEDDED_BEFORE_A_SEARCH:
+        stale, waiting = self._stale_keys(snapshot), snapshot.waiting
+        if self._kind.is_long and _are_many(waiting.values()):
             self.embed_in_background()
-            stale = [key for key in stale if key not in bare]
+            usable = (None, self.embedder)
+            stale = [key for key in stale if snapshot.rows[key].embedder not in usable]
         return self.cache.snapshot() if self._embed_now(stale) else snapshot
 
     def rank(
         self,
         snapshot: Snapshot[T],
-        query: str,
+        text: str,
         nearest: Sequence[SearchItem],
         limit: int,
         keep: Callable[[T], bool],
-    ) -> dict[str, Row[T]]:
-        """The best `limit` by meaning, keywords and dates together. No score is too low."""
-        if not isinstance(limit, int) or limit < 1:
-            raise InputError(f"The limit is {limit!r}. Pass a whole number, 1 or more.")
-        if not snapshot.rows:
-            return {}
-        columns = snapshot.columns
-        similarities = np.full(len(columns.keys), np.nan)
-        for hit in nearest:
-            if hit.namespace != self.namespace or hit.score is None:
-                continue
-            if hit.key in columns.places:
-                similarities[columns.places[hit.key]] = hit.score
-            elif self._kind.row_of(hit):
-                self.cache.drop()  # other code wrote it; the next read will have it
-        keywords, dates = Keywords(columns, query), self._kind.periods(query, clock.today())
-        scores = fuse(similarities, keywords, dates, columns, self._kind.weights)
-        order = np.argsort(-scores, kind="stable")
-        kept = (at for at in order if keep(snapshot.rows[columns.keys[at]].entry))
-        embedder = self._store.embedder if self._kind.reranked else None
-        if embedder and (model := embedder.by_token):
-            best = np.fromiter(islice(kept, max(limit, MOST_RERANKED)), int)
-            kept = (at for at in reranked(best, scores, snapshot, query, keywords, model))
-        keys = (columns.keys[at] for at in islice(kept, limit))
-        return {key: snapshot.rows[key] for key in keys}
+        vector: Sequence[float] | None = None,
+    ) -> list[Hit[T]]:
+        """`nearest` is what the store has found for the text, and `vector` is the text's."""
+        ours = [hit for hit in nearest if hit.namespace == self.namespace and hit.score is not None]
+        if any(hit.key not in snapshot.rows and self._kind.row_of(hit) for hit in ours):
+            self.cache.drop()  # other code wrote it; the next read will have it
+        cosines = {hit.key: hit.score or 0 for hit in ours}
+        query = Query(text, self._kind.periods(text, clock.today()), cosines, vector)
+        embedder = self._store.embedder if self._kind.is_long and snapshot.rows else None
+        reranker = embedder.by_token if embedder else None
+        return rank(snapshot, query, self._kind.weights, limit, keep, reranker)
 
     def reindex(self) -> int:
         """Embed what has no vector from the current embedder, and say how many that was."""
@@ -173,14 +163,15 @@ class Index(Generic[T]):
     def backlog(self) -> Backlog:
         """How many records wait for a vector. Asking sets the work going again."""
         snapshot = self.cache.snapshot()
-        waiting = len(_without_vectors(snapshot)) if self._store.embedder else 0
+        waiting = len(snapshot.waiting) if self._store.embedder else 0
         if waiting:
             self.embed_in_background()
         return Backlog(waiting, len(snapshot.rows), self._store.chores.failure(self.namespace))
 
     def embed_soon(self, keys: Sequence[str]) -> None:
         """Now if they are few, and otherwise in the background."""
-        if len(keys) > _EMBEDDED_BEFORE_A_SEARCH:
+        first = self._store.get_many(self.namespace, keys[: _EMBEDDED_BEFORE_A_SEARCH + 1])
+        if len(keys) > _EMBEDDED_BEFORE_A_SEARCH or _are_many(self.cache.rows(first).values()):
             self.embed_in_background()
         else:
             with suppress(ModelError):  # the next search tries again, and reports it
@@ -188,13 +179,20 @@ class Index(Generic[T]):
 
     def embed_in_background(self) -> None:
         """The newest first. Each record names its embedder, so stopping midway loses no work."""
+        queue: list[str] = []
 
         def step() -> bool:
-            bare = _without_vectors(self.cache.snapshot())
-            newest = heapq.nlargest(_EMBEDDED_IN_A_STEP, bare, lambda key: bare[key].position)
-            if bare and not self.embed(newest):
+            if not queue:
+                waiting = self.cache.snapshot().waiting
+                queue.extend(sorted(waiting, key=lambda key: waiting[key].position))
+            some = queue[-_EMBEDDED_IN_A_STEP:][::-1]
+            rows = self.cache.rows(self._store.get_many(self.namespace, some))
+            sizes = accumulate(len(passages(rows[key].text)) if key in rows else 0 for key in some)
+            some = some[: max(1, sum(size <= _EMBEDDED_IN_A_STEP for size in sizes))]
+            if some and not self.embed(some):
                 self.cache.drop()  # other code has changed them
-            return len(bare) > len(newest)
+            del queue[len(queue) - len(some) :]
+            return bool(queue or (some and self.cache.snapshot().waiting))
 
         if self._store.embedder:
             self._store.chores.start(self.namespace, step)
@@ -205,18 +203,31 @@ class Index(Generic[T]):
         for some in batches(keys if self._store.has_index else [], _EMBEDDED_AT_ONCE):
             if items := self._stale(some):
                 texts = dict(zip(map(self._version, items), self._gate(items), strict=True))
-                with self._store.embedding_ahead(list(filter(None, texts.values()))), self.lock():
+                readable = list(filter(None, texts.values()))
+                sketches = self._sketches(readable)
+                with self._store.embedding_ahead(readable), self.lock():
                     # Read again under the lock, or we might bring back what was just forgotten.
                     stale = [item for item in self._stale(some) if self._version(item) in texts]
-                    self._put_embedded(stale, [texts[self._version(item)] for item in stale])
+                    self._put_embedded(stale, [texts[self._version(i)] for i in stale], sketches)
                     count += len(stale)
         return count
 
     def replace_vectors(self, items: Sequence[Item]) -> None:
         """Write these again, inside `lock()`, for a store that cannot just drop a vector."""
-        self._put_embedded(items, [text or "…" for text in self._gate(items)])
+        texts = [text or "…" for text in self._gate(items)]
+        self._put_embedded(items, texts, self._sketches(texts))
 
-    def _put_embedded(self, items: Sequence[Item], texts: Sequence[str | None]) -> None:
+    def _sketches(self, texts: Sequence[str]) -> dict[str, list[str]]:
+        """For each text, those of its later passages. The store keeps one vector for a record."""
+        model = self._store.embeddings if self._kind.is_long else None
+        later = {text: passages(text)[1:_MOST_SKETCHED] for text in texts if model}
+        every = [part.strip() or "…" for parts in later.values() for part in parts]
+        vectors = iter(model.embed_documents(every) if model and every else [])
+        return {text: [sketch(next(vectors)) for _ in parts] for text, parts in later.items()}
+
+    def _put_embedded(
+        self, items: Sequence[Item], texts: Sequence[str | None], sketches: Mapping[Any, list[str]]
+    ) -> None:
         """A store embeds a field of the record. So a text that differs gets a field of its own."""
         name, model, puts = self.embedder, self._store.embeddings, []
         for item, text in zip(items, texts, strict=True):
@@ -225,6 +236,8 @@ class Index(Generic[T]):
             }
             field = self._kind.field if text in (None, value[self._kind.field]) else _MASKED
             value |= {field: text} if text else {}
+            if self._kind.is_long and len(passages(item.value[self._kind.field])) > 1:
+                value["sketches"] = sketches.get(text, [])
             puts.append(PutOp(self.namespace, item.key, value, [field] if text else False))
         # One from an earlier embedder would stay beside a vector of another field, or of none.
         if others := [put.key for put in puts if put.index != [self._kind.field]]:
@@ -243,11 +256,14 @@ class Index(Generic[T]):
 
     def _stale(self, keys: Sequence[str]) -> list[Item]:
         items = self._store.get_many(self.namespace, keys)
-        return [i for i in items if (row := self._kind.row_of(i)) and row.embedder != self.embedder]
+        return [i for i in items if (row := self._kind.row_of(i)) and self._is_stale(row)]
 
     def _stale_keys(self, snapshot: Snapshot[T]) -> list[str]:
-        current = self.embedder
-        return [key for key, row in snapshot.rows.items() if row.embedder != current]
+        rows = snapshot.waiting if snapshot.embedders <= {None, self.embedder} else snapshot.rows
+        return [key for key, row in rows.items() if self._is_stale(row)]
+
+    def _is_stale(self, row: Row[T]) -> bool:
+        return row.embedder != self.embedder or row.lacks_sketches
 
     def _embed_now(self, keys: list[str]) -> int:
         rounds = batches(keys, _EMBEDDED_AT_ONCE)
@@ -259,6 +275,6 @@ class Index(Generic[T]):
         return len(keys)
 
 
-def _without_vectors(snapshot: Snapshot[T]) -> dict[str, Row[T]]:
-    rows = snapshot.rows if None in snapshot.embedders else {}
-    return {key: row for key, row in rows.items() if row.embedder is None}
+def _are_many(rows: Collection[Row[T]]) -> bool:
+    sizes = accumulate(len(passages(row.text)) for row in rows)
+    return any(size > _EMBEDDED_BEFORE_A_SEARCH for size in sizes)

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from memory_tools.base.words import stems
 from memory_tools.search.cache import Snapshot
 from memory_tools.search.columns import Numbers
-from memory_tools.search.fusion import Keywords, Scores
+from memory_tools.search.fusion import Scores, Signals
+from memory_tools.search.passages import passages
 from memory_tools.store.embedder import Tokens, TokenVectors
 
 MOST_RERANKED = 40
 _TOKENS_READ = 800  # it is what the time depends on
 _WEIGHT, _BESIDE, _COMMON_WORD = 9, 0.9, 0.2
-_WORDS_READ, _WORDS_LOOKED_AT = 44, 2_000
+_WORDS_READ = 44
 
 
 def reranked(
@@ -28,15 +29,17 @@ def reranked(
     scores: Scores,
     snapshot: Snapshot[Any],
     query: str,
-    keywords: Keywords,
+    signals: Signals,
     model: TokenVectors,
 ) -> Numbers:
     """`best` are places in the snapshot's columns. As many as there is time for change order."""
-    columns = snapshot.columns
-    texts = (
-        _excerpt(snapshot.rows[columns.keys[at]].text, keywords.rarity)
-        for at in best[:MOST_RERANKED]
-    )
+    columns, keywords = snapshot.columns, signals.keywords
+
+    def excerpt(at: int) -> str:
+        text = snapshot.rows[columns.keys[at]].text
+        return _excerpt(passages(text)[signals.best_passage(at)], keywords.rarity)
+
+    texts = map(excerpt, best[:MOST_RERANKED])
     asked, *read = model.token_vectors(chain([query], texts), _TOKENS_READ)
     if len(read) < 2 or not asked.words:
         return best
@@ -58,8 +61,8 @@ def reranked(
 
 
 def _excerpt(text: str, rarity: Mapping[str, float]) -> str:
-    """Of a long message, the stretch that has most of the query's words."""
-    words = text.split(maxsplit=_WORDS_LOOKED_AT)[:_WORDS_LOOKED_AT]
+    """Of a passage, the stretch that has most of the query's words."""
+    words = text.split()
     starts = range(0, max(1, len(words) - _WORDS_READ // 2), _WORDS_READ // 2)
     stretches = [" ".join(words[at : at + _WORDS_READ]) for at in starts]
     return max(

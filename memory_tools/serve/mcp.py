@@ -80,11 +80,21 @@ def build_server(user: User) -> MCPServer[None]:
         chat: Annotated[str | None, Field(description="The id of a chat to read whole.")] = None,
         message: Annotated[str | None, _like_ours(ours.recall_memories, "message")] = None,
         page: Annotated[int | None, _like_ours(ours.recall_memories, "page")] = None,
+        since: Annotated[str | None, _like_ours(ours.recall_memories, "since")] = None,
+        until: Annotated[str | None, _like_ours(ours.recall_memories, "until")] = None,
     ) -> dict[str, Any]:
         with _explained("Nothing was recalled."):
             user.finish_erasing()  # in case another process died in the middle of one
             found = look_up(
-                memories, user.threads, query, topic=topic, chat=chat, message=message, page=page
+                memories,
+                user.threads,
+                query,
+                topic=topic,
+                chat=chat,
+                message=message,
+                page=page,
+                since=since,
+                until=until,
             )
         listed = list(map(_described, found.memories))
         if found.total is not None:

@@ -15,6 +15,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
+    NonNegativeInt,
     ValidationError,
 )
 
@@ -117,6 +118,7 @@ class Message(BaseModel):
     at: Time
     text: Text
     memories_used: list[Name] = []
+    passages_used: list[tuple[Name, Name, NonNegativeInt]] = []
     tool_calls: list[Call] = []
     stopped: bool = False
 
@@ -135,6 +137,7 @@ class Chat(BaseModel):
 class Preferences(BaseModel):
     saving: bool = True
     past_chats: bool = True
+    passages: bool | None = None
     instructions: Annotated[Text, Field(max_length=MAX_INSTRUCTIONS)] = ""
 
 

@@ -6,7 +6,7 @@ an import that was interrupted is finished by running it again.
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import timedelta
 
 from memory_tools.base import clock, progress
@@ -43,7 +43,7 @@ class Importer:
             self._give_ids(plan)
             id = PastImports(self._memory).note(plan) if plan.report().changes_anything else None
             if plan.preferences:
-                self._memories.preferences.update(**asdict(contents.preferences))
+                self._memories.preferences.update(**contents.preferences.to_json())
             self._add_chats(plan.chats)  # first, since they can be searched without a vector
             for entry in plan.newer:  # before the new, one of which may say what these did
                 self._update(entry.memory)
@@ -60,7 +60,8 @@ class Importer:
     def _plan(self, contents: Contents) -> ImportPlan:
         plan = plan_import(contents, self._memories.all(include_expired=True))
         ours, theirs = self._memories.preferences.get(), contents.preferences
-        plan.preferences = ours.is_default and not theirs.is_default
+        has_chosen = not replace(ours, passages=None).is_default  # the app asks everyone that
+        plan.preferences = not (has_chosen or theirs.is_default or theirs == ours)
         there = {record.id for record in self._threads.records()} if contents.chats else set()
         for chat in sorted(contents.chats, key=lambda chat: chat.thread.updated_at, reverse=True):
             if chat.thread.id not in there:

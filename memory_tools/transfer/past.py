@@ -1,7 +1,7 @@
 """The record of each import, from which it can be undone. It holds ids and times, and no text."""
 
 import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from memory_tools.base.receipt import Receipt, counted
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.memory import Memory, fingerprint
+from memory_tools.memories.preferences import Choices
 from memory_tools.store.store import FORMAT, readable
 from memory_tools.transfer.plan import ImportPlan
 from memory_tools.user_memory import UserMemory
@@ -164,8 +165,8 @@ def _past(id: str, value: dict[str, Any]) -> PastImport:
     return PastImport(id, at, value["format"], len(value["memories"]), tuple(c[0] for c in chats))
 
 
-def _hashed(choices: Any) -> str:
-    return fingerprint(repr(asdict(choices)))
+def _hashed(choices: Choices) -> str:
+    return fingerprint(repr(replace(choices, passages=None).to_json()))
 
 
 def _both(memories: int, chats: int) -> str:

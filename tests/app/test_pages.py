@@ -125,7 +125,7 @@ def test_the_sidebar_searches_chats_and_a_reply_links_to_one(app, anna, openai):
     app.run().chat_input[0].set_value("What was that recipe?").run()
     assert f"thread={recipe.id}" in seen(app)
     app.text_input("search_chats_anna").input("sumac").run()
-    assert seen(app).index("Simmer lentils") < seen(app).index("Nearest in meaning")
+    assert "Simmer lentils" in seen(app) and "No chat has" not in seen(app)
     app.button(f"open_{recipe.id}").click().run()
     assert "Dinner?" in [text.value for text in app.text]
 
@@ -272,9 +272,20 @@ def test_search_lists_each_chat_once_and_labels_what_is_only_near(app, anna, ope
     said(anna, "A python ate it")
     said(anna, "Soup?")
     app.run().text_input("search_chats_anna").input("python").run()
-    assert seen(app).count('"note excerpt"') == 3 and "… five, I like python" in seen(app)
-    app.text_input("search_chats_anna").input("qwxzzy").run()
-    assert seen(app).index("No chat has those words") < seen(app).index("Nearest in meaning")
+    assert seen(app).count('"note excerpt"') == 3 and "four five, I like python" in seen(app)
+    app.text_input("search_chats_anna").input("snake").run()
+    assert seen(app).index("No chat has those words") < seen(app).index("Guesses")
+
+
+def test_a_hosted_model_gets_passages_only_after_a_yes(app, anna, openai):
+    source = said(anna, "My daughter Ines is allergic to cashews.")
+    app.run().chat_input[0].set_value("Which cake for Ines?").run()
+    assert "cashews" not in str(openai.requests[-1])
+    del app.query_params["thread"]
+    next(button for button in app.run().button if button.label.startswith("Yes, bring")).click()
+    assert "Bring up earlier" not in seen(app.run())
+    app.chat_input[0].set_value("What may Ines not eat?").run()
+    assert "cashews" in str(openai.requests[-1]) and f"thread={source}" in seen(app)
 
 
 def test_chats_are_grouped_by_date(app, anna, openai):

@@ -15,7 +15,7 @@ from memory_tools import Assistant
 from memory_tools.search import cache
 from memory_tools.search.cache import Row, Snapshot
 from memory_tools.search.columns import Position
-from memory_tools.search.fusion import CHATS, Keywords, fuse
+from memory_tools.search.fusion import CHATS, Keywords, Signals
 from samples import FILLER, TEXTS
 
 
@@ -23,13 +23,13 @@ from samples import FILLER, TEXTS
 @given(st.lists(st.tuples(st.integers(0, 8), st.none() | TEXTS, st.booleans())), TEXTS)
 def test_a_snapshot_that_was_changed_ranks_as_a_fresh_one(changes, query):
     def row(number, text):
-        return text and Row(text, text, Position(date(2025, 1, 1), f"c{number % 2}", number), None)
+        position = Position(date(2025, 1, 1), f"c{number % 2}", number)
+        return text and Row(text * 60 ** (number % 2), position, (), True, text, None)
 
     def scores(snapshot):
         columns = snapshot.columns
-        fused = fuse(
-            np.full(len(columns.keys), np.nan), Keywords(columns, query), [], columns, CHATS
-        )
+        unknown = np.full(len(columns.lengths), np.nan)
+        fused = Signals(columns, unknown, Keywords(columns, query), CHATS).fused([])
         return [score for _, score in sorted(zip(columns.keys, fused, strict=True))]
 
     snapshot = Snapshot({"9": row(9, "Kazan")})

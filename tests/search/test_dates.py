@@ -40,3 +40,40 @@ def test_the_days_that_a_question_about_chats_names(text, first, last):
     assert (date(2026, 12, first), date(2026, 12, last)) in periods_of_talk(
         text, date(2026, 12, 26)
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "period"),
+    [
+        ("between 2 May 2025 and 7 May 2025", "2025-05-02 2025-05-07"),
+        ("from 2 May to 7 May 2025", "2025-05-02 2025-05-07"),
+        ("from 28 December 2024 to 3 January", "2024-12-28 2025-01-03"),
+        ("May 2-7, 2025", "2025-05-02 2025-05-07"),
+        ("du 2 au 7 mai", "2026-05-02 2026-05-07"),
+        ("с 2 по 7 мая 2025", "2025-05-02 2025-05-07"),
+        ("between March and May", "2026-03-01 2026-05-31"),
+        ("from Monday to Wednesday", "2026-12-21 2026-12-23"),
+        ("on Friday, 2 May 2025", "2025-05-02 2025-05-02"),
+        ("the day before yesterday", "2026-12-24 2026-12-24"),
+        ("avant-hier", "2026-12-24 2026-12-24"),
+        ("позавчера", "2026-12-24 2026-12-24"),
+        ("two weeks ago", "2026-12-07 2026-12-13"),
+        ("in the last 3 days", "2026-12-23 2026-12-26"),
+        ("since Monday", "2026-12-21 2026-12-26"),
+        ("before June 2025", "0001-01-01 2025-05-31"),
+        ("after 20 December", "2026-12-21 2026-12-26"),
+        ("three days before yesterday", ""),
+        ("the week before last Monday", ""),
+        ("the Monday before last", ""),
+        ("next Friday", ""),
+        ("Monday two weeks ago", ""),
+        ("5 May last year", ""),
+        ("not yesterday", ""),
+        ("a week from Monday", ""),
+        ("a budget of $2000", ""),
+        ("between 7 May 2025 and 2 May 2025", ""),
+    ],
+)
+def test_a_period_is_read_rightly_or_not_at_all(text, period):
+    read = periods_of_talk(f"What did I say {text}?", date(2026, 12, 26))
+    assert " ".join(str(day) for days in read for day in days) == period

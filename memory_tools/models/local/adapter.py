@@ -15,10 +15,10 @@ from memory_tools import prompts
 from memory_tools.base import clock
 from memory_tools.base.errors import ModelError
 from memory_tools.base.off_loop import off_loop
-from memory_tools.chats.message import Call, new_id
+from memory_tools.chats.message import Call, Message, new_id
 from memory_tools.chats.window import to_langchain, to_stored, turn_start
 from memory_tools.memories.briefing import Prompt, choose, render
-from memory_tools.memories.memory import Memory, notes_on
+from memory_tools.memories.memory import Memory, notes_on, quoted
 from memory_tools.middleware import Added
 from memory_tools.noticing.languages import Phrase, language_of, name_of, phrase
 from memory_tools.noticing.questions import ask
@@ -39,6 +39,7 @@ _RULES = (
     "up facts about them."
 )
 _NOTES = "Your notes about the user:"
+_EARLIER = "From your earlier chats, in case it matters here:"
 
 
 class SmallModelAdapter(AgentMiddleware[Any, Any]):
@@ -134,7 +135,10 @@ class _Step:
         relevant = (
             [_NOTES, *_bullets(prompt, prompt.relevant)] if prompt and prompt.relevant else []
         )
-        parts = ["\n".join(relevant), self._message, self._news()]
+        news = self._news()
+        passages = self._added.passages if self._added and not news else []
+        earlier = [_EARLIER, *map(_said, sorted(passages, key=lambda m: m.at))] if passages else []
+        parts = ["\n".join(relevant), "\n".join(earlier), self._message, news]
         if (language := name_of(language_of(self._message))) not in (None, "English"):
             parts.append(f"(Answer in {language}.)")  # or it follows its English rules
         messages = [*_history(self._before), HumanMessage("\n\n".join(filter(None, parts)))]
@@ -169,16 +173,14 @@ class _Step:
             past = [line for memory in found.memories for line in _past(memory)]
             lines += past[:_FOUND_READ]
             lines += [f"Chat on {c.day}: {c.title}" for c in found.chats[: 2 * _FOUND_READ]]
-            lines += [
-                f"On {clock.local_day(m.at)}, the {m.role}: {m.text[:_EXCERPT_READ]}"
-                for m in found.messages[:_EXCERPTS_READ]
-            ]
+            lines += map(_said, found.messages[:_EXCERPTS_READ])
         return "({})".format("\n".join(["You looked back and found:", *lines])) if lines else ""
 
     def _found(self, call: Call) -> Found:
         """It is read from the store again, since the call's result is worded for a model."""
         assert self._added
-        return self._added.memory.look_up(self._request.state["messages"], call.args.get("query"))
+        messages, query = self._request.state["messages"], call.args.get("query")
+        return self._added.memory.look_up(messages, query, excerpt=_EXCERPT_READ)
 
 
 def _history(before: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -189,6 +191,10 @@ def _history(before: Sequence[AnyMessage]) -> list[AnyMessage]:
 def _bullets(prompt: Prompt, facts: dict[str, str]) -> list[str]:
     """Each with its day, so that the newer of two can be told."""
     return [f"- {fact} ({prompt.notes[id].partition(',')[0]})" for id, fact in facts.items()]
+
+
+def _said(message: Message) -> str:
+    return f"On {clock.local_day(message.at)}, the {message.role}: {quoted(message.text)}"
 
 
 def _past(memory: Memory) -> list[str]:
