@@ -192,7 +192,8 @@ class Index(Generic[T]):
             if some and not self.embed(some):
                 self.cache.drop()  # other code has changed them
             del queue[len(queue) - len(some) :]
-            return bool(queue or (some and self.cache.snapshot().waiting))
+            snapshot = self.cache.snapshot()  # or the journal would run out before the next search
+            return bool(queue or (some and snapshot.waiting))
 
         if self._store.embedder:
             self._store.chores.start(self.namespace, step)
