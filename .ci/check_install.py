@@ -30,3 +30,28 @@ for name, source in sources.items():
         page.goto(f"{url}/?page=memories")
         expect(page.get_by_test_id("stText")).to_have_text("Has a dog")
     print(f"Installed from {name}: the command and the app run.")
+
+SLIM = f"""
+import runpy, memory_tools
+from memory_tools.testing import ScriptedModel, call
+model = ScriptedModel(script=[call("save_memory", fact="Lives in Kazan")])
+runpy.run_path({str(ROOT / "examples" / "own_graph.py")!r})["main"](model)
+assert "Lives in Kazan" in model.requests[-1].messages[0].text
+try:
+    memory_tools.Assistant
+except ImportError as error:
+    print(error)
+"""
+output("uv", "build", "--quiet", "--wheel", "--out-dir", scratch / "slim-dist", ROOT / "slim")
+sources = {
+    "slim-wheel": next(scratch.glob("slim-dist/*.whl")),
+    "slim-git": f"git+{ROOT.as_uri()}#subdirectory=slim",
+}
+for name, source in sources.items():
+    output("uv", "venv", "--quiet", "--python", sys.executable, folder := scratch / name)
+    output("uv", "pip", "install", "--quiet", "--no-compile", "--python", folder, source)
+    packages = len(list(folder.rglob("*.dist-info")))
+    megabytes = sum(file.stat().st_size for file in (folder / "lib").rglob("*")) / 1e6
+    assert packages <= 60 and megabytes <= 220, (packages, megabytes)
+    assert "pip install ." in output(folder / "bin" / "python", "-c", SLIM)
+    print(f"Installed from {name}: {packages} packages, {megabytes:.0f} MB. The example runs.")

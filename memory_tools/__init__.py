@@ -8,6 +8,19 @@ import logging
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    try:
+        return _load(name)
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith(f"{__name__}."):
+            raise
+        raise ImportError(
+            f"{name} is not in remembrancer-slim. For the full install, run `pip uninstall "
+            "remembrancer-slim`, and then `pip install .` in a clone of the repository."
+        ) from None
+
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -5,7 +5,7 @@ records each chat in the store. Later chats search that record, and forgetting c
 of it. The agent's state is a second copy of the chat, so each hook redacts it to match.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, NotRequired
@@ -13,45 +13,51 @@ from typing import Annotated, Any, NamedTuple, NotRequired
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
+    ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
     ToolCallRequest,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
+from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from memory_tools import prompts
+from memory_tools import host, prompts
+from memory_tools.base.errors import SettingsError
 from memory_tools.base.off_loop import off_loop
+from memory_tools.base.receipt import Receipt
+from memory_tools.chats import window
 from memory_tools.chats.message import Message
-from memory_tools.chats.window import (
-    MEMORIES_USED,
-    PASSAGES_USED,
-    PROMPT_HASH,
-    turn_start,
-    with_text,
-)
 from memory_tools.memories.briefing import Briefing, Prompt
 from memory_tools.noticing.turn import noticed
-from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.tools import PAUSES, forget_memory, recall_memories, save_memory
+from memory_tools.tools import PAUSES, TRUSTED, forget_memory, recall_memories, save_memory
 from memory_tools.user_memory import MEMORY_TOKENS, Passages, UserMemory
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 ToolResult = ToolMessage | Command[Any]
 
+_TOOLS = {tool.name: tool for tool in (save_memory, recall_memories, forget_memory)}
+_WRITING = (save_memory.name, forget_memory.name)
+
 
 class MemoryState(AgentState[Any]):
+    """We add ids and counts, and no text, which would outlive a memory."""
+
     memory_briefing: NotRequired[Annotated[Briefing, PrivateStateAttr]]
-    """Which memories this turn gets. It has their ids and no text, which would outlive them."""
+    """Which memories this turn gets."""
+    memory_owner: NotRequired[Annotated[str, PrivateStateAttr]]
+    memory_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    memory_erasures: NotRequired[Annotated[int, PrivateStateAttr]]
 
 
 class Added(NamedTuple):
     """What a request was given. Middleware inside ours finds it in the state, as "memory_added"."""
 
     memory: UserMemory
+    briefing: Briefing
     prompt: Prompt
     passages: list[Message]
     system_text: str
@@ -66,7 +72,6 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     """
 
     state_schema = MemoryState
-    tools = (save_memory, recall_memories, forget_memory)
 
     def __init__(
         self,
@@ -75,65 +80,83 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         memory_tokens: int | None = None,
         notice: bool | None = None,
         passages: Passages | None = None,
+        record: bool = True,
+        tools: Collection[BaseTool | str] = _TOOLS,
+        rules: str | None = None,
+        trusted_tools: Collection[BaseTool | str] = (),
     ) -> None:
-        """`instructions` add to what is worth saving. Memories take up to `memory_tokens`.
+        """`instructions` add to what is worth saving, and `rules` replace all of ours.
 
+        Memories take up to `memory_tokens`. With `passages`, the best of other chats come too.
         With `notice`, after a turn that saved nothing the model is asked for the facts in it.
-        With `passages`, each message brings the few best passages of the user's other chats.
+        Unless we `record`, no chat is kept. The results of `trusted_tools` may be saved as facts.
         """
-        self.rules = prompts.RULES.format(
-            instructions=f"\n- {instructions}" if instructions else ""
-        )
-        self.memory_tokens = memory_tokens
-        self.notice = notice
-        self.passages = passages
+        names = _names(tools)
+        if not names <= _TOOLS.keys() or (notice and not names >= set(_WRITING)):
+            raise SettingsError(
+                f"Choose `tools` from {', '.join(_TOOLS)}. With `notice`, keep the first and last."
+            )
+        self.tools = [tool for name, tool in _TOOLS.items() if name in names]
+        self.rules = prompts.rules(names, instructions) if rules is None else rules
+        self.memory_tokens, self.notice, self.passages = memory_tokens, notice, passages
+        self.record, self.trusted_tools = record, _names(trusted_tools)
+
+    @property
+    def name(self) -> str:
+        """deepagents has a `MemoryMiddleware` too, and an agent takes one of each name."""
+        return "Remembrancer"
 
     def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Take what has been forgotten out of the state, before any other middleware reads it."""
-        memory = self._memory_of(runtime)
-        memory.finish_interrupted_erasure()
-        return _redact(memory, state)
+        with self._hook(runtime) as memory:
+            memory.finish_interrupted_erasure()
+            return host.begin_turn(memory, state)
 
     def before_model(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Choose the memories, once a turn. Recall does not wait for the model to ask.
+        """The same again after a tool, which may have forgotten something."""
+        if state["messages"] and window.is_from_user(state["messages"][-1]):
+            return {}
+        with self._hook(runtime) as memory:
+            host.check(memory, state)
+            return host.redactions(memory, state)
 
-        If all fit, all are given. If not, those that matter in every reply are: the pinned, and a
-        few on health, family and the like. `memories.best_of` the user's message fills the rest.
-        """
-        memory, messages = self._memory_of(runtime), state["messages"]
-        update, briefing = _redact(memory, state), state.get("memory_briefing")
-        if briefing is None or briefing.get("message_id") != memory.source_of(messages).message:
-            update["memory_briefing"] = memory.choose_memories(
-                messages, self._budget, self.passages
-            )
-        return update
-
-    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
+    def wrap_model_call(
+        self, request: Request, handler: Callable[[Request], Response]
+    ) -> ExtendedModelResponse[Any]:
         """Add the memories to the request. They are never written into the thread."""
         briefed, notes = self._with_memories(request)
-        return self._after_reply(request, handler(briefed), notes)
+        return self._after_reply(briefed, handler(briefed), notes)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
         """Record a call that must not be repeated after a crash, and have `forget_memory` ask."""
         with _pause_kept() as pauses:
-            return handler(self._before_tool(request, pauses))
+            step = self._before_tool(request, pauses)
+            return step if isinstance(step, ToolMessage) else handler(step)
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Record the finished turn and embed it, so that later chats can search it."""
-        memory = self._memory_of(runtime)
-        memory.record(state["messages"]).embed_last_turn()
-        return _redact(memory, state)
+        with self._hook(runtime) as memory:
+            if self._record(memory, state):
+                memory.chat_of(state["messages"]).embed_last_turn()
+            return host.redactions(memory, state) | {"memory_asked": None}
 
     @staticmethod
     def clear_checkpoints(agent: Any, context: Any) -> list[str]:
         """Remove what this user has forgotten from `agent`'s checkpoints, and name those threads.
 
-        Each keeps its latest state, redacted, and loses its earlier states.
+        Each keeps its latest state, redacted, and loses its earlier states. A deleted chat's goes.
         """
-        threads = UserMemory(agent.store, context).threads
-        return threads.clear_host_checkpoints(Checkpoints(agent.checkpointer))
+        return host.clear_checkpoints(UserMemory(agent.store, context), agent)
+
+    @staticmethod
+    def erase_user(agent: Any, context: Any) -> Receipt:
+        """Delete all of this user's memories and chats, and their threads in `agent`."""
+        receipt = UserMemory(agent.store, context).erase_everything()
+        cleared = MemoryMiddleware.clear_checkpoints(agent, context)
+        left = (id for id in receipt.host_threads if agent.checkpointer and id not in cleared)
+        return replace(receipt, host_threads=tuple(left))
 
     @property
     def _budget(self) -> int:
@@ -143,47 +166,84 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         """Whose memory this run has. Our agent server overrides it, to go by who is signed in."""
         return UserMemory.of(runtime)
 
+    @contextmanager
+    def _hook(self, runtime: Any) -> Iterator[UserMemory]:
+        with (memory := self._memory_of(runtime)).reading_once():
+            yield memory
+
+    def _record(self, memory: UserMemory, state: Any) -> bool:
+        """Add what is new to the chat's transcript, and say whether there is one."""
+        host.check(memory, state)
+        if memory.is_subagent:
+            return False
+        memory.record(memory.messages_in(state)) if self.record else memory.note_thread()
+        return self.record
+
     def _with_memories(self, request: Request) -> tuple[Request, dict[str, Any]]:
         """The request as the model gets it, and notes for its reply's metadata."""
-        memory, state = self._memory_of(request.runtime), dict[str, Any](request.state)
-        chat = memory.record(state["messages"])
-        # The chosen memories are read now, so one that was forgotten a moment ago is left out.
-        # Each becomes a line like: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"
-        prompt, passages = memory.render(state["memory_briefing"])
-        messages = chat.for_model(request.messages, prompt.hash)  # redacted, and with dates
+        state = dict[str, Any](request.state)
+        with self._hook(request.runtime) as memory:
+            self._record(memory, state)
+            said, briefing = memory.messages_in(state), state.get("memory_briefing")
+            # The memories are chosen once a turn. If all fit, all are given. If not, those that
+            # matter in every reply are, and `memories.best_of` the user's message fills the rest.
+            if briefing is None or briefing.get("message_id") != memory.source_of(said).message:
+                briefing = memory.choose_memories(said, self._budget, self.passages)
+            # They are read now, so one that was forgotten a moment ago is left out.
+            # Each becomes a line like: [3f9a01bc] (2026-05-12, pinned) "Name is Anna"
+            prompt, passages = memory.render(briefing)
+            chat = memory.chat_of(said)
+            messages = chat.for_model(request.messages, prompt.hash)  # redacted, and with dates
+            notes = {
+                window.PROMPT_HASH: chat.hash_with(prompt.hash),
+                window.MEMORIES_USED: prompt.ids,
+                window.PASSAGES_USED: list(map(list, passages)),
+            }
 
-        # Those that are the same for every message go in the system prompt, which providers cache.
-        ours = f"{self.rules}\n\n{prompt.for_system}"
-        theirs = request.system_message
-        system = with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
         # Those that were found for this message go just before it.
         if prompt.for_message:
-            at = turn_start(messages)
-            messages[at] = with_text(messages[at], before=prompt.for_message)
-
-        added = Added(memory, prompt, list(passages.values()), ours, self._budget)
+            at = window.turn_start(messages)
+            messages[at] = window.with_text(messages[at], before=prompt.for_message)
+        # Those that are the same for every message go in the system prompt, which providers cache.
+        ours = f"{self.rules}\n\n{prompt.for_system}".strip()
+        added = Added(memory, briefing, prompt, list(passages.values()), ours, self._budget)
         inner: Any = state | {"memory_added": added}
-        notes = {
-            PROMPT_HASH: chat.hash_with(prompt.hash),
-            MEMORIES_USED: prompt.ids,
-            PASSAGES_USED: list(map(list, passages)),
-        }
-        return request.override(system_message=system, messages=messages, state=inner), notes
+        return _Briefed(**vars(request)).override(messages=messages, state=inner), notes
 
-    def _after_reply(self, request: Request, response: Response, notes: dict[str, Any]) -> Response:
+    def _after_reply(
+        self, request: Request, response: Response, notes: dict[str, Any]
+    ) -> ExtendedModelResponse[Any]:
         """With `notice`, save the facts that the model missed, as tool calls before its reply."""
+        added: Added = dict[str, Any](request.state)["memory_added"]
         response.result[0].response_metadata.update(notes)
-        if self.notice:
-            memory, messages = self._memory_of(request.runtime), request.state["messages"]
-            response.result[-1:] = noticed(memory, request.model, messages, response.result[-1])
-        return response
+        at = max(at for at, message in enumerate(response.result) if isinstance(message, AIMessage))
+        reply, results = response.result[at], response.result[at + 1 :]
+        if response.structured_response is not None and results:  # the answer is a tool call
+            reply.response_metadata[window.ANSWER_CALL] = getattr(results[0], "tool_call_id", None)
+        if self.notice and not added.memory.is_subagent:
+            said = added.memory.messages_in(request.state)
+            made = noticed(added.memory, request.model, said, reply)
+            if window.calls_of(made[-1]) != window.calls_of(reply):  # it asks whether to forget
+                response, results = ModelResponse(response.result), []
+            response.result[at:] = [*made, *results]
+        return ExtendedModelResponse(response, Command(update={"memory_briefing": added.briefing}))
 
-    def _before_tool(self, request: ToolCallRequest, pauses: list[Exception]) -> ToolCallRequest:
-        name, runtime = request.tool_call["name"], request.runtime
-        if name not in (save_memory.name, recall_memories.name):  # those are safe to run twice
-            self._memory_of(runtime).record(request.state["messages"])
-        if name == forget_memory.name:
-            runtime = replace(runtime, state={**runtime.state, PAUSES: pauses})
+    def _before_tool(
+        self, request: ToolCallRequest, pauses: list[Exception]
+    ) -> ToolCallRequest | ToolMessage:
+        call, runtime = request.tool_call, request.runtime
+        with self._hook(runtime) as memory:
+            if memory.is_subagent and call["name"] in _WRITING:
+                return ToolMessage(
+                    prompts.NOT_A_SUBAGENTS, tool_call_id=call["id"], name=call["name"]
+                )
+            if call["name"] in (save_memory.name, recall_memories.name):  # safe to run twice
+                host.check(memory, request.state)
+            else:
+                self._record(memory, request.state)
+        if call["name"] in _WRITING:
+            ours = {PAUSES: pauses, TRUSTED: self.trusted_tools}
+            runtime = replace(runtime, state={**runtime.state, **ours})
         return replace(request, runtime=runtime)
 
     # LangChain wants each hook twice. Stores and embedders block, so these run ours on a thread.
@@ -196,24 +256,37 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
+    ) -> ExtendedModelResponse[Any]:
         briefed, notes = await off_loop(self._with_memories)(request)
-        return await off_loop(self._after_reply)(request, await handler(briefed), notes)
+        return await off_loop(self._after_reply)(briefed, await handler(briefed), notes)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
         with _pause_kept() as pauses:
-            return await handler(await off_loop(self._before_tool)(request, pauses))
+            step = await off_loop(self._before_tool)(request, pauses)
+            return step if isinstance(step, ToolMessage) else await handler(step)
 
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await off_loop(self.after_agent)(state, runtime)
 
 
-def _redact(memory: UserMemory, state: MemoryState) -> dict[str, Any]:
-    """A state update. LangGraph puts each of its messages in place of the one with the same id."""
-    changed = memory.chat_of(state["messages"]).redactions(state["messages"])
-    return {"messages": changed} if changed else {}
+class _Briefed(ModelRequest[Any]):
+    """A request whose system prompt ends in our text, even if later middleware replaces it."""
+
+    def override(self, **overrides: Any) -> Request:
+        request = super().override(**overrides)
+        added, theirs = dict[str, Any](request.state).get("memory_added"), request.system_message
+        if not added or (theirs and added.system_text[:80] in theirs.text):
+            return request
+        ours = added.system_text
+        system = window.with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)
+        return ModelRequest.override(request, system_message=system)
+
+
+def _names(tools: Collection[BaseTool | str]) -> set[str]:
+    listed = [tools] if isinstance(tools, str) else tools
+    return {tool if isinstance(tool, str) else tool.name for tool in listed}
 
 
 @contextmanager

@@ -25,6 +25,8 @@ from memory_tools.base.errors import BusyError, InputError, NotFoundError, Secre
 from memory_tools.base.limits import meant, meant_ids
 from memory_tools.base.off_loop import also_async
 from memory_tools.chats.message import asks_off_record
+from memory_tools.chats.provenance import may_save
+from memory_tools.chats.state import fields_of
 from memory_tools.chats.window import text_of, turn_is_off_record, was_cut_short
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memories import Memories
@@ -34,8 +36,8 @@ from memory_tools.user_memory import UserMemory
 Outcome = tuple[str, dict[str, Any]]
 """Text for the model, and an artifact for the screen."""
 
-PAUSES = "memory_pauses"
-"""`MemoryMiddleware` adds a list under this key to the state that `forget_memory` sees."""
+PAUSES, TRUSTED = "memory_pauses", "memory_trusted_tools"
+"""`MemoryMiddleware` adds these keys to the state that the tools see."""
 
 
 @also_async
@@ -58,11 +60,16 @@ def save_memory(
         ended: True if the memories in `replaces`, or else the one whose id is `fact`, are no
             longer true and nothing takes their place. They are kept as past.
     """
-    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
+    memory = UserMemory.of(runtime)
+    messages = memory.messages_in(runtime.state)
     if turn_is_off_record(messages):
         return "Nothing was saved: the user asked you not to remember this.", {}
     if messages and was_cut_short(messages[-1]):
         return "Nothing was saved: the call was cut short by the limit of tokens.", {}
+    ending = memory.memories.get_many(meant_ids(replaces) or meant_ids(fact)) if ended else []
+    trusted = fields_of(runtime.state).get(TRUSTED, ())
+    if not may_save(fact, [old.fact for old in ending], messages, trusted):
+        return prompts.NOT_THEIRS, {"offered": True}  # or one poisoned page steers every chat
     options = {"replaces": replaces, "pinned": pinned, "expires": expires, "ended": ended}
     return try_to_remember(memory, messages, fact, **options)
 
@@ -111,10 +118,12 @@ def remember(
     fact = acceptable(fact)  # this refuses a password, a key or a card number
     # The first of the old takes the new wording, unless another just has. The others end.
     first = old[0].id if old and not (twin and twin.source == source and twin.history) else None
-    after, before = memories.upsert(fact, source, first, pinned, last_day)
-    gone = _end(memories, [m for m in old if m.id not in (first, after.id)], source)
-    query = " ".join([fact, *(memory.fact for memory in old[:1])])
-    near = [m for m in memories.best_of(memories.index.searchable(), query, 6) if m.id != after.id]
+    with memories.embedded_once(fact):
+        after, before = memories.upsert(fact, source, first, pinned, last_day)
+        gone = _end(memories, [m for m in old if m.id not in (first, after.id)], source)
+        query = " ".join([fact, *(memory.fact for memory in old[:1])])
+        best = memories.best_of(memories.index.searchable(), query, 6)
+    near = [memory for memory in best if memory.id != after.id]
     return Saved(after, after == before and not gone, near[:5], before, gone)
 
 
@@ -148,7 +157,8 @@ def recall_memories(
         since: Limits the chats to those from this day on, as YYYY-MM-DD, and lists them.
         until: The same, for the last day.
     """
-    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
+    memory = UserMemory.of(runtime)
+    messages = memory.messages_in(runtime.state)
     where = {"topic": topic, "chat": chat, "message": message, "since": since, "until": until}
     try:
         # For a query, this is `memories.recall(query)` and a search of the user's chats.
@@ -168,11 +178,12 @@ def forget_memory(fact: str, runtime: ToolRuntime[Any, Any]) -> Outcome:
         fact: The memory's id or exact text. Anything else deletes nothing by itself,
             except "this message", which keeps what the user is saying out of the memory.
     """
-    memory, messages = UserMemory.of(runtime), runtime.state["messages"]
+    memory = UserMemory.of(runtime)
+    messages = memory.messages_in(runtime.state)
     if asks_off_record(fact):  # "don't remember this": other chats will not see it
         memory.chat_of(messages).go_off_record()
         return prompts.OFF_RECORD, {"off_record": True}
-    if PAUSES not in runtime.state:  # the tool is used on its own, with no middleware
+    if PAUSES not in fields_of(runtime.state):  # the tool is used on its own, with no middleware
         return _delete_without_asking(memory.memories, fact)
 
     # It names a memory by its exact id or text. Anything else is taken for a subject to look for.

@@ -1,7 +1,7 @@
 """`UserMemory`: all that one user has in a store. It needs no settings, files or chat model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import starmap
@@ -20,9 +20,17 @@ from memory_tools.base.receipt import Receipt
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.message import Cited, Message
+from memory_tools.chats.state import messages_in
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.view import View
-from memory_tools.chats.window import MEMORIES_USED, text_of, turn_is_off_record, turn_start
+from memory_tools.chats.window import (
+    MEMORIES_USED,
+    is_from_user,
+    text_of,
+    to_langchain,
+    turn_is_off_record,
+    turn_start,
+)
 from memory_tools.context import ChatContext, owner_of
 from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
@@ -54,6 +62,8 @@ class UserMemory:
         self.preferences = self.memories.preferences
         self.thread: str | None = None
         """Within an agent's run, the id of its chat."""
+        self.is_subagent = False
+        """True in an agent that a tool has started. Its orders are not the user's words."""
         self._is_thread_id = False
 
     @staticmethod
@@ -62,10 +72,13 @@ class UserMemory:
         if runtime.store is None:
             raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
         memory, context = UserMemory(runtime.store, runtime.context), runtime.context
+        config = ensure_config().get("configurable", {})
+        *callers, _ = str(config.get("checkpoint_ns", "")).split("|")
+        memory.is_subagent = any(node.startswith("tools:") for node in callers)
         if isinstance(context, ChatContext):
             memory.thread = context.chat
         else:
-            thread = ensure_config().get("configurable", {}).get("thread_id")
+            thread = config.get("thread_id")
             memory.thread, memory._is_thread_id = None if thread is None else str(thread), True
         return memory
 
@@ -80,8 +93,9 @@ class UserMemory:
     def prompt(self, text: str, *, memory_tokens: int = MEMORY_TOKENS, rules: bool = True) -> str:
         """What the middleware would tell the model about this message. `rules` are the tools'."""
         self.finish_interrupted_erasure()
+        self.note_thread()
         prompt = render(self.memories, choose(self.memories, text, memory_tokens))
-        parts = [prompts.RULES.format(instructions="")] if rules else []
+        parts = [prompts.rules()] if rules else []
         return "\n\n".join([*parts, prompt.for_system, prompt.for_message]).strip()
 
     def search_chats(self, query: str, limit: int = 25) -> list[Match]:
@@ -90,8 +104,7 @@ class UserMemory:
 
     def passages(self, cited: Iterable[Cited]) -> dict[Cited, Message]:
         """The messages that a reply's `passages` name, each with that passage as its text."""
-        cited = list(cited)
-        return self._view(None).cited(cited) if cited else {}
+        return View(self.threads, None, (), others=True).cited(cited)
 
     def plan_forget(
         self, ids: Iterable[str] = (), *, about: str | None = None, message: Message | None = None
@@ -128,6 +141,39 @@ class UserMemory:
         return self.memories.index.reindex() + self.threads.index.reindex()
 
     # For our tools and middleware. `messages` are those of the agent's state.
+
+    @property
+    def host_thread(self) -> str | None:
+        """The run's thread, if somebody else's checkpointer keeps it."""
+        return self.thread if self._is_thread_id else None
+
+    def in_thread(self, host_thread: str) -> "UserMemory":
+        memory = UserMemory(self.store, self.owner)
+        memory.thread, memory._is_thread_id = host_thread, True
+        return memory
+
+    def note_thread(self) -> None:
+        """For a thread that is not recorded, so that erasing the user finds it."""
+        if self.host_thread:
+            self.threads.of_hosts.note(self.host_thread)
+
+    def reading_once(self) -> AbstractContextManager[None]:
+        """A block for one hook, which fetches what every hook reads in one call."""
+        keys = [("journals", "memories"), ("journals", "messages"), ("preferences", "choices")]
+        keys += [
+            (kind, self.host_thread) for kind in ("threads", "host_threads") if self.host_thread
+        ]
+        places = [(self.store.namespace(self.owner, kind), key) for kind, key in keys]
+        return self.store.reading_once(places if self.host_thread else [])
+
+    def messages_in(self, state: Any) -> list[AnyMessage]:
+        """If a summary has replaced the start of this turn, that comes from the chat's record."""
+        messages = messages_in(state)
+        if not self.thread or any(map(is_from_user, messages)):
+            return messages
+        ids = {message.id for message in messages}
+        turn = self.chat_of(messages).last_turn().values()
+        return [*to_langchain(said for said in turn if said.id not in ids), *messages]
 
     def source_of(self, messages: Sequence[AnyMessage]) -> Source:
         """The chat, and the user's message that is being answered."""
@@ -168,7 +214,8 @@ class UserMemory:
     def render(self, briefing: Briefing) -> tuple[Prompt, dict[Cited, Message]]:
         """The briefing in words, and the passages of it that may still be shown."""
         prompt = render(self.memories, briefing)
-        passages = self.passages(starmap(Cited, briefing.get("passages", ())))
+        cited = list(starmap(Cited, briefing.get("passages", ())))
+        passages = self._view(None).cited(cited) if cited else {}
         for_message = as_prompt(passages.values()) + prompt.for_message
         return replace(prompt, for_message=for_message), passages
 

@@ -4,6 +4,7 @@ import json
 import runpy
 from functools import partialmethod
 
+from fastapi.testclient import TestClient
 from langchain_openai import OpenAIEmbeddings
 
 from helpers import ROOT
@@ -41,3 +42,37 @@ def test_the_travel_agent(openai, capsys, monkeypatch):
     runpy.run_path(str(EXAMPLES / "travel_agent.py"), run_name="__main__")
     assert capsys.readouterr().out == "Noted.\nAt 09:15.\nForgotten.\n"
     assert fact in json.dumps(openai.requests[2]) and fact not in json.dumps(openai.requests[-1])
+
+
+def test_a_graph_of_ones_own_remembers_and_erases(model):
+    model.script = [call("save_memory", fact="Lives in Kazan")]
+    graph = runpy.run_path(str(ROOT / "examples" / "own_graph.py"))["main"](model)
+    assert "Lives in Kazan" in model.requests[-1].messages[0].text
+    assert list(graph.checkpointer.list(None)) == graph.store.search(()) == []
+
+
+def test_the_service_forgets_and_deletes_one_users_data(model, postgres, monkeypatch):
+    import psycopg
+
+    monkeypatch.setenv("DATABASE_URL", url := postgres.new_database())
+    app = runpy.run_path(str(ROOT / "examples" / "service.py"))["build"](model)
+
+    def in_database(word):
+        with psycopg.connect(url) as database:
+            tables = ("store", "checkpoints", "checkpoint_blobs", "checkpoint_writes")
+            return word in repr([database.execute(f"SELECT * FROM {t}").fetchall() for t in tables])
+
+    def say(user, text, step):
+        model.script = [step]
+        return client.post("/chats/1", json={"text": text}, headers={"X-User": user}).json()
+
+    anna = {"X-User": "anna"}
+    with TestClient(app) as client:
+        for user, thing in [("anna", "theremin"), ("anna", "zither"), ("bob", "banjo")]:
+            say(user, f"I own a {thing}.", call("save_memory", fact=f"Owns a {thing}"))
+        asked = say("anna", "Forget it.", call("forget_memory", fact="Owns a theremin"))["forget"]
+        client.post("/chats/1/forget", json=dict.fromkeys(asked, True), headers=anna)
+        assert client.get("/me/memories", headers=anna).json() == ["Owns a zither"]
+        assert in_database("zither") and not in_database("theremin")
+        assert client.delete("/me", headers=anna).json() == "1 memory and 1 chat"
+        assert in_database("banjo") and not (in_database("zither") or in_database("anna"))

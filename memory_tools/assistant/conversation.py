@@ -219,10 +219,10 @@ class Conversation:
             checkpoints.delete(chat.checkpoint)
         chat.write(replace(chat.record(), stale_checkpoint=False))
 
-    def _kept(self, revision: int, messages: list[AnyMessage]) -> list[AnyMessage]:
-        messages = list(map(window.plain, window.recent(messages, self._history_tokens)))
+    def _kept(self, revision: int, state: dict[str, Any]) -> dict[str, Any]:
+        messages = list(map(window.plain, window.recent(state["messages"], self._history_tokens)))
         messages[-1].response_metadata[_REVISION] = revision
-        return messages
+        return {"messages": messages}
 
     def _reply(self, chat: Chat, turn: list[Stored]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]

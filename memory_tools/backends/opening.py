@@ -18,7 +18,7 @@ from memory_tools.backends import custom, sqlite
 from memory_tools.base.errors import SettingsError
 from memory_tools.settings import Settings
 from memory_tools.store.checkpoints import Checkpoints
-from memory_tools.store.embedder import Embedder
+from memory_tools.store.embedder import Embedder, embedder_of
 from memory_tools.store.store import Store, storage_errors
 from memory_tools.store.vectors import WithVectors
 
@@ -51,9 +51,11 @@ def open_store(
         if index and not getattr(store.inner, "index_config", None):
             store.inner = WithVectors(store.inner, index)
         # A store that came with an index keeps its own embedder.
-        if embeddings := getattr(store.inner, "embeddings", None) or (index and index["embed"]):
+        ours, theirs = index and index["embed"], getattr(store.inner, "embeddings", None)
+        if embeddings := embedder_of(store.inner) or theirs or ours:
             assert isinstance(embeddings, Embeddings)
             store.embedder = Embedder.of(embeddings)
+        store.came_with_index = theirs is not None and theirs is not ours
         store.layout = settings.layout
         yield store
 

@@ -75,3 +75,12 @@ def without_accents(word: str) -> str:
 
 def stems(text: str) -> set[str]:
     return {stem(word) for word in words(text)}
+
+
+def root(word: str) -> str:
+    """Looser than a stem: "allergy" and "allergic" have the same."""
+    return word if word.isdigit() else stem(word)[:4]
+
+
+def roots(text: str) -> set[str]:
+    return set(map(root, words(text)))

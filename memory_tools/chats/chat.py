@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AnyMessage
@@ -40,7 +41,7 @@ log = logging.getLogger(__name__)
 Numbered = dict[int, Stored]
 
 _TO_THE_END = 2**31
-_LOOKED_BACK, _COUNTED_AT_ONCE = 10, 200
+_LOOKED_BACK, _COUNTED_AT_ONCE = 24, 200
 
 
 class Chat:
@@ -158,7 +159,9 @@ class Chat:
         if self._new_in(state):  # usually not, and then no lock is needed
             with self.index.lock():
                 if new := self._new_in(state):
-                    self._append(new, {"hosted": True} if self._hosted else {})
+                    # A run with no thread is named for its message, and nobody keeps a copy.
+                    is_kept = self._hosted and all(message.id != self.id for message in state)
+                    self._append(new, {"hosted": True} if is_kept else {})
 
     def rewrite(self, change: Callable[[Stored], Stored], **changes: Any) -> None:
         """Cut text out of the messages that `change` changes."""
@@ -207,7 +210,10 @@ class Chat:
     def go_off_record(self) -> None:
         """Hide the last turn, and all that follows, from other chats."""
         if (turn := self.last_turn()) and not self.record().off_record_since:
-            self.update(off_record_since=turn[min(turn)].at.isoformat())
+            # Other middleware may have put a message of its own after the user's.
+            before = self._numbered(range(min(turn) - 1, max(min(turn) - _LOOKED_BACK, -1), -1))
+            unanswered = takewhile(lambda message: message.role == "user", before.values())
+            self.update(off_record_since=[turn[min(turn)], *unanswered][-1].at.isoformat())
 
     def embed_last_turn(self) -> None:
         """It is slow, so while the chat is locked it is left to whoever will release the lock."""
@@ -251,7 +257,10 @@ class Chat:
         ours = {m.id: m for m in self._latest(record, _LOOKED_BACK).values()} if record else {}
         if known := [at for at, message in enumerate(state) if message.id in ours]:
             first, *rest = window.to_stored(state[known[-1] :])
-            answered = ours[first.id].with_results_of(first)
+            answered, rest = (
+                ours[first.id].with_results_of(first),
+                [m for m in rest if m.id not in ours],
+            )
             return rest if answered == ours[first.id] else [answered, *rest]
         if not self._hosted:  # an agent that one of our tools has started
             return []

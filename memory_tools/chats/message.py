@@ -76,6 +76,8 @@ class Cited(NamedTuple):
     thread: str
     message: str
     number: int
+    length: int
+    """That of the message's text. Once that has changed, the number means another passage."""
 
 
 @dataclass(slots=True)

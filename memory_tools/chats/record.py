@@ -54,6 +54,8 @@ class ThreadRecord(Thread):
     """Somebody else's agent runs it, and keeps its own copy of the messages."""
     stale_host: bool = False
     """That copy may hold erased text."""
+    erasures: int = 0
+    """How many have reached that copy. A summary from before the latest may tell what it cut."""
     off_record_since: str | None = None
     """The time of the first message that the user asked us not to remember."""
     renamed_at: str | None = None

@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from langchain_core.messages import AnyMessage
 from langgraph.store.base import PutOp, SearchItem
 
 from memory_tools.base import clock
@@ -17,14 +16,13 @@ from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, batches, checked
 from memory_tools.chats import upgrade
 from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.gate import Gate, for_embedder
+from memory_tools.chats.hosts import HostThreads, Mark
 from memory_tools.chats.message import Message, Stored, readable_messages
 from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_from, place_of
-from memory_tools.chats.window import plain
 from memory_tools.context import Context
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
 from memory_tools.search.passages import from_passage
 from memory_tools.search.ranking import Hit
-from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.store.store import FORMAT, Store, query_gate
 
 Whole = tuple[ThreadRecord, list[Stored]]
@@ -36,6 +34,7 @@ _DELETED_AT_ONCE = 100
 class Threads:
     def __init__(self, store: Store, owner: Context) -> None:
         self.index = Index(store, owner, MESSAGES, partial(for_embedder, store, owner))
+        self.of_hosts = HostThreads(store, owner)
         self._store, self._owner = store, owner
         self._namespace = store.namespace(owner, "threads")
 
@@ -66,20 +65,24 @@ class Threads:
         hits = self.hits(query, limit, keep)
         return [
             replace(
-                h.entry, text=from_passage(h.entry.text, h.passage, excerpt or len(h.entry.text))
+                h.entry,
+                text=from_passage(h.entry.text, h.passage, excerpt or len(h.entry.text), query),
             )
             for h in hits
         ]
 
-    def hits(self, query: str, limit: int, keep: Callable[[Message], bool]) -> list[Hit[Message]]:
-        """The same, each with the passage that matched."""
+    def hits(
+        self, query: str, limit: int, keep: Callable[[Message], bool], *, wait: bool = True
+    ) -> list[Hit[Message]]:
+        """The same, each with the passage that matched. Unless we `wait`, nothing is embedded."""
         query = checked(query, "query", MAX_MESSAGE)[:QUERY_CHARACTERS]
         with urgent():
-            everything = self.index.searchable()
-            model, outgoing = self._store.embeddings, query_gate.get()(query)
+            everything = self.index.searchable() if wait else self.index.as_it_is()
+            model = self._store.embeddings
+            outgoing = query_gate.get()(query) if self.index.is_comparable(everything) else None
             asked = [outgoing] if outgoing and everything.rows else []
             with self._store.embedding_ahead([], asked):  # so that it is embedded only once
-                nearest = self.nearest(query) if everything.rows else []
+                nearest = self.nearest(query) if asked else []
                 has_sketches = asked and everything.columns.sketches[:, 0].any()
                 vector = model.embed_query(asked[0]) if model and has_sketches else None
             hits = self.index.rank(everything, query, nearest, limit, keep, vector)
@@ -133,9 +136,7 @@ class Threads:
         if not isinstance(idle_for, timedelta) or idle_for < timedelta():
             raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
         now = clock.now()
-        # While a host's copy has erased text, our transcript is what keeps it from the model.
-        old = (r for r in self.records() if now - r.updated_at >= idle_for and not r.stale_host)
-        return list(map(_public, old))
+        return [_public(r) for r in self.records() if now - r.updated_at >= idle_for]
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
@@ -171,7 +172,8 @@ class Threads:
 
     def by_id(self, wanted: Set[tuple[str, str]]) -> list[Message]:
         """Those messages that exist, each given as the id of its chat and its own."""
-        ids, rows = {id for _, id in wanted}, self.index.cache.snapshot().rows if wanted else {}
+        ids = {id for _, id in wanted}
+        rows = self.index.cache.snapshot().rows if wanted else {}
         found = self.index.get_many(key for key, row in rows.items() if row.entry.id in ids)
         return [message for message in found if (message.thread, message.id) in wanted]
 
@@ -222,6 +224,7 @@ class Threads:
         for some in batches(records, _DELETED_AT_ONCE):
             for record in some:
                 self._delete_checkpoints(record)
+            self.of_hosts.mark([record.id for record in some if record.hosted], Mark(deleted=True))
             with self.index.lock():
                 keys = (key for r in some for key in self.chat(r.id).keys(range(r.length)))
                 self.index.delete(list(keys))
@@ -237,19 +240,6 @@ class Threads:
             self._delete_checkpoints(record)
             chat.update(stale_checkpoint=turn_is_running, old_checkpoint=None)
 
-    def clear_host_checkpoints(self, checkpoints: Checkpoints) -> list[str]:
-        """Leave each stale thread of a host only its latest state, redacted, and name them."""
-        cleared = []
-        for chat in (self.chat(record.id) for record in self.records() if record.stale_host):
-            with self.index.lock():  # so that no erasure comes between the two steps
-                # If it is not found, it is the thread of another agent on the same store.
-                if checkpoints.compact(chat.id, partial(_redacted_and_plain, chat)):
-                    chat.write(replace(chat.record(), stale_host=False))
-                    cleared.append(chat.id)
-        if cleared:
-            checkpoints.scrub()
-        return cleared
-
     def _delete_checkpoints(self, record: ThreadRecord) -> None:
         if self._store.checkpoints:
             for id in [self.chat(record.id).checkpoint, *upgrade.old_checkpoints(record)]:
@@ -260,10 +250,6 @@ class Threads:
         record, texts = chat.record(), chat.texts()
         self.remove([record])
         return [record.title, *texts]
-
-
-def _redacted_and_plain(chat: Chat, messages: list[AnyMessage]) -> list[AnyMessage]:
-    return list(map(plain, chat.redacted(messages)))
 
 
 def _public(record: ThreadRecord) -> Thread:

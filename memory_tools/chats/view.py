@@ -59,34 +59,38 @@ class View:
         hits = self._best(query, keep)
         elsewhere = [hit for hit in hits if hit.entry.thread != self._here]
         own = [hit for hit in hits[:_MOST_FOUND] if hit.entry.thread == self._here]
-        return [
-            replace(hit.entry, text=from_passage(self._masked(hit.entry).text, hit.passage, size))
-            for hit in own[:_MOST_OWN] + elsewhere[:_MOST_FOUND]
-        ]
+        shown = (
+            self._shown(hit.entry, hit.passage) for hit in own[:_MOST_OWN] + elsewhere[:_MOST_FOUND]
+        )
+        return [replace(m, text=from_passage(m.text, number, size, query)) for m, number in shown]
 
     def worth_bringing_up(self, message: str, budget: int) -> list[Cited]:
         """The best passages of other chats that fit in so many tokens. Often there are none."""
         if not self._others or len(words(message)) < _FEWEST_WORDS:
             return []
         chosen, said = list[Cited](), stems(message)
-        for hit in self._best(message[:QUERY_CHARACTERS], self._is_elsewhere):
+        # We do not wait: this very message is not embedded yet, and may be off the record.
+        for hit in self._best(message.strip()[:QUERY_CHARACTERS], self._is_elsewhere, wait=False):
             text = _passage(hit.entry.text, hit.passage)
             cost, adds = tokens(text) + _TOKENS_OF_A_LINE, stems(text) - said
             if hit.likeness >= _WORTH_BRINGING_UP and adds and cost <= budget:
-                chosen.append(Cited(hit.entry.thread, hit.entry.id, hit.passage))
+                chosen.append(
+                    Cited(hit.entry.thread, hit.entry.id, hit.passage, len(hit.entry.text))
+                )
                 budget -= cost
         return chosen[:_MOST_UNASKED]
 
     def cited(self, places: Iterable[Cited]) -> dict[Cited, Message]:
-        """Those passages as they read now, each as the text of its message."""
+        """Each as the text of its message, unless something has been forgotten from that since."""
         places = list(places)
         found = self._threads.by_id({(place.thread, place.message) for place in places})
-        shown = {(m.thread, m.id): self._masked(m) for m in found if self._shows(m)}
-        return {
-            place: replace(message, text=_passage(message.text, place.number))
-            for place in places
-            if (message := shown.get((place.thread, place.message)))
-        }
+        there, cited = {(m.thread, m.id): m for m in found if self._shows(m)}, {}
+        for place in places:
+            message = there.get((place.thread, place.message))
+            if message and len(message.text) == place.length:
+                message, number = self._shown(message, place.number)
+                cited[place] = replace(message, text=_passage(message.text, number))
+        return cited
 
     def used_in(self, periods: Sequence[Period]) -> list[tuple[ThreadRecord, date]]:
         """The other chats used then, with the day, the latest first. With no period, the last."""
@@ -125,12 +129,24 @@ class View:
     def quote(self, thread: str, text: str) -> str:
         return (self._others and self._gate.text(thread, None, text)) or MASK
 
-    def _best(self, query: str, keep: Callable[[Message], bool]) -> list[Hit[Message]]:
-        """Of messages that are word for word the same, the best only."""
+    def _best(
+        self, query: str, keep: Callable[[Message], bool], wait: bool = True
+    ) -> list[Hit[Message]]:
+        """Of messages that are word for word the same, the latest takes the place of the best."""
         unique: dict[str, Hit[Message]] = {}
-        for hit in self._threads.hits(query, _LOOKED_AT, keep):
-            unique.setdefault(hit.entry.text, hit)
+        for hit in self._threads.hits(query, _LOOKED_AT, keep, wait=wait):
+            if hit.entry.at > unique.setdefault(hit.entry.text, hit).entry.at:
+                unique[hit.entry.text] = hit
         return _with_both_sayings(list(unique.values()))
+
+    def _shown(self, message: Message, number: int) -> tuple[Message, int]:
+        """Masked, and the number that its passage then has, since a mask moves what follows."""
+        masked = self._masked(message)
+        if masked.text == message.text:
+            return message, number
+        wanted = stems(_passage(message.text, number))
+        shared = [len(stems(part) & wanted) for part in passages(masked.text)]
+        return masked, shared.index(max(shared))
 
     def _is_elsewhere(self, message: Message) -> bool:
         is_here = message.thread == self._here or message.id in self._in_sight
@@ -165,5 +181,4 @@ def _with_both_sayings(hits: list[Hit[Message]]) -> list[Hit[Message]]:
 
 
 def _passage(text: str, number: int) -> str:
-    """Masking or forgetting may have left the text fewer."""
     return passages(text)[: number + 1][-1].strip()

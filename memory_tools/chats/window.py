@@ -8,7 +8,14 @@ from itertools import accumulate, starmap
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+)
 
 from memory_tools import prompts
 from memory_tools.base import clock
@@ -22,25 +29,33 @@ MOST_RECENT = 200
 # Keys in a message's response_metadata, which is never sent to a model.
 SENT_AT, PROMPT_HASH = "sent_at", "memory_prompt"
 MEMORIES_USED, PASSAGES_USED = "memories_used", "passages_used"
+ANSWER_CALL = "answer_call"
+"""The id of the tool call that is a structured answer."""
 # Some templates open the thinking themselves, so that only its end shows.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>).)*?</think>\n\s*", re.S)
 
 
 def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
     """What the user and the model said, with each tool's result inside its call."""
-    return [
-        Stored(
+    made = []
+    for message, results in _exchanges(messages):
+        if not (is_from_user(message) or isinstance(message, AIMessage)):
+            continue
+        notes = message.response_metadata
+        said = Stored(
             str(message.id),
             "user" if isinstance(message, HumanMessage) else "assistant",
             storable(text_of(message)),
             sent_at(message),
             tuple(_stored_call(call, results) for call in calls_of(message)),
-            tuple(message.response_metadata.get(MEMORIES_USED) or ()),
-            passages_used=tuple(starmap(Cited, message.response_metadata.get(PASSAGES_USED) or ())),
+            tuple(notes.get(MEMORIES_USED) or ()),
+            passages_used=tuple(starmap(Cited, notes.get(PASSAGES_USED) or ())),
         )
-        for message, results in _exchanges(messages)
-        if is_from_user(message) or isinstance(message, AIMessage)
-    ]
+        made.append(said)
+        for call in (call for call in said.calls if call.id == notes.get(ANSWER_CALL)):
+            text = "\n".join(f"{field}: {value}" for field, value in call.args.items())
+            made.append(Stored(f"{said.id}-answer", "assistant", storable(text), said.at))
+    return made
 
 
 def to_langchain(messages: Iterable[Stored]) -> list[AnyMessage]:
@@ -187,7 +202,7 @@ def text_of(message: AnyMessage) -> str:
     return "\n".join(block["text"] for block in blocks if isinstance(block.get("text"), str))
 
 
-def calls_of(message: AnyMessage) -> list[ToolCall]:
+def calls_of(message: BaseMessage) -> list[ToolCall]:
     return message.tool_calls if isinstance(message, AIMessage) else []
 
 

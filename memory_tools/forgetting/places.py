@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from memory_tools.base.credentials import Secrets
 from memory_tools.base.errors import NotFoundError
+from memory_tools.chats.hosts import Mark
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads, Whole
 from memory_tools.context import Context
@@ -19,7 +20,7 @@ from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.judgements import Judgements
 from memory_tools.memories.memory import Memory, fingerprint, wordings
-from memory_tools.memories.preferences import Choices
+from memory_tools.memories.preferences import Choices, Preferences
 from memory_tools.memories.revisions import restated, with_only
 from memory_tools.store.store import Store
 
@@ -27,7 +28,9 @@ NO_TEXT = {
     "memories": "v id updated_at created_at source expires pinned repeats absorbed embedder topic "
     "fit sketch moved_to history.updated_at history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
-    "replaced edited stale_checkpoint hosted stale_host off_record_since renamed_at old_checkpoint",
+    "replaced edited stale_checkpoint hosted stale_host erasures off_record_since renamed_at "
+    "old_checkpoint",
+    "host_threads": "v deleted resumed_at",
     "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
     "tool_calls.name tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
     "preferences": "v saving past_chats passages",
@@ -92,6 +95,8 @@ class Chats(Place):
     def erase(self, erasure: Erasure) -> None:
         records, deleted = self.threads.records(), set(erasure.threads)
         self.threads.remove([record for record in records if record.id in deleted])
+        if erasure.everything:
+            self.threads.of_hosts.mark(self.threads.of_hosts.all(), Mark(deleted=True))
         for record in (record for record in records if record.id not in deleted):
             with suppress(NotFoundError):  # it was deleted meanwhile
                 self._erase_in(record, erasure)
@@ -110,7 +115,7 @@ class Chats(Place):
             chat.update(hidden=[end[0], record.length], updated_at=datetime.fromisoformat(end[1]))
             chat.delete_hidden()
         if record.id in erasure.receipt.host_threads:
-            chat.update(stale_host=True)
+            chat.update(stale_host=True, erasures=record.erasures + 1)
         if ids or end or record.stale_checkpoint or record.old_checkpoint:
             self.threads.drop_checkpoint(chat, turn_is_running=record.id == erasure.asked_in)
 
@@ -145,9 +150,13 @@ class Places:
         for place in self.all:
             place.erase(erasure)
         for kind, key in erasure.records:
-            self._store.delete(self._store.namespace(self._owner, kind), key)
-        # Other programs' records among the memories stay.
-        kinds = {*NO_TEXT, *(kind for place in self.all for kind in place.text)} - {"memories"}
+            if kind == "preferences":
+                Preferences(self._store, self._owner).reset()
+            else:
+                self._store.delete(self._store.namespace(self._owner, kind), key)
+        # Other programs' records among the memories stay, and what leads to a host's checkpoints.
+        kinds = {*NO_TEXT, *(kind for place in self.all for kind in place.text)}
+        kinds -= {"memories", "host_threads"}
         for kind in kinds if erasure.everything else ():
             for item in self._store.items(self._store.namespace(self._owner, kind)):
                 self._store.delete(item.namespace, item.key)

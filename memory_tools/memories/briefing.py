@@ -40,8 +40,8 @@ class Briefing(TypedDict):
     relevant: list[Entry]
     """Chosen for this message, so they go with it, after the history."""
     total: int
-    passages: NotRequired[list[tuple[str, str, int]]]
-    """Of other chats: the chat, the message and the number of each."""
+    passages: NotRequired[list[tuple[str, str, int, int]]]
+    """Of other chats, each as the fields of a `Cited`."""
 
 
 @dataclass(frozen=True)

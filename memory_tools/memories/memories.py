@@ -10,6 +10,7 @@ Beside the store, `index` has the user's lock, a cache of long lists and the ran
 
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
@@ -96,6 +97,10 @@ class Memories:
                 memory = replace(memory, expires=expires)
             return Change(self._put(memory, before, absorbs=twin), before)
 
+    def embedded_once(self, fact: str) -> AbstractContextManager[None]:
+        """A block in which saving this fact and searching for it share one vector."""
+        return self._store.embedding_ahead([fact])
+
     def end(self, id: str, *, source: Source = BY_HAND) -> Memory:
         """It is no longer true. It leaves the prompt and stays as past, and no chat is touched."""
         with self.index.lock():
@@ -108,7 +113,7 @@ class Memories:
         """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""
         if before and (memory, memory.repeats) == (before, before.repeats):
             return before
-        with self._store.embedding_ahead([memory.fact]):  # now, and not under the database's lock
+        with self.embedded_once(memory.fact):  # now, and not under the database's lock
             # Any keys that other code has put in its record stay.
             found = self._store.get(self._namespace, memory.id) if before else None
             value = to_value(memory, self.index.embedder, self._store.embeddings, found)

@@ -13,7 +13,7 @@ from memory_tools.search.cache import Row
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods
 from memory_tools.search.fusion import FACTS
-from memory_tools.search.index import Kind
+from memory_tools.search.index import UNKNOWN_EMBEDDER, Kind
 from memory_tools.search.sketches import sketch
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.store import FORMAT, readable
@@ -84,7 +84,9 @@ def to_value(
     record["moved_to"] = memory.moved_to
     if embedder:
         vector = unit_vectors(embedder, [memory.fact])[0]
-        record |= by_meaning(memory.fact, vector, embedder)._asdict() | {"sketch": sketch(vector)}
+        record["sketch"] = sketch(vector)
+        if name != UNKNOWN_EMBEDDER:  # a host's is not sent the examples that topics are told by
+            record |= by_meaning(memory.fact, vector, embedder)._asdict()
     record["repeats"] = list(map(asdict, memory.repeats))
     record["absorbed"] = memory.absorbed and asdict(memory.absorbed)
     if found is None or _is_ours(found.value):

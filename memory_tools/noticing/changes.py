@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from langchain_core.language_models import BaseChatModel
 
-from memory_tools.base.words import all_words, words
+from memory_tools.base.words import all_words, roots, words
 from memory_tools.forgetting.language import terms
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.meaning import Meaning
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.memories.memory import Memory
-from memory_tools.noticing.notes import notes_in, own_words, roots, with_earlier
+from memory_tools.noticing.notes import notes_in, own_words, with_earlier
 from memory_tools.noticing.questions import ask, compared, has_examples_for, is_embedded
 from memory_tools.user_memory import UserMemory
 

@@ -7,7 +7,7 @@ import regex
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.limits import MAX_FACT
-from memory_tools.base.words import UNSPACED, all_words, script_of, stem, words
+from memory_tools.base.words import UNSPACED, all_words, root, roots, script_of, stem
 from memory_tools.noticing.questions import ask
 
 _MOST_NOTES = 6
@@ -16,8 +16,6 @@ _SHORTEST_TOLD = 3
 _PAUSE = re.compile(r"(?<=\w)[,.!;)]+\s")
 _COLON = re.compile(r"\s?:\s+(?=\w)")
 _QUESTION = re.compile(r"(?:^|(?<=[,.!;?\n]))[^,.!;?\n]*\?")
-_SAME_START = 4
-"""Words count as one if their stems start alike, as those of "allergy" and "allergic" do."""
 # Code, and quotations of four words or more. A shorter one is usually a name or a title.
 _SOMEONE_ELSES = regex.compile(
     rf'(?s)```.*?```|["“«「]\s*(?:[^\s"”»」]+\s+){{3}}[^"”»」]*["”»」]'
@@ -81,12 +79,4 @@ def is_borne_out(note: str, source: str) -> bool:
     # People run words together ("14k", "jhabite"), so a detail may stand anywhere in the text.
     text = " ".join([*written, *map(stem, written)]).casefold()
     in_script = script_of(first) in {script_of(word) for word in written}
-    return in_script and all(_root(word) in text for word in details)
-
-
-def roots(text: str) -> set[str]:
-    return set(map(_root, words(text)))
-
-
-def _root(word: str) -> str:
-    return word if word.isdigit() else stem(word)[:_SAME_START]
+    return in_script and all(root(word) in text for word in details)

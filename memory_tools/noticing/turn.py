@@ -15,6 +15,7 @@ from memory_tools.base.credentials import credential_in
 from memory_tools.base.errors import ModelError
 from memory_tools.chats.message import Call, Result, Stored, new_id
 from memory_tools.chats.window import (
+    ANSWER_CALL,
     calls_of,
     is_from_user,
     text_of,
@@ -41,7 +42,9 @@ def noticed(
     """What to put in place of `reply`: the calls that the model left out, and a true reply."""
     start = turn_start(messages)
     said = messages and is_from_user(messages[start]) and messages[start].text.strip()
-    is_last = isinstance(reply, AIMessage) and not reply.tool_calls
+    is_last = isinstance(reply, AIMessage) and (
+        not reply.tool_calls or ANSWER_CALL in reply.response_metadata
+    )
     if not (said and is_last):
         return [reply]
     if _calls(messages[start:], "save_memory", "forget_memory"):

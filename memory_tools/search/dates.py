@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from memory_tools.base.words import is_stop_word
+
 Period = tuple[date, date]
 """Its first and last day."""
 
@@ -43,6 +45,9 @@ _NUMBERS = [
     "five|cinq|пять",
     "six|шесть",
     "seven|sept|семь",
+    "eight|huit|восемь",
+    "nine|neuf|девять",
+    "ten|dix|десять",
 ]
 _UNITS = {
     "day": "days?|jours?|д(?:ень|ня|ней)",
@@ -56,19 +61,18 @@ _DAYS_AGO = [
     "(?:the )?day before yesterday|avant.hier|позавчера",
 ]
 _MONTH, _WEEKDAY, _UNIT = ("|".join(names) for names in (_MONTHS, _WEEKDAYS, _UNITS.values()))
-_COUNT = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}"
+_NO_PART = "(?<![.,-])(?<!ty )(?<!half )(?<!цать )"  # of a longer number
+_COUNT = rf"{_NO_PART}(?:\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _DAY = r"(\d\d?)(?:st|nd|rd|th|er)?\b"
 _TO = r"to|until|till|through|au|à|по|до|-|–|\.\.|/"
 _AND, _BETWEEN = "and|et|и", "between|entre|между"
 _SINCE, _UNTIL = "since|depuis|начиная с|со?", "until|till|up to|jusqu.(?:à|au|en)"
-_AFTER, _BEFORE = "after|après|после", "before|avant|до"
-_CUES = "|".join(
-    ["in|of|during|from|last|early|late|en|в", _TO, _AND, _BETWEEN, _SINCE, _AFTER, _BEFORE]
-)
+_AFTER, _BEFORE = "after|après|после", "before|prior to|avant|до"
+_CUES = f"in|of|during|from|last|early|late|en|в|until|{_BETWEEN}|{_SINCE}|{_AFTER}|{_BEFORE}"
 _ARTICLE = r"(?: ?(?:the|le|la|last)\b)? ?"
 _SHIFTS = (
-    f"{_AFTER}|{_BEFORE}|next|following|previous|prior|earlier|later|ago|except|not|other than"
-    r"|prochaine?|précédente?|sauf|pas|следующ\w+|перед|кроме|не"
+    f"{_AFTER}|{_BEFORE}|next|following|previous|prior|earlier|later|onwards?|ago|except|not"
+    r"|other than|prochaine?|précédente?|sauf|pas|следующ\w+|перед|кроме|не"
 )
 """Beside a time, these make it another time."""
 _LAST_CHAT = re.compile(
@@ -90,11 +94,20 @@ def periods(question: str, today: date, *, of_talk: bool = False) -> list[Period
     try:
         while times:
             time, before = times.pop(0), gaps.pop(0)
+            is_listed = times and re.fullmatch(f",? (?:(?:{_AND}|or|ou|или) )?", gaps[0])
             period = time.period(today)
+            if time.floats and before.endswith("last "):  # in December, "last December" is not this
+                period = (
+                    time.period(today.replace(day=1) - timedelta(1))
+                    if time.read is _named
+                    else period
+                )
+            elif time.floats and is_listed and not times[0].floats and times[0].read is _named:
+                period = time.period(times[0].period(today)[1])  # "March and April 2025"
             if times and _joins(before, gaps[0]):
                 period, before = _range(time, times.pop(0), today), ""
                 del gaps[0]
-            elif times and not gaps[0].strip(" ,"):  # such as "5 May last year"
+            if times and not gaps[0].strip(" ,"):  # such as "5 May last year"
                 return []
             period, before = _opened(period, before, today)
             if _is_shifted(before, gaps[0]) or period[0] > period[1]:
@@ -139,12 +152,20 @@ def _times(text: str, kinds: dict[str, Callable[..., Period]]) -> list[_Time]:
     )
     found: list[_Time] = []
     for time in sorted(every, key=lambda time: (time.match.start(), -time.match.end())):
-        # Alone, "may" and "march" are verbs.
-        is_cued = re.search(rf"\b(?:{_CUES}) $", text[: time.match.start()])
-        is_plain = not re.fullmatch(rf"{_MONTH}|\d{{4}}", time.match[0]) or is_cued
-        if is_plain and not (found and time.match.start() < found[-1].match.end()):
+        since = found[-1].match.end() if found else 0
+        before, after = text[since : time.match.start()], text[time.match.end() :]
+        if time.match.start() >= since and _is_a_time(time.match[0], before, after, bool(found)):
             found.append(time)
     return found
+
+
+def _is_a_time(name: str, before: str, after: str, follows_one: bool) -> bool:
+    """Alone, "may" is a verb or a name, and "2000" a count."""
+    if not re.fullmatch(rf"{_MONTH}|\d{{4}}", name):
+        return True
+    counts = name.isdigit() and (word := re.match(r" (\w+)", after)) and not is_stop_word(word[1])
+    is_joined = follows_one and re.fullmatch(rf" ?(?:{_TO}|{_AND}) ?", before)
+    return not counts and bool(is_joined or re.search(rf"\b(?:{_CUES}) $", before))
 
 
 def _with_both_ends(text: str) -> str:
@@ -192,7 +213,8 @@ def _is_shifted(before: str, after: str) -> bool:
 
 def _named(today: date, day: str, month: str, day_after: str, year: str) -> Period:
     number = month_named(month)
-    latest = today.year - (number > today.month)  # with no year, the last one is meant
+    is_ahead = (number, int(day or day_after or 1)) > (today.month, today.day)
+    latest = today.year - is_ahead  # with no year, the last one is meant
     return _iso(today, year or str(latest), str(number), day or day_after)
 
 
@@ -251,9 +273,10 @@ def _place_of(word: str, patterns: Iterable[str]) -> int:
 _ALWAYS: dict[str, Callable[..., Period]] = {
     rf"(?:(?:{_WEEKDAY}),? )?(?:{_DAY}(?: of)? )?({_MONTH})\b(?:\.? {_DAY})?"
     r"(?:,? ?(?:of )?(\d{4}))?": _named,
-    r"((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d))?)?": _iso,
+    r"((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d)(?:t[\d:.]+z?)?)?)?": _iso,
     f"({'|'.join(_DAYS_AGO[1:])})": _recent_day,
-    rf"(?:({_COUNT}) )?({_UNIT}) (?:ago|назад)": _ago,
+    rf"({_COUNT}) ({_UNIT}) (?:ago|назад)": _ago,
+    "()(неделю|месяц|год) назад": _ago,
     rf"il y a ({_COUNT}) ({_UNIT})": _ago,
     rf"(?:last|прошл\w+) ()({_UNIT})(?! of)": _ago,
     rf"()({_UNIT}) derni[eè]re?": _ago,

@@ -117,7 +117,8 @@ class Signals:
         parts, share = self.columns.passages_of(place), self.weights.keywords
         meaning = np.nan_to_num(self.cosines[parts]) / (np.nanmax([*self.cosines[parts], 0.3]))
         words = self.keywords.scores[parts] / (self.keywords.scores[parts].max() or 1)
-        return int(np.argmax((1 - share) * meaning + share * words))
+        has_all = self.keywords.shares[parts] == 1
+        return int(np.argmax((1 - share) * meaning + share * words + has_all))
 
     def likeness(self, place: int, number: int) -> float:
         """Of that passage to the query. Unlike a score, it does not depend on the other texts."""

@@ -28,7 +28,7 @@ Gate = Callable[[Sequence[Item]], list[str | None]]
 NEAREST = 200
 """How many of the nearest in meaning to ask the store for."""
 QUERY_CHARACTERS = 2_000
-_UNKNOWN_EMBEDDER = "the store's own"
+UNKNOWN_EMBEDDER = "the store's own"
 _EMBEDDED_AT_ONCE = 64
 _EMBEDDED_IN_A_STEP, _EMBEDDED_BEFORE_A_SEARCH = 32, 200  # passages
 _MOST_SKETCHED = 60
@@ -79,7 +79,7 @@ class Index(Generic[T]):
         """The name to store beside a new vector, since two models' vectors cannot be compared."""
         if self._store.embedder:
             return self._store.embedder.name
-        return _UNKNOWN_EMBEDDER if self._store.has_index else None
+        return UNKNOWN_EMBEDDER if self._store.has_index else None
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by whoever changes these records. No other user needs it."""
@@ -118,7 +118,7 @@ class Index(Generic[T]):
         snapshot = snapshot or self.cache.snapshot()
         if not (self._store.embedder and snapshot.rows):
             return snapshot
-        if snapshot.embedders == {self.embedder} and not snapshot.waiting:
+        if all(map(self._is_current, snapshot.embedders)) and not snapshot.waiting:
             return snapshot
         rivals = self.cache.embedders_used_since(self._store.opened_at) - {self.embedder}
         if rivals := rivals & snapshot.embedders:  # each would embed everything again, by turns
@@ -130,9 +130,21 @@ class Index(Generic[T]):
         stale, waiting = self._stale_keys(snapshot), snapshot.waiting
         if self._kind.is_long and _are_many(waiting.values()):
             self.embed_in_background()
-            usable = (None, self.embedder)
-            stale = [key for key in stale if snapshot.rows[key].embedder not in usable]
+            others = {name for name in snapshot.embedders if name and not self._is_current(name)}
+            stale = [key for key in stale if snapshot.rows[key].embedder in others]
         return self.cache.snapshot() if self._embed_now(stale) else snapshot
+
+    def as_it_is(self) -> Snapshot[T]:
+        """Everything, at once. If many records lack a vector, they get one in the background."""
+        snapshot = self.cache.snapshot()
+        if _are_many(snapshot.waiting.values()):
+            self.embed_in_background()
+        return snapshot
+
+    def is_comparable(self, snapshot: Snapshot[T]) -> bool:
+        """Whether no vector is from another embedder, as far as we can tell."""
+        names = filter(None, snapshot.embedders if self._store.embedder else ())
+        return all(map(self._is_current, names))
 
     def rank(
         self,
@@ -264,7 +276,12 @@ class Index(Generic[T]):
         return [key for key, row in rows.items() if self._is_stale(row)]
 
     def _is_stale(self, row: Row[T]) -> bool:
-        return row.embedder != self.embedder or row.lacks_sketches
+        return not self._is_current(row.embedder) or row.lacks_sketches
+
+    def _is_current(self, name: str | None) -> bool:
+        """A vector that a store made with its own embedder is as good, whoever asked for it."""
+        is_the_stores = name == UNKNOWN_EMBEDDER and self._store.came_with_index
+        return is_the_stores or name == self.embedder
 
     def _embed_now(self, keys: list[str]) -> int:
         rounds = batches(keys, _EMBEDDED_AT_ONCE)

@@ -2,7 +2,7 @@
 
 import regex
 
-from memory_tools.base.words import UNSPACED
+from memory_tools.base.words import UNSPACED, stems
 
 _SIZE, _SIZE_UNSPACED = 450, 180  # in characters: about what the default embedder reads
 _ROOM_FOR_THE_LAST = 1.3
@@ -23,10 +23,15 @@ def passages(text: str) -> list[str]:
     return [*found, text[start:]]
 
 
-def from_passage(text: str, number: int, size: int) -> str:
+def from_passage(text: str, number: int, size: int, query: str) -> str:
     """All of a text if it fits in that many characters, or else from that passage on."""
     if len(text) <= size:
         return text
-    *before, _ = passages(text)[: number + 1]
-    start = len("".join(before))
+    *before, passage = passages(text)[: number + 1]
+    start, wanted = len("".join(before)), stems(query)
+    if len(passage) > size:
+        places = (
+            word.start() for word in regex.finditer(r"\w+", passage) if stems(word[0]) & wanted
+        )
+        start += max(0, next(places, 0) - size // 4)
     return "…" * (start > 0) + text[start : start + size] + "…" * (start + size < len(text))

@@ -1,15 +1,17 @@
 """Any LangGraph checkpointer, read and compacted without an agent, so without loading a model."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, cast
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph import add_messages
 
 from memory_tools.store import scrubbing
 from memory_tools.store.store import storage_errors
+
+State = dict[str, Any]
 
 _COPIES = ("__", "structured_response")
 """The channels that repeat a message: a paused tool call's arguments, and the last answer."""
@@ -23,25 +25,40 @@ class Checkpoints:
     def read(self, thread: str) -> list[AnyMessage]:
         """The messages of the thread's latest state."""
         with storage_errors(self.label):
-            latest = self.saver.get_tuple(_config(thread))
+            latest = self.saver.get_tuple(config_of(thread))
             return _messages_of(latest) if latest else []
 
-    def compact(self, thread: str, change: Callable[[list[AnyMessage]], list[AnyMessage]]) -> bool:
-        """Keep only the latest state, with its messages changed. False if there is none.
+    def compact(self, thread: str, change: Callable[[State], State]) -> bool:
+        """Keep only the latest state, with what `change` returns in it. False if there is none.
 
         Left alone, a checkpointer keeps every past state: it grows with the square of the turns,
         and holds text that was erased from the latest.
         """
         with storage_errors(self.label):
-            latest = self.saver.get_tuple(_config(thread))
+            latest = self.saver.get_tuple(config_of(thread))
             if latest is None:
                 return False
             state = latest.checkpoint.copy()
-            values = {k: v for k, v in state["channel_values"].items() if not k.startswith(_COPIES)}
-            state["channel_values"] = values | {"messages": change(_messages_of(latest))}
+            values = state["channel_values"] | {"messages": _messages_of(latest)}
+            values |= change(values)
+            state["channel_values"] = {k: v for k, v in values.items() if not k.startswith(_COPIES)}
             self.saver.delete_thread(thread)
-            self.saver.put(_config(thread), state, latest.metadata, state["channel_versions"])
+            self.saver.put(config_of(thread), state, latest.metadata, state["channel_versions"])
         return True
+
+    def every_message(self, thread: str) -> Iterator[AnyMessage]:
+        """In each form that it has had in the thread's history."""
+        with storage_errors(self.label):
+            for saved in self.saver.list(config_of(thread)):
+                written = (
+                    value
+                    for _, channel, value in saved.pending_writes or []
+                    if channel == "messages"
+                )
+                for value in [saved.checkpoint["channel_values"].get("messages"), *written]:
+                    for message in value if isinstance(value, list) else [value]:
+                        if isinstance(message, BaseMessage):
+                            yield cast(AnyMessage, message)
 
     def delete(self, thread: str) -> None:
         with storage_errors(self.label):
@@ -54,7 +71,9 @@ class Checkpoints:
 
 
 def _messages_of(saved: CheckpointTuple) -> list[AnyMessage]:
-    messages = saved.checkpoint["channel_values"].get("messages", [])
+    messages = saved.checkpoint["channel_values"].get("messages")
+    if not isinstance(messages, list):  # only its graph can rebuild a DeltaChannel
+        return []
     # If one of several tool calls paused or failed, the others' results wait here.
     for _task, channel, value in saved.pending_writes or []:
         if channel == "messages":
@@ -62,5 +81,5 @@ def _messages_of(saved: CheckpointTuple) -> list[AnyMessage]:
     return cast(list[AnyMessage], messages)
 
 
-def _config(thread: str) -> RunnableConfig:
+def config_of(thread: str) -> RunnableConfig:
     return {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}

@@ -1,13 +1,13 @@
 """Any embedding model, made safe for a store: named, loaded late, and given texts that it takes."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
+from langgraph.store.base.embed import EmbeddingsLambda
 from numpy.typing import NDArray
 
 from memory_tools.base.credentials import masked
@@ -36,7 +36,7 @@ class Embedder(Embeddings):
     ) -> None:
         """`load` is called when the first text needs the model."""
         self._load, self._name, self._account = load, name, account
-        self._this_thread = threading.local()
+        self._ready: dict[str, list[float]] = {}
 
     @staticmethod
     def of(model: Embeddings) -> "Embedder":
@@ -53,14 +53,14 @@ class Embedder(Embeddings):
         return f"{type(self._model).__name__}:{len(vector)}:{sorted(largest)}"
 
     def embed_query(self, text: str) -> list[float]:
-        if text in self._ready:
-            return self._ready[text]
+        if ready := self.ready([text]):
+            return ready[0]
         with self._explained():
             return _fitting(self._model.embed_query, _readable(text))
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        if all(text in self._ready for text in texts):
-            return [self._ready[text] for text in texts]
+        if (ready := self.ready(texts)) is not None:
+            return ready
         texts = list(map(_readable, texts))
         with self._explained():
             try:
@@ -77,14 +77,21 @@ class Embedder(Embeddings):
 
     @contextmanager
     def ahead(self, texts: Sequence[str], queries: Sequence[str]) -> Iterator[None]:
-        """Embed these now, so that inside the block they cost this thread no time."""
-        before = self._ready
+        """Embed these now, so that inside the block they cost no time."""
         vectors = [*self.embed_documents(list(texts)), *map(self.embed_query, queries)]
-        self._this_thread.ready = before | dict(zip([*texts, *queries], vectors, strict=True))
+        made = dict(zip([*texts, *queries], vectors, strict=True))
+        new = {text: vector for text, vector in made.items() if text not in self._ready}
+        self._ready.update(new)
         try:
             yield
         finally:
-            self._this_thread.ready = before
+            for text in new:
+                self._ready.pop(text, None)
+
+    def ready(self, texts: Sequence[str]) -> list[list[float]] | None:
+        """Their vectors, if all have been embedded ahead."""
+        vectors = list(filter(None, map(self._ready.get, texts)))
+        return vectors if len(vectors) == len(texts) else None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -95,13 +102,47 @@ class Embedder(Embeddings):
         except Exception as error:
             raise explained(error, "embedder", "EMBEDDINGS", self._account) from error
 
-    @property
-    def _ready(self) -> dict[str, list[float]]:
-        return getattr(self._this_thread, "ready", {})
-
     @cached_property
     def _model(self) -> Embeddings:
         return self._load()
+
+
+def embedder_of(store: Any) -> Embedder | None:
+    """The model of a store's index, if we can call it.
+
+    No store gives its vectors back. So we embed a text first, and leave the vector for the store.
+    """
+    theirs = getattr(store, "embeddings", None)
+    if isinstance(theirs, Embedder | _Reusing):
+        return theirs if isinstance(theirs, Embedder) else theirs.ours
+    if not theirs or (isinstance(theirs, EmbeddingsLambda) and not hasattr(theirs, "func")):
+        return None
+    reusing = _Reusing(theirs)
+    with suppress(AttributeError):
+        store.embeddings = reusing
+    return reusing.ours
+
+
+class _Reusing(Embeddings):
+    """Somebody else's model, unchanged but for the texts that we have just had it embed."""
+
+    def __init__(self, theirs: Embeddings) -> None:
+        self.theirs, self.ours = theirs, Embedder(lambda: theirs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("theirs"), name)
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return self.ours.ready(texts) or self.theirs.embed_documents(texts)
+
+    def embed_query(self, text: str) -> list[float]:
+        return (self.ours.ready([text]) or [self.theirs.embed_query(text)])[0]
+
+    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
+        return self.ours.ready(texts) or await self.theirs.aembed_documents(texts)
+
+    async def aembed_query(self, text: str) -> list[float]:
+        return (self.ours.ready([text]) or [await self.theirs.aembed_query(text)])[0]
 
 
 def _readable(text: str) -> str:

@@ -15,7 +15,6 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
-from langgraph.store.base.embed import EmbeddingsLambda
 
 from memory_tools.base import clock
 from memory_tools.base.chores import Chores
@@ -30,8 +29,8 @@ from memory_tools.base.errors import (
 )
 from memory_tools.base.limits import batches
 from memory_tools.context import Context, Layout, Namespace
-from memory_tools.store import scrubbing
-from memory_tools.store.embedder import Embedder
+from memory_tools.store import reads, scrubbing
+from memory_tools.store.embedder import Embedder, embedder_of
 
 if TYPE_CHECKING:
     from memory_tools.store.checkpoints import Checkpoints
@@ -68,6 +67,8 @@ class Store(BaseStore):
         """What to call it in an error."""
         self.embedder: Embedder | None = None
         """The model behind the semantic index, if we know it."""
+        self.came_with_index = False
+        """True if that model was the choice of whoever made the store."""
         self.opened_at = clock.now()
         self.connections = ExitStack()
         """Held here, they stay open for as long as anything can use the store."""
@@ -95,16 +96,29 @@ class Store(BaseStore):
     @property
     def embeddings(self) -> Embedder | None:
         """A model that we can call: ours or, in somebody else's store, theirs."""
-        theirs = getattr(self.inner, "embeddings", None)
-        async_only = isinstance(theirs, EmbeddingsLambda) and not hasattr(theirs, "func")
-        return self.embedder or (Embedder.of(theirs) if theirs and not async_only else None)
+        return self.embedder or embedder_of(self.inner)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
+        remembered = reads.current.get()
+        if remembered and remembered.store is self:
+            return remembered.batch(list(ops), self._run)
+        return self._run(ops)
+
+    def _run(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(map(_through_gate, ops))
         texts = [text for op in ops if isinstance(op, PutOp) for text in _texts_to_embed(op)]
         queries = [op.query for op in ops if isinstance(op, SearchOp) and op.query]
         with self.embedding_ahead(texts, queries), storage_errors(self.label):
             return self.inner.batch(ops)
+
+    @contextmanager
+    def reading_once(self, expected: Iterable[reads.Place]) -> Iterator[None]:
+        """In the block, which must be brief, a record is read again only after taking a lock."""
+        token = reads.current.set(reads.Reads(self, expected))
+        try:
+            yield
+        finally:
+            reads.current.reset(token)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)
@@ -113,10 +127,8 @@ class Store(BaseStore):
         self, texts: Sequence[str], queries: Sequence[str] = ()
     ) -> AbstractContextManager[None]:
         """Embed these before the store asks, which it does under a lock that all users need."""
-        is_the_stores = self.embedder is getattr(self.inner, "embeddings", None)
-        if self.embedder and is_the_stores and (texts or queries):
-            return self.embedder.ahead(texts, queries)
-        return nullcontext()
+        embedder = embedder_of(self.inner) if texts or queries else None
+        return embedder.ahead(texts, queries) if embedder else nullcontext()
 
     def items(self, namespace: Namespace, limit: int = EVERYTHING) -> list[SearchItem]:
         """Like `search`, which matches a prefix, but for exactly this namespace."""
@@ -203,6 +215,8 @@ class Store(BaseStore):
                 acquired = self.acquire(".".join(name), wait, held)
             if not acquired:
                 raise BusyError(busy)
+            if remembered := reads.current.get():
+                remembered.expire()
             yield
 
     def acquire(self, name: str, wait: float, held: ExitStack) -> bool:

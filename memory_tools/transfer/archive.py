@@ -118,7 +118,7 @@ class Message(BaseModel):
     at: Time
     text: Text
     memories_used: list[Name] = []
-    passages_used: list[tuple[Name, Name, NonNegativeInt]] = []
+    passages_used: list[tuple[Name, Name, NonNegativeInt, int]] = []
     tool_calls: list[Call] = []
     stopped: bool = False
 
@@ -134,10 +134,15 @@ class Chat(BaseModel):
     messages: list[Message]
 
 
+def _only_a_no(answer: bool | None) -> bool | None:
+    """A file cannot agree, for the person, to send their chats to a provider."""
+    return None if answer else answer
+
+
 class Preferences(BaseModel):
     saving: bool = True
     past_chats: bool = True
-    passages: bool | None = None
+    passages: Annotated[bool | None, AfterValidator(_only_a_no)] = None
     instructions: Annotated[Text, Field(max_length=MAX_INSTRUCTIONS)] = ""
 
 

@@ -61,7 +61,7 @@ class Importer:
         plan = plan_import(contents, self._memories.all(include_expired=True))
         ours, theirs = self._memories.preferences.get(), contents.preferences
         has_chosen = not replace(ours, passages=None).is_default  # the app asks everyone that
-        plan.preferences = not (has_chosen or theirs.is_default or theirs == ours)
+        plan.preferences = not has_chosen and replace(ours, **theirs.to_json()) != ours
         there = {record.id for record in self._threads.records()} if contents.chats else set()
         for chat in sorted(contents.chats, key=lambda chat: chat.thread.updated_at, reverse=True):
             if chat.thread.id not in there:

@@ -77,14 +77,14 @@ def test_it_is_given_its_own_users_instructions(office):
     assert office.read_by_the_other("limericks", "nautical") == ["nautical"]
 
 
-def test_it_recalls_and_saves_for_its_own_user(office):
+def test_it_recalls_for_its_own_user_and_saves_nothing(office):
     said(office.anna, "My dentist is Olga.")
     said(office.bob, "My dentist is Rui.")
     reply = office.consult(
         call("recall_memories", query="dentist"), call("save_memory", fact="Rows on Fridays")
     )
     assert office.read_by_the_other("Olga", "Kazan", "Rui") == ["Rui"]
-    assert office.bob.memories.find("Rows on Fridays").source.thread != reply.thread
+    assert facts(office.bob.memories.all()) == ["Lives in Lisbon"]
     assert facts(office.anna.memories.all()) == ["Lives in Kazan"] and not reply.saved
     assert texts(office.anna, reply.thread) == ["Ask about my biopsy.", "Done."]
     assert "biopsy" not in office.bob.export()

@@ -6,8 +6,8 @@ import pytest
 from langchain.agents import create_agent
 from langgraph.store.memory import InMemoryStore
 
-from helpers import on_disk, said
-from memory_tools import Assistant, Context, MemoryMiddleware
+from helpers import days_ago, on_disk, said
+from memory_tools import Assistant, Choices, Context, MemoryMiddleware
 from memory_tools.testing import call
 
 TOLD = (
@@ -87,3 +87,33 @@ def test_a_host_turns_it_on_with_an_argument(model, passages):
     for text in ("Ines hates cake with raisins.", "Cake for Ines?"):
         agent.invoke({"messages": text}, context=Context("anna"))
     assert ("raisins" in model.requests[-1].text) == bool(passages)
+
+
+def test_the_message_itself_is_not_embedded_for_it(anna, model, source):
+    model.script = [call("forget_memory", fact="this message"), "OK."]
+    thread = anna.start(f"Don't remember this: {TOLD}")
+    thread.join()
+    kept = anna.store.get(anna.threads.index.namespace, f"{thread.thread}:0").value
+    assert not kept.get("sketches") and anna.ask(" " * 2_001 + ASKED).passages
+
+
+def test_an_import_neither_says_yes_nor_takes_back_a_no(anna, bob, source):
+    anna.preferences.update(instructions="Be brief.")
+    bob.preferences.update(passages=False)
+    bob.import_file(io.BytesIO(anna.export().encode()))
+    assert bob.preferences.get() == Choices(instructions="Be brief.", passages=False)
+    bob.undo_import()
+    assert bob.preferences.get() == Choices(passages=False)
+
+
+def test_a_mask_does_not_move_the_passage(anna, source):
+    key = "sk-proj-" + "aB3dE5gH7jK9" * 60
+    said(anna, f"Use {key} here. " + "Lunch was fine. " * 9 + "Staging is on Bramblewood. " + TOLD)
+    assert "Bramblewood" in anna.ask("Where is staging, on Bramblewood?").passages[0].text
+
+
+def test_of_two_equal_sayings_the_later_is_given(anna, source):
+    for day, ago in [("Monday", 300), ("Thursday", 200), ("Monday", 5)]:
+        anna.threads.add([("user", f"My gym day is {day}.")], at=days_ago(ago))
+    passages = anna.ask("When is my gym day?").passages
+    assert "Monday" in max((p for p in passages if "gym" in p.text), key=lambda p: p.at).text

@@ -42,6 +42,7 @@ def undeclared(value, known, path=""):
 
 
 def test_each_stored_field_is_on_one_of_the_two_lists(anna):
+    anna.threads.of_hosts.note("unrecorded")
     items = anna.store.search(("users", "anna"), limit=1000)
     assert {item.namespace[-1] for item in items} == NO_TEXT.keys()
     for item in items:

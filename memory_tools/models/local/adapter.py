@@ -135,8 +135,7 @@ class _Step:
         relevant = (
             [_NOTES, *_bullets(prompt, prompt.relevant)] if prompt and prompt.relevant else []
         )
-        news = self._news()
-        passages = self._added.passages if self._added and not news else []
+        news, passages = self._news(), self._added.passages if self._added else []
         earlier = [_EARLIER, *map(_said, sorted(passages, key=lambda m: m.at))] if passages else []
         parts = ["\n".join(relevant), "\n".join(earlier), self._message, news]
         if (language := name_of(language_of(self._message))) not in (None, "English"):
@@ -145,8 +144,11 @@ class _Step:
         model: Any = self._model
         if self._added:
             model.when_idle(self._added.memory.store.chores, self._next_start)
+        # Without "memory_added", the middleware does not put its own text back.
+        state: Any = {**self._request.state, "memory_added": None}
+        system = self._system(prompt)
         return self._request.override(
-            system_message=self._system(prompt), messages=messages, tools=[]
+            system_message=system, messages=messages, tools=[], state=state
         )
 
     def _system(self, prompt: Prompt | None) -> SystemMessage:

@@ -1,0 +1,53 @@
+"""What we read in a graph's state, whatever its shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage
+
+from memory_tools import prompts
+
+ASKED = "memory_asked"
+"""While a turn runs, the middleware keeps the id of the user's message under this key."""
+
+
+def fields_of(state: Any) -> Mapping[str, Any]:
+    if isinstance(state, list):
+        return {"messages": state}
+    return state if isinstance(state, Mapping) else getattr(state, "__dict__", {})
+
+
+def messages_in(state: Any) -> list[AnyMessage]:
+    """A message in the user's role that arrives in the middle of a turn is marked as not theirs."""
+    fields = fields_of(state)
+    lists = (v for v in [fields.get("messages"), *fields.values()] if v and isinstance(v, list))
+    messages = next((some for some in lists if isinstance(some[-1], BaseMessage)), [])
+    if not (asked := fields.get(ASKED)):
+        return messages
+    start = next((at + 1 for at, message in enumerate(messages) if message.id == asked), 0)
+    return [*messages[:start], *map(_not_the_users, messages[start:])]
+
+
+def without_summaries(state: Mapping[str, Any]) -> dict[str, Any]:
+    """An update. A model has written them, so no sentence can be cut from one."""
+    summaries = filter(_is_summary, state.get("messages", []))
+    blank = [summary.model_copy(update={"content": prompts.NO_SUMMARY}) for summary in summaries]
+    # deepagents keeps its summary beside the messages, and makes another if that is gone.
+    beside = (
+        k for k, v in state.items() if isinstance(v, dict) and any(map(_is_summary, v.values()))
+    )
+    return {"messages": blank, **dict.fromkeys(beside)}
+
+
+def _is_summary(value: object) -> bool:
+    return (
+        isinstance(value, HumanMessage)
+        and value.additional_kwargs.get("lc_source") == "summarization"
+    )
+
+
+def _not_the_users(message: AnyMessage) -> AnyMessage:
+    if not isinstance(message, HumanMessage):
+        return message
+    marked = {"lc_source": "middleware"} | message.additional_kwargs
+    return message.model_copy(update={"additional_kwargs": marked})
