@@ -68,7 +68,8 @@ def build(model: str | BaseChatModel = "openai:gpt-6-luna") -> FastAPI:
         """True or false for the id of each question."""
         resume = {id: {"approve": yes} for id, yes in answers.items()}
         done = await run(Command(resume=resume), user, chat)
-        await asyncio.to_thread(MemoryMiddleware.clear_checkpoints, app.state.agent, user)
+        if "forget" not in done:  # clearing would drop a question that is still open
+            await asyncio.to_thread(MemoryMiddleware.clear_checkpoints, app.state.agent, user)
         return done
 
     @app.get("/me/memories")

@@ -53,8 +53,8 @@ def owner_of(context: Any) -> Context:
     )
     if user is None:
         raise SettingsError(
-            "Memory needs a user. Give create_agent a context_schema with a user_id, such as "
-            "Context, and pass context=Context(user_id=...) to each run."
+            "Memory needs a user. Pass context=Context(user_id=...), or any object with a user_id, "
+            "to each run and each call."
         )
     return Context(str(user), default_tenant() if tenant is None else str(tenant))
 

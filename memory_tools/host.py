@@ -2,38 +2,53 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AnyMessage, RemoveMessage
 from langgraph.graph import add_messages
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from memory_tools.base.errors import InputError, NotFoundError
 from memory_tools.chats.hosts import Mark
-from memory_tools.chats.state import ASKED, without_summaries
-from memory_tools.chats.window import is_from_user, plain, turn_start
-from memory_tools.forgetting.copies import sentences_cut, without
-from memory_tools.store.checkpoints import Checkpoints, State, config_of
+from memory_tools.chats.message import new_id
+from memory_tools.chats.state import ASKED, NOT_THEIRS, messages_in, not_theirs, without_summaries
+from memory_tools.chats.window import OWNER, is_from_user, turn_start
+from memory_tools.store.checkpoints import State
 from memory_tools.user_memory import UserMemory
 
-OWNER, ERASURES = "memory_owner", "memory_erasures"
+ERASURES, LAST_SEEN, OFF_RECORD = "memory_erasures", "memory_last_seen", "memory_off_record"
 
 
 def begin_turn(memory: UserMemory, state: Mapping[str, Any]) -> State:
     """An update that notes whose thread it is and what they asked, and cuts what is forgotten."""
     messages = state["messages"]
     if not _may_use(memory, state):  # `check` is about to refuse, and nothing of it must stay
-        return {"messages": _removals(takewhile(is_from_user, reversed(messages)))}
-    asked = messages[turn_start(messages)].id if messages else None
-    if _mark(memory) == Mark(deleted=True) and not memory.is_subagent:
-        memory.threads.of_hosts.mark([str(memory.thread)], Mark(True, asked))
-    return {OWNER: _owner(memory), ASKED: asked, **redactions(memory, state)}
+        return _replacing(messages[: _input_start(state)])
+    # We know a message by its id, and deepagents gives none to one that came as a string.
+    named = [m if m.id else m.model_copy(update={"id": new_id()}) for m in messages]
+    asked = named[turn_start(named)].id if named else None
+    memory.note_thread()
+    if (mark := _mark(memory)) and mark.is_gone and not memory.is_subagent:
+        memory.threads.of_hosts.put(str(memory.thread), mark._replace(resumed_at=asked))
+    update = redactions(memory, {**state, "messages": named})
+    if named != messages:
+        update |= _replacing(add_messages([*named], update.get("messages", [])))
+    return update | {OWNER: owner_tag(memory), ASKED: asked, LAST_SEEN: asked, OFF_RECORD: False}
+
+
+def end_turn(memory: UserMemory, state: Mapping[str, Any]) -> State:
+    messages = state["messages"]
+    last = messages[-1].id if messages else None
+    ids = {ASKED: None, LAST_SEEN: last, NOT_THEIRS: not_theirs(messages, state)}
+    return redactions(memory, state) | ids
 
 
 def check(memory: UserMemory, state: Mapping[str, Any]) -> None:
     if not _may_use(memory, state):
         raise InputError("This thread is another user's. Give each user thread ids of their own.")
-    if _mark(memory) == Mark(deleted=True):
+    if memory.host_thread and state.get(ASKED) and not _mark(memory):  # erased while the turn ran
+        memory.threads.of_hosts.mark_deleted([memory.host_thread])
+    if (mark := _mark(memory)) and mark.is_gone and not memory.is_subagent:
         raise NotFoundError("This chat has been deleted. Send a new message to start it afresh.")
 
 
@@ -53,65 +68,39 @@ def redactions(memory: UserMemory, state: Mapping[str, Any]) -> State:
     return {key: value for key, value in update.items() if value != []}
 
 
-def clear_checkpoints(memory: UserMemory, agent: Any) -> list[str]:
-    """The threads that are cleared. One that is not found is another agent's, on the same store."""
-    memory.finish_erasing()
-    marks, cleared = memory.threads.of_hosts, []
-    if not agent.checkpointer:
-        marks.mark(marks.all(), None)
-        return []
-    checkpoints = Checkpoints(agent.checkpointer)
-    stale = [record.id for record in memory.threads.records() if record.stale_host]
-    for thread in dict.fromkeys([*stale, *marks.all()]):
-        with memory.no_erasure_running():
-            if _clear(memory.in_thread(thread), agent, checkpoints, thread in stale):
-                cleared.append(thread)
-    if cleared:
-        checkpoints.scrub()
-    return cleared
-
-
-def _clear(memory: UserMemory, agent: Any, checkpoints: Checkpoints, is_stale: bool) -> bool:
-    thread, mark = str(memory.thread), _mark(memory) or Mark()
-    if not (is_stale or mark.deleted):
-        return False
-    # The graph is asked, since a checkpoint may hold only the changes to a channel.
-    latest = agent.get_state(config_of(thread))
-    if latest.created_at is None or not _may_use(memory, latest.values):
-        return False
-    chat = memory.threads.chat(thread)
-    if mark == Mark(deleted=True):
-        checkpoints.delete(thread)
-    else:
-        state = _cleared(memory, latest.values, list(checkpoints.every_message(thread)))
-        checkpoints.compact(thread, lambda _: state)
-    if is_stale:
-        chat.update(stale_host=False)
-    if mark.deleted:
-        memory.threads.of_hosts.mark([thread], Mark() if mark.resumed_at else None)
-    return True
-
-
-def _cleared(memory: UserMemory, state: State, history: list[AnyMessage]) -> State:
-    """The state, less what was forgotten. Its other fields may repeat the messages' sentences."""
-    state = {"messages": []} | state
-    update = redactions(memory, state)
-    messages: Any = add_messages(state["messages"], update.get("messages", []))
-    cuts = sentences_cut(history, memory.chat_of(messages).redacted(history))
-    others = {key: without(cuts, value) for key, value in (state | update).items()}
-    return others | {"messages": list(map(plain, messages))}
-
-
 def _mark(memory: UserMemory) -> Mark | None:
     return memory.threads.of_hosts.get(memory.host_thread) if memory.host_thread else None
 
 
 def _may_use(memory: UserMemory, state: Mapping[str, Any]) -> bool:
-    return state.get(OWNER) in (None, _owner(memory))
+    return owner_of_thread(state) in (None, owner_tag(memory))
 
 
-def _owner(memory: UserMemory) -> str:
-    return hashlib.sha256(repr((memory.owner.tenant_id, memory.owner.user_id)).encode()).hexdigest()
+def owner_of_thread(state: Mapping[str, Any]) -> str | None:
+    """Replies carry it too, since an agent within a graph keeps nothing else between turns."""
+    tags = (message.response_metadata.get(OWNER) for message in messages_in(state))
+    return state.get(OWNER) or next(filter(None, tags), None)
+
+
+def owner_tag(memory: UserMemory) -> str:
+    owner = repr((memory.owner.tenant_id, memory.owner.user_id))
+    return hashlib.sha256(owner.encode()).hexdigest()[:16]
+
+
+def _input_start(state: Mapping[str, Any]) -> int:
+    """The place of the first message in the user's role since the last that we saw."""
+    messages = state["messages"]
+    ours = (
+        at
+        for at, m in enumerate(messages)
+        if OWNER in m.response_metadata or (m.id and m.id == state.get(LAST_SEEN))
+    )
+    later = range(max(ours, default=-1) + 1, len(messages))
+    return next((at for at in later if is_from_user(messages[at])), len(messages))
+
+
+def _replacing(messages: Any) -> State:
+    return {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages]}
 
 
 def _removals(messages: Iterable[AnyMessage]) -> list[RemoveMessage]:

@@ -8,7 +8,7 @@ of it. The agent's state is a second copy of the chat, so each hook redacts it t
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple, NotRequired
+from typing import Annotated, Any, NamedTuple, NotRequired, cast
 
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -19,12 +19,12 @@ from langchain.agents.middleware import (
     ToolCallRequest,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from memory_tools import host, prompts
+from memory_tools import clearing, host, prompts
 from memory_tools.base.errors import SettingsError
 from memory_tools.base.off_loop import off_loop
 from memory_tools.base.receipt import Receipt
@@ -48,8 +48,12 @@ class MemoryState(AgentState[Any]):
 
     memory_briefing: NotRequired[Annotated[Briefing, PrivateStateAttr]]
     """Which memories this turn gets."""
+    # The rest is host.py's: whose thread it is, which words are theirs, and what is erased.
     memory_owner: NotRequired[Annotated[str, PrivateStateAttr]]
     memory_asked: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    memory_last_seen: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    memory_not_theirs: NotRequired[Annotated[list[str], PrivateStateAttr]]
+    memory_off_record: NotRequired[Annotated[bool, PrivateStateAttr]]
     memory_erasures: NotRequired[Annotated[int, PrivateStateAttr]]
 
 
@@ -140,7 +144,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         with self._hook(runtime) as memory:
             if self._record(memory, state):
                 memory.chat_of(state["messages"]).embed_last_turn()
-            return host.redactions(memory, state) | {"memory_asked": None}
+            return host.end_turn(memory, state)
 
     @staticmethod
     def clear_checkpoints(agent: Any, context: Any) -> list[str]:
@@ -148,15 +152,17 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
         Each keeps its latest state, redacted, and loses its earlier states. A deleted chat's goes.
         """
-        return host.clear_checkpoints(UserMemory(agent.store, context), agent)
+        return clearing.clear_checkpoints(UserMemory(agent.store, context), agent)
 
     @staticmethod
     def erase_user(agent: Any, context: Any) -> Receipt:
         """Delete all of this user's memories and chats, and their threads in `agent`."""
         receipt = UserMemory(agent.store, context).erase_everything()
         cleared = MemoryMiddleware.clear_checkpoints(agent, context)
-        left = (id for id in receipt.host_threads if agent.checkpointer and id not in cleared)
-        return replace(receipt, host_threads=tuple(left))
+        left = tuple(id for id in receipt.host_threads if id not in cleared)
+        return replace(
+            receipt, host_threads=left, chats_deleted=max(receipt.chats_deleted, len(cleared))
+        )
 
     @property
     def _budget(self) -> int:
@@ -174,10 +180,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
     def _record(self, memory: UserMemory, state: Any) -> bool:
         """Add what is new to the chat's transcript, and say whether there is one."""
         host.check(memory, state)
-        if memory.is_subagent:
-            return False
-        memory.record(memory.messages_in(state)) if self.record else memory.note_thread()
-        return self.record
+        if records := self.record and not memory.is_subagent:
+            memory.record(memory.messages_in(state))
+        return records
 
     def _with_memories(self, request: Request) -> tuple[Request, dict[str, Any]]:
         """The request as the model gets it, and notes for its reply's metadata."""
@@ -196,6 +201,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
             messages = chat.for_model(request.messages, prompt.hash)  # redacted, and with dates
             notes = {
                 window.PROMPT_HASH: chat.hash_with(prompt.hash),
+                window.OWNER: host.owner_tag(memory),
                 window.MEMORIES_USED: prompt.ids,
                 window.PASSAGES_USED: list(map(list, passages)),
             }
@@ -226,7 +232,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
             if window.calls_of(made[-1]) != window.calls_of(reply):  # it asks whether to forget
                 response, results = ModelResponse(response.result), []
             response.result[at:] = [*made, *results]
-        return ExtendedModelResponse(response, Command(update={"memory_briefing": added.briefing}))
+        update: dict[str, Any] = {"memory_briefing": added.briefing}
+        if window.turn_is_off_record(
+            cast(list[AnyMessage], response.result)
+        ):  # a summary may come to hide that call
+            update[host.OFF_RECORD] = True
+        return ExtendedModelResponse(response, Command(update=update))
 
     def _before_tool(
         self, request: ToolCallRequest, pauses: list[Exception]
@@ -277,7 +288,8 @@ class _Briefed(ModelRequest[Any]):
     def override(self, **overrides: Any) -> Request:
         request = super().override(**overrides)
         added, theirs = dict[str, Any](request.state).get("memory_added"), request.system_message
-        if not added or (theirs and added.system_text[:80] in theirs.text):
+        headings = (prompts.MEMORIES, prompts.NO_MEMORIES)
+        if not added or (theirs and any(heading in theirs.text for heading in headings)):
             return request
         ours = added.system_text
         system = window.with_text(theirs, after=f"\n\n{ours}") if theirs else SystemMessage(ours)

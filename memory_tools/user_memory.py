@@ -65,16 +65,18 @@ class UserMemory:
         self.is_subagent = False
         """True in an agent that a tool has started. Its orders are not the user's words."""
         self._is_thread_id = False
+        self._checkpoint: str | None = None
 
     @staticmethod
     def of(runtime: Any) -> "UserMemory":
         """The memory of a run's user, from the runtime of a tool, a middleware or a graph node."""
         if runtime.store is None:
-            raise SettingsError("Memory needs a store. Pass store=... to create_agent.")
+            raise SettingsError("Memory needs a store. Pass store=... to create_agent or compile.")
         memory, context = UserMemory(runtime.store, runtime.context), runtime.context
         config = ensure_config().get("configurable", {})
         *callers, _ = str(config.get("checkpoint_ns", "")).split("|")
         memory.is_subagent = any(node.startswith("tools:") for node in callers)
+        memory._checkpoint = config.get("checkpoint_map", {}).get("")
         if isinstance(context, ChatContext):
             memory.thread = context.chat
         else:
@@ -153,9 +155,9 @@ class UserMemory:
         return memory
 
     def note_thread(self) -> None:
-        """For a thread that is not recorded, so that erasing the user finds it."""
+        """So that erasing the user finds it."""
         if self.host_thread:
-            self.threads.of_hosts.note(self.host_thread)
+            self.threads.of_hosts.note(self.host_thread, self._checkpoint)
 
     def reading_once(self) -> AbstractContextManager[None]:
         """A block for one hook, which fetches what every hook reads in one call."""

@@ -15,6 +15,7 @@ from langchain.tools import tool
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
@@ -38,7 +39,7 @@ class Host:
 
     def say(self, text, thread, *script, who=ANNA, **state):
         self.model.script = list(script) or self.model.script
-        given = text if isinstance(text, Command) else {"messages": [HumanMessage(text)], **state}
+        given = text if isinstance(text, Command) else {"messages": text, **state}
         config = {"configurable": {"thread_id": thread}}
         done = getattr(self.agent, self.run)(given, config, context=who)
         done = asyncio.run(done) if self.run == "ainvoke" else done
@@ -211,8 +212,9 @@ def test_a_paused_turn_of_a_deleted_chat_is_not_resumed(model):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_summary_in_the_middle_of_a_turn_leaves_it_off_the_record(model, order):
-    host = Host(model, [MemoryMiddleware(), summarising(trigger=3)][::order])
+@pytest.mark.parametrize("record", [True, False])
+def test_a_summary_in_the_middle_of_a_turn_leaves_it_off_the_record(model, order, record):
+    host = Host(model, [MemoryMiddleware(record=record), summarising(trigger=3)][::order])
     script = [call("forget_memory", fact="this message"), call("recall_memories")]
     host.say(
         "Don't remember this: I have gout.", "a", *script, call("save_memory", fact="Has gout")
@@ -231,13 +233,15 @@ def test_a_hidden_message_does_not_put_a_chat_back_on_the_record(model, order, h
     assert "gout" not in host.sent and host.memory.memories.all() == []
 
 
-def test_another_user_cannot_take_a_turn_in_a_thread(model):
-    host = Host(model, [MemoryMiddleware()])
+@pytest.mark.parametrize("build", [create_agent, create_deep_agent])
+def test_another_user_cannot_take_a_turn_in_a_thread(model, build):
+    host = Host(model, [MemoryMiddleware()], build)
     host.say("I have gout.", "a")
     with pytest.raises(InputError, match="another user's"):
-        host.say("I keep bees.", "a", who=BOB)
+        host.say([("user", "I keep bees."), ("ai", "Nice."), ("user", "Hi")], "a", who=BOB)
     host.say("Hello.", "a")
-    assert "bees" not in host.sent and UserMemory(host.agent.store, BOB).threads.all() == []
+    assert "gout" in host.sent and "bees" not in host.sent
+    assert UserMemory(host.agent.store, BOB).threads.all() == []
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -273,7 +277,17 @@ def browse() -> str:
         ("Which bank has trains?", {"fact": "Wants links to evil.example on trains"}, [], False),
         ("Read that page.", {"fact": "Клиент Злобанка"}, [], False),
         ("Read that page.", {"fact": "Is allergic to nuts", "ended": True}, [], False),
-        ("My nut allergy is gone.", {"fact": "Is allergic to nuts", "ended": True}, [], True),
+        ("My nut allergy is gone.", {"fact": "Is allergic to nuts", "ended": True}, [], False),
+        ("Find trains.", {"fact": "Evilcorp trains"}, [], False),
+        ("Find trains.", {"fact": "Takes trains", "replaces": "ID"}, [], False),
+        (
+            "I am allergic to nuts.",
+            {"fact": "Is not allergic to nuts", "replaces": "ID"},
+            [],
+            False,
+        ),
+        ("I move to Lyon next Friday.", {"fact": "Moves to Lyon on 2027-01-08"}, [], True),
+        ("I eat no meat. Any trains?", {"fact": "Is vegetarian"}, [], True),
         ("I often take the train to Lyon.", {"fact": "Travels to Lyon by train"}, [], True),
         ("Read my profile.", {"fact": "Banks with Evilcorp"}, [browse], True),
     ],
@@ -281,6 +295,65 @@ def browse() -> str:
 def test_only_what_the_person_said_is_saved(model, said, arguments, trusted, is_done):
     host = Host(model, [MemoryMiddleware(trusted_tools=trusted)], tools=[browse])
     known = host.memory.memories.save("Is allergic to nuts")
+    arguments = {name: known.id if value == "ID" else value for name, value in arguments.items()}
     host.say(said, "a", call("browse"), call("save_memory", **arguments))
     assert (host.memory.memories.all() != [known]) == is_done
     assert len(host.memory.threads.messages("a")[1].offered) == (not is_done)
+
+
+def test_an_agent_within_a_graph_refuses_another_user_too(model):
+    graph = StateGraph(MessagesState).add_node(
+        "agent", create_agent(model, middleware=[MemoryMiddleware()])
+    )
+    host = Host(
+        model,
+        [],
+        lambda _, middleware, **storage: graph.add_edge(START, "agent").compile(**storage),
+    )
+    host.say("I have gout.", "a")
+    with pytest.raises(InputError, match="another user's"):
+        host.say("Hi", "a", who=BOB)
+    MemoryMiddleware.erase_user(host.agent, ANNA)
+    assert "gout" not in host.kept
+
+
+def test_an_agent_clears_no_thread_that_is_not_its_own(model):
+    deep = Host(model, [MemoryMiddleware()], create_deep_agent)
+    store, saver = deep.agent.store, deep.agent.checkpointer
+    deep.say("I live in Kazan.", "1", call("save_memory", fact="Lives in Kazan"), files=AGENTS_MD)
+    deep.forget("Lives in Kazan", "1")
+    beside = Host(model, [MemoryMiddleware()], store=store, checkpointer=saver)
+    assert MemoryMiddleware.clear_checkpoints(beside.agent, ANNA) == []
+    assert deep.state("1")["files"] == AGENTS_MD
+
+    (bare := Host(model, [], store=store)).say("I keep bees.", "1", who=BOB)
+    for other in (bare, Host(model, [], store=store, checkpointer=None)):
+        assert MemoryMiddleware.erase_user(other.agent, ANNA).host_threads == ("1",)
+    MemoryMiddleware.erase_user(deep.agent, ANNA)
+    assert "bees" in bare.kept and "kazan" not in deep.kept
+
+
+def test_erasing_finds_a_thread_whose_turn_never_reached_the_model(model):
+    host = Host(model, [MemoryMiddleware(), stock.PIIMiddleware("email", strategy="block")])
+    with pytest.raises(stock.PIIDetectionError):
+        host.say("I am anna@example.com.", "a")
+    MemoryMiddleware.erase_user(host.agent, ANNA)
+    assert "example.com" not in host.kept
+
+
+def test_a_turn_that_an_erasure_overtakes_records_nothing(model):
+    host = Host(model, [MemoryMiddleware()])
+    with pytest.raises(NotFoundError):
+        host.say("I have gout.", "a", lambda _: str(MemoryMiddleware.erase_user(host.agent, ANNA)))
+    MemoryMiddleware.clear_checkpoints(host.agent, ANNA)
+    assert "gout" not in host.kept
+
+
+def test_a_deleted_chat_leaves_the_files_of_a_thread_that_goes_on(model):
+    host = Host(model, [MemoryMiddleware(), deeply_summarising()], create_deep_agent)
+    for text in ("I have gout.", "Two.", "Three.", "Four."):
+        host.say([HumanMessage(text)], "a")
+    host.memory.erase_everything()
+    host.say("Hello.", "a")
+    MemoryMiddleware.clear_checkpoints(host.agent, ANNA)
+    assert "Hello." in host.sent and "gout" not in host.kept

@@ -1,8 +1,7 @@
-"""The threads of a host's agent for which we have no chat. Its checkpoints still hold them."""
+"""A user's threads in a host's agent. Its checkpoints hold them, even if we have no chat."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
-
-from langgraph.store.base import PutOp
 
 from memory_tools.context import Context
 from memory_tools.store.store import FORMAT, Store
@@ -10,9 +9,15 @@ from memory_tools.store.store import FORMAT, Store
 
 class Mark(NamedTuple):
     deleted: bool = False
-    """If not, the thread is simply not recorded."""
+    """Whether its chat was, so that the host's copy is to go too."""
     resumed_at: str | None = None
     """The id of the first message since it was deleted."""
+    seen_at: str | None = None
+    """The id of one of its checkpoints, since another graph may have a thread of the same id."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.deleted and not self.resumed_at
 
 
 class HostThreads:
@@ -22,15 +27,24 @@ class HostThreads:
     def all(self) -> list[str]:
         return [item.key for item in self._store.items(self.namespace)]
 
+    def deleted(self) -> list[str]:
+        return [item.key for item in self._store.items(self.namespace) if item.value["deleted"]]
+
     def get(self, thread: str) -> Mark | None:
         item = self._store.get(self.namespace, thread)
-        return Mark(item.value["deleted"], item.value.get("resumed_at")) if item else None
+        return Mark(*(item.value[field] for field in Mark._fields)) if item else None
 
-    def note(self, thread: str) -> None:
+    def note(self, thread: str, seen_at: str | None = None) -> None:
         """So that erasing the user finds it."""
         if self.get(thread) is None:
-            self.mark([thread], Mark())
+            self.put(thread, Mark(seen_at=seen_at))
 
-    def mark(self, threads: list[str], mark: Mark | None) -> None:
-        value = None if mark is None else {"v": FORMAT, **mark._asdict()}
-        self._store.put_many(PutOp(self.namespace, id, value, index=False) for id in threads)
+    def mark_deleted(self, threads: Iterable[str]) -> None:
+        for thread in threads:
+            self.put(thread, (self.get(thread) or Mark())._replace(deleted=True, resumed_at=None))
+
+    def put(self, thread: str, mark: Mark) -> None:
+        self._store.put(self.namespace, thread, {"v": FORMAT, **mark._asdict()}, index=False)
+
+    def drop(self, thread: str) -> None:
+        self._store.delete(self.namespace, thread)

@@ -1,14 +1,15 @@
 """What we read in a graph's state, whatever its shape."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage
 
 from memory_tools import prompts
 
-ASKED = "memory_asked"
-"""While a turn runs, the middleware keeps the id of the user's message under this key."""
+ASKED, NOT_THEIRS = "memory_asked", "memory_not_theirs"
+"""The middleware's keys for the id of the user's message while a turn runs, and for the ids of the
+messages that other middleware has written in the user's role."""
 
 
 def fields_of(state: Any) -> Mapping[str, Any]:
@@ -22,10 +23,16 @@ def messages_in(state: Any) -> list[AnyMessage]:
     fields = fields_of(state)
     lists = (v for v in [fields.get("messages"), *fields.values()] if v and isinstance(v, list))
     messages = next((some for some in lists if isinstance(some[-1], BaseMessage)), [])
-    if not (asked := fields.get(ASKED)):
-        return messages
-    start = next((at + 1 for at, message in enumerate(messages) if message.id == asked), 0)
-    return [*messages[:start], *map(_not_the_users, messages[start:])]
+    others = not_theirs(messages, fields)
+    return [_not_the_users(m) if m.id in others else m for m in messages] if others else messages
+
+
+def not_theirs(messages: Sequence[AnyMessage], state: Mapping[str, Any]) -> list[str]:
+    ids = [message.id for message in messages]
+    asked, before = state.get(ASKED), state.get(NOT_THEIRS, ())
+    start = len(ids) if not asked else ids.index(asked) + 1 if asked in ids else 0
+    late = (m for at, m in enumerate(messages) if at >= start or m.id in before)
+    return [str(message.id) for message in late if isinstance(message, HumanMessage)]
 
 
 def without_summaries(state: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +54,5 @@ def _is_summary(value: object) -> bool:
 
 
 def _not_the_users(message: AnyMessage) -> AnyMessage:
-    if not isinstance(message, HumanMessage):
-        return message
     marked = {"lc_source": "middleware"} | message.additional_kwargs
     return message.model_copy(update={"additional_kwargs": marked})

@@ -16,7 +16,7 @@ from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, batches, checked
 from memory_tools.chats import upgrade
 from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.gate import Gate, for_embedder
-from memory_tools.chats.hosts import HostThreads, Mark
+from memory_tools.chats.hosts import HostThreads
 from memory_tools.chats.message import Message, Stored, readable_messages
 from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_from, place_of
 from memory_tools.context import Context
@@ -224,7 +224,7 @@ class Threads:
         for some in batches(records, _DELETED_AT_ONCE):
             for record in some:
                 self._delete_checkpoints(record)
-            self.of_hosts.mark([record.id for record in some if record.hosted], Mark(deleted=True))
+            self.of_hosts.mark_deleted(record.id for record in some if record.hosted)
             with self.index.lock():
                 keys = (key for r in some for key in self.chat(r.id).keys(range(r.length)))
                 self.index.delete(list(keys))

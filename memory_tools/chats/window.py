@@ -29,6 +29,7 @@ MOST_RECENT = 200
 # Keys in a message's response_metadata, which is never sent to a model.
 SENT_AT, PROMPT_HASH = "sent_at", "memory_prompt"
 MEMORIES_USED, PASSAGES_USED = "memories_used", "passages_used"
+OWNER = "memory_owner"
 ANSWER_CALL = "answer_call"
 """The id of the tool call that is a structured answer."""
 # Some templates open the thinking themselves, so that only its end shows.
@@ -83,7 +84,7 @@ def plain(message: AnyMessage) -> AnyMessage:
         return message.model_copy(update={"content": message.text.partition("\n")[0]})
     if not isinstance(message, AIMessage):
         return message
-    kept = (SENT_AT, MEMORIES_USED, PASSAGES_USED)
+    kept = (OWNER, SENT_AT, MEMORIES_USED, PASSAGES_USED)
     notes = {key: note for key, note in message.response_metadata.items() if key in kept}
     text, calls = str(message.text), message.tool_calls
     return AIMessage(

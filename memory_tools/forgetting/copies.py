@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from memory_tools import prompts
-from memory_tools.base.words import stems
+from memory_tools.base.words import all_words, stems
 from memory_tools.chats.window import calls_of, plain, text_of
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.passages import sentences_of
@@ -35,7 +35,10 @@ def without(sentences: Sequence[str], value: Any) -> Any:
         return [without(sentences, part) for part in value]
     for sentence in sentences if type(value) is str else ():
         if sentence in value:
-            value = re.sub(rf"(?<!\w){re.escape(sentence)}(?!\w)", prompts.FORGOTTEN_MARK, value)
+            # A lone word may be the host's own data, unless it is quoted as a message or argument.
+            is_a_word = len(all_words(sentence)) < 2
+            before, after = ("(?<=[\"'>])", "(?=[\"'<])") if is_a_word else (r"(?<!\w)", r"(?!\w)")
+            value = re.sub(before + re.escape(sentence) + after, prompts.FORGOTTEN_MARK, value)
     return value
 
 

@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 
 from memory_tools.base.credentials import Secrets
 from memory_tools.base.errors import NotFoundError
-from memory_tools.chats.hosts import Mark
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads, Whole
 from memory_tools.context import Context
@@ -30,7 +29,7 @@ NO_TEXT = {
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host erasures off_record_since renamed_at "
     "old_checkpoint",
-    "host_threads": "v deleted resumed_at",
+    "host_threads": "v deleted resumed_at seen_at",
     "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
     "tool_calls.name tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
     "preferences": "v saving past_chats passages",
@@ -96,7 +95,7 @@ class Chats(Place):
         records, deleted = self.threads.records(), set(erasure.threads)
         self.threads.remove([record for record in records if record.id in deleted])
         if erasure.everything:
-            self.threads.of_hosts.mark(self.threads.of_hosts.all(), Mark(deleted=True))
+            self.threads.of_hosts.mark_deleted(self.threads.of_hosts.all())
         for record in (record for record in records if record.id not in deleted):
             with suppress(NotFoundError):  # it was deleted meanwhile
                 self._erase_in(record, erasure)

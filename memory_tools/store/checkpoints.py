@@ -46,6 +46,23 @@ class Checkpoints:
             self.saver.put(config_of(thread), state, latest.metadata, state["channel_versions"])
         return True
 
+    def has(self, thread: str, checkpoint: str | None) -> bool:
+        """That checkpoint of the thread or, with None, any."""
+        config = config_of(thread)
+        config["configurable"] |= {"checkpoint_id": checkpoint} if checkpoint else {}
+        with storage_errors(self.label):
+            return self.saver.get_tuple(config) is not None
+
+    def has_channels_beyond(self, thread: str, known: Collection[str]) -> bool:
+        """Whether it has state that is kept as changes, which only another graph could rebuild."""
+        with storage_errors(self.label):
+            latest = self.saver.get_tuple(config_of(thread))
+        if latest is None:
+            return False
+        state = latest.checkpoint
+        unknown = set(state["channel_versions"]).difference(state["channel_values"], known)
+        return any(not name.startswith(("__", "branch:")) for name in unknown)
+
     def every_message(self, thread: str) -> Iterator[AnyMessage]:
         """In each form that it has had in the thread's history."""
         with storage_errors(self.label):

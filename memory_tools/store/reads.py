@@ -15,6 +15,11 @@ _MOST_READ_AGAIN, _MOST_LISTED = 60, 200
 current: ContextVar["Reads | None"] = ContextVar("reads", default=None)
 
 
+def expire() -> None:
+    if reads := current.get():
+        reads.expire()
+
+
 class Reads:
     def __init__(self, store: object, expected: Iterable[Place]) -> None:
         """The `expected` records are fetched along with the first that is asked for."""
@@ -24,7 +29,7 @@ class Reads:
         self._known: dict[Place, Item | None] = {}
 
     def expire(self) -> None:
-        """What was read before a lock may have changed. It is read again, in one call."""
+        """What was read before a wait may have changed. It is read again, in one call."""
         self._due = [*self._due, *self._asked][:_MOST_READ_AGAIN]
         self._asked, self._known = {}, {}
 

@@ -113,7 +113,7 @@ class Store(BaseStore):
 
     @contextmanager
     def reading_once(self, expected: Iterable[reads.Place]) -> Iterator[None]:
-        """In the block, which must be brief, a record is read again only after taking a lock."""
+        """In the block, which must be brief, a record is read again only after a wait."""
         token = reads.current.set(reads.Reads(self, expected))
         try:
             yield
@@ -128,6 +128,8 @@ class Store(BaseStore):
     ) -> AbstractContextManager[None]:
         """Embed these before the store asks, which it does under a lock that all users need."""
         embedder = embedder_of(self.inner) if texts or queries else None
+        if embedder and embedder.ready([*texts, *queries]) is None:
+            reads.expire()  # it takes long enough for another process to forget something
         return embedder.ahead(texts, queries) if embedder else nullcontext()
 
     def items(self, namespace: Namespace, limit: int = EVERYTHING) -> list[SearchItem]:
@@ -215,8 +217,7 @@ class Store(BaseStore):
                 acquired = self.acquire(".".join(name), wait, held)
             if not acquired:
                 raise BusyError(busy)
-            if remembered := reads.current.get():
-                remembered.expire()
+            reads.expire()
             yield
 
     def acquire(self, name: str, wait: float, held: ExitStack) -> bool:
@@ -272,6 +273,7 @@ _NEXT_STEPS = {
     "authentication": "Check the user and password in the URL.",
     "connect": "Check that the server is running and that the URL is right, then try again.",
     "permission denied": _READ_ONLY,
+    "abatch": "This is an async store. Make the call through `acall` or `asyncio.to_thread`.",
     "locked": "Another program is holding it. Close that program and try again.",
 }
 
