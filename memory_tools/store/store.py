@@ -156,8 +156,10 @@ class Store(BaseStore):
         batch: list[PutOp] = []
         texts: set[str] = set()
         for op in ops:
+            # Scattered deletes rewrite most of a table's pages, so they go in fewer batches.
+            most = _OPS_PER_BATCH * (10 if op.value is None else 1)
             # InMemoryStore, which a server may hide behind a proxy, fails on a text given twice.
-            if len(batch) == _OPS_PER_BATCH or texts.intersection(_texts_to_embed(op)):
+            if len(batch) >= most or texts.intersection(_texts_to_embed(op)):
                 self.batch(batch)
                 batch, texts = [], set()
             batch.append(op)

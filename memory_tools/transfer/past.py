@@ -12,6 +12,7 @@ from memory_tools.chats.record import ThreadRecord
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.memory import Memory, fingerprint
 from memory_tools.memories.preferences import Choices
+from memory_tools.search.cache import collector_paused
 from memory_tools.store.store import FORMAT, readable
 from memory_tools.transfer.plan import ImportPlan
 from memory_tools.user_memory import UserMemory
@@ -88,7 +89,7 @@ class PastImports:
     def undo(self, id: str | None) -> Undone:
         """It is carried out as an erasure, so the next start finishes it after a crash."""
         memory, busy = self._memory, "An import is running. Undo it when it has ended."
-        with memory.no_erasure_running(), memory.eraser.import_lock(3, busy):
+        with memory.no_erasure_running(), memory.eraser.import_lock(3, busy), collector_paused():
             ids = [past.id for past in self.all()]
             if not ids or id not in (None, *ids):
                 raise NotFoundError("There is no such import to undo. List the imports to check.")
