@@ -6,10 +6,11 @@ import session
 from memory_tools import Choices, User
 
 
-def ask_once(user: User) -> None:
+def ask_once(user: User) -> bool:
+    """True if it is asking."""
     choices, is_here = user.preferences.get(), session.assistant().model_is_on_this_machine
     if is_here or choices.passages is not None or not (choices.past_chats and user.threads.all()):
-        return
+        return False
     with st.container(border=True):
         st.markdown("**Bring up earlier chats without being asked?**")
         st.caption(
@@ -19,6 +20,7 @@ def ask_once(user: User) -> None:
         with st.container(horizontal=True):
             st.button("Yes, bring them up", type="primary", on_click=_keep, args=[user, True])
             st.button("No, only when asked", on_click=_keep, args=[user, False])
+    return True
 
 
 def toggle(user: User, choices: Choices) -> None:

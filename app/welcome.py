@@ -31,11 +31,11 @@ def show(user: User, send: Send) -> None:
         "Tell me about yourself and I will know it in your next chat. "
         "You can see all that I know, and I forget when you ask."
     )
-    passages_choice.ask_once(user)
+    is_asking = passages_choice.ask_once(user)
     if len(user.threads.all()) >= _CHATS_TO_KNOW_IT:
         return
     with st.container(key="ideas", gap="xsmall"):
-        for idea, icon in _IDEAS.items():
+        for idea, icon in () if is_asking else _IDEAS.items():  # there is no room for both
             st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea])
     if sign_in.required():
         return

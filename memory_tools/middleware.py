@@ -2,7 +2,7 @@
 
 It brings the three tools and their rules, and puts the user's memories in the prompt. It also
 records each chat in the store. Later chats search that record, and forgetting cuts sentences out
-of it. The agent's state is a second copy of the chat, so each hook redacts it to match.
+of it. The agent's state is a second copy of the chat, so `host` redacts it to match.
 """
 
 from collections.abc import Awaitable, Callable, Collection, Iterator

@@ -14,7 +14,7 @@ from memory_tools.search.passages import passages
 from memory_tools.search.ranking import Hit
 
 _FEW, _MOST_WORDS = 3, 12
-_WORTH_A_GUESS = 0.2
+_WORTH_A_GUESS = 0.3
 _BEFORE, _EXCERPT = 25, 200
 
 
