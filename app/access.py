@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import streamlit as st
 
-from memory_tools import Assistant, RemembrancerError, User
+from memory_tools import Assistant, RemembrancerError, User, limits
 from memory_tools.serve import sign_in
 
 _COOKIES_LAST = timedelta(days=30)  # Streamlit's
@@ -24,7 +24,7 @@ class _WhileSignedIn:
     """A `User` that works only as long as its session. Callbacks and dialogs outlive their page."""
 
     def __init__(self, assistant: Assistant) -> None:
-        self._assistant, self._user = assistant, assistant.user(str(st.user["sub"]))
+        self._assistant, self._user = assistant, _in_place(assistant, str(st.user["sub"]))
         self._session, self._checked = _session(), float("-inf")
         self._ends = _began().timestamp() + 3600 * assistant.settings.session_hours
 
@@ -44,12 +44,25 @@ class _WhileSignedIn:
 def user(assistant: Assistant) -> User:
     if not sign_in.required():
         sign_in.refuse_guarded_data(assistant)
-        return assistant.user(st.query_params.get("user") or assistant.settings.user)
+        return _in_place(assistant, st.query_params.get("user") or assistant.settings.user)
     if not st.user.is_logged_in:
         raise SignedOutError
     assistant.access.guard()
     (signed_in := _WhileSignedIn(assistant)).check()
     return cast(User, signed_in)
+
+
+def _in_place(assistant: Assistant, id: str) -> User:
+    """The URL picks among this user's own projects. It has no say in their groups."""
+    person, project = (
+        assistant.user(id, groups=assistant.groups_of(id)),
+        st.query_params.get("project"),
+    )
+    return (
+        person.within(person.projects.get(limits.checked(project, "project", limits.MAX_NAME)).id)
+        if project
+        else person
+    )
 
 
 def name_of(user: User) -> str:

@@ -54,7 +54,7 @@ def show_temporary(user: User) -> None:
 
 def _box(user: User, thread: str | None) -> str:
     """Each chat has its own, so that a draft stays where it was typed."""
-    return f"message_{session.page()}_{user.id.encode().hex()}_{thread}"
+    return f"message_{session.page()}_{session.key_of(user).encode().hex()}_{thread}"
 
 
 def _send_typed(user: User, thread: str | None, box: str) -> None:
@@ -71,9 +71,9 @@ def _suggest(user: User, text: str) -> None:
     """Start a chat with a button's text. A double click starts only one."""
     last, at, thread = st.session_state.get("suggested", (None, 0, None))
     with session.reporting_errors():
-        if last != (user.id, text) or time.monotonic() > at + _DOUBLE_CLICK:
+        if last != (user.owner, text) or time.monotonic() > at + _DOUBLE_CLICK:
             thread = _start(user, lambda: user.start(text)).thread
-            st.session_state["suggested"] = ((user.id, text), time.monotonic(), thread)
+            st.session_state["suggested"] = ((user.owner, text), time.monotonic(), thread)
         session.go(user.id, thread=thread)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 import background
+import session
 import ticks
 from memory_tools import (
     Contents,
@@ -36,7 +37,7 @@ class Preview:
 
 
 def show(user: User) -> None:
-    job = background.jobs().get(("import", user.id))
+    job = background.jobs().get(("import", user.id, session.key_of(user)))
     if job and not job.done:
         background.follow(job, "Importing")
         st.caption("It goes on if you leave this page.")
@@ -49,7 +50,7 @@ def show(user: User) -> None:
             st.session_state.pop("preview", None)
     except RemembrancerError as error:
         show_error(str(error))
-    background.jobs().pop(("import", user.id), None)
+    background.jobs().pop(("import", user.id, session.key_of(user)), None)
     if job and job.error:
         show_error(f"{job.error} What was imported stays; import the file again to finish.")
     elif job and job.result:
@@ -63,7 +64,7 @@ def _chosen_file(user: User) -> tuple[io.BytesIO | None, object]:
         "`remembrancer import`."
     )
     # A new key empties a widget, and each user has their own.
-    key = f"{user.id}_{st.session_state.get('imports_started', 0)}"
+    key = f"{session.key_of(user)}_{st.session_state.get('imports_started', 0)}"
     ways = ["Upload a file", "Paste a list"]
     way = st.segmented_control(
         "How", ways, default=ways[0], required=True, label_visibility="collapsed"
@@ -124,7 +125,7 @@ def _show_preview(user: User, preview: Preview) -> None:
     if report.changes_anything and st.button(label, type="primary", disabled=nothing):
         st.session_state["imports_started"] = st.session_state.get("imports_started", 0) + 1
         del st.session_state["preview"]
-        background.start(("import", user.id), bring_in)
+        background.start(("import", user.id, session.key_of(user)), bring_in)
         st.rerun()
 
 

@@ -7,6 +7,7 @@ import chat_page
 import dialogs
 import memories_page
 import model_page
+import projects_page
 import review_page
 import session
 import sidebar
@@ -20,6 +21,7 @@ PAGES = {
     "chat": chat_page.show,
     "temporary": chat_page.show_temporary,
     "memories": memories_page.show,
+    "projects": projects_page.show,
     "review": review_page.show,
     "transfer": transfer_page.show,
     "model": model_page.show,

@@ -10,6 +10,7 @@ import streamlit as st
 import access
 import memory_dialogs
 import passages_choice
+import projects_page
 import review_page
 import session
 from background import progress_bar
@@ -23,7 +24,7 @@ _ORIGINS = {
     "user": "added by you",
     "import": "imported",
     "mcp": "saved by another assistant",
-    "chat": "from a chat that is gone",
+    "chat": "from a chat that is not here",
     "review": "by a review",
     "duplicate": "by a review, as a repeat",
 }
@@ -32,7 +33,8 @@ _ORIGINS = {
 def show(user: User) -> None:
     st.title("Memories", anchor=False)
     everything = user.memories.all(include_expired=True)
-    show_note(f"{counted(len(everything), 'memory', 'memories')} of {access.name_of(user)}")
+    where = f" in {project.name}" if (project := user.current_project) else ""
+    show_note(f"{counted(len(everything), 'memory', 'memories')} of {access.name_of(user)}{where}")
     with st.form("add_memory", border=False), st.container(horizontal=True, wrap=False):
         st.text_input(
             "New memory",
@@ -49,9 +51,19 @@ def show(user: User) -> None:
         _list(user, everything)
     else:
         st.caption("Nothing yet. Add a memory here, import some, or just mention them in a chat.")
+    _also_read(user)
     st.divider()
     if st.button("Erase everything about me", icon=":material/delete_forever:", type="tertiary"):
         memory_dialogs.erase_everything(user)
+
+
+def _also_read(user: User) -> None:
+    if others := [memory for some in user.also_reads for memory in some.all()]:
+        with st.expander(f"Chats here also read {counted(len(others), 'memory', 'memories')}"):
+            lines = (
+                f"• {m.fact} ({projects_page.where(user, m)})" for m in others[:_MOST_SELECTED]
+            )
+            show_note("\n".join(lines))
 
 
 def _add(user: User) -> None:
@@ -89,7 +101,7 @@ def _preferences(user: User) -> None:
 
     def key(name: str) -> str:
         """It changes with the stored value, so a box never shows what another tab has replaced."""
-        return f"{name}_{user.id}_{hash(getattr(choices, name))}"
+        return f"{name}_{session.key_of(user)}_{hash(getattr(choices, name))}"
 
     def keep(name: str) -> None:
         with session.reporting_errors():
@@ -138,12 +150,13 @@ def _list(user: User, everything: list[Memory]) -> None:
     selected: set[str] = st.session_state.setdefault(f"selected_{user.id}", set())
     selected &= {memory.id for memory in everything}
     threads = {thread.id: thread.title for thread in user.threads.all()}
+    has_places = bool(user.groups or user.projects.all())
     with rows:
         for topic, group in groupby(listed[start : start + _PER_PAGE], key=_heading):
             if not query.strip():
                 st.markdown(f"**{topic}**")
             for memory in group:
-                _row(user, memory, selected, threads)
+                _row(user, memory, selected, threads, has_places)
     if selected:
         _selection_bar(user, selected, {memory.id for memory in exact})
 
@@ -155,7 +168,7 @@ def _by_topic(user: User, everything: list[Memory]) -> list[Memory]:
         "Topic",
         [topic for topic in TOPICS if counts[topic]],
         format_func=lambda topic: f"{topic.capitalize()} {counts[topic]:,}",
-        key=f"topic_{user.id}",
+        key=f"topic_{session.key_of(user)}",
         label_visibility="collapsed",
     )
     return sorted(
@@ -195,9 +208,11 @@ def _selection_bar(user: User, selected: set[str], every: set[str]) -> None:
         memory_dialogs.forget(user, plan)
 
 
-def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]) -> None:
+def _row(
+    user: User, memory: Memory, selected: set[str], threads: dict[str, str], has_places: bool
+) -> None:
     def action(verb: str, icon: str, act: Callable[[], object]) -> None:
-        session.icon_button(verb, memory.fact, icon, f"{verb.lower()}_{memory.id}", act)
+        session.icon_button(verb, memory.fact, icon, f"{verb.lower().split()[0]}_{memory.id}", act)
 
     with st.container(
         border=True,
@@ -219,6 +234,12 @@ def _row(user: User, memory: Memory, selected: set[str], threads: dict[str, str]
             action("Revive", "history", lambda: user.memories.save(memory.fact, allow_secret=True))
         else:
             action("End", "event_busy", lambda: _end(user, memory))
+        if has_places or memory.shared_with:
+            action(
+                "Move or share",
+                "drive_file_move",
+                lambda: projects_page.move_or_share(user, memory),
+            )
         action("Edit", "edit", lambda: memory_dialogs.edit(user, memory))
         action(
             "Forget",
@@ -239,6 +260,8 @@ def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
         notes.append(f"{'ended' if memory.expired else 'until'} {memory.last_day:%d %b %Y}")
     if memory.earlier:
         notes.append(counted(len(memory.earlier), "earlier wording"))
+    if memory.shared_with:
+        notes.append(f"shared with {', '.join(memory.shared_with)}")
     thread, message = memory.source.thread, memory.source.message
     if thread in threads:
         link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread, message=message))

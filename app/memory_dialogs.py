@@ -110,10 +110,13 @@ def overrule(key: str, user: User, fact: str, reason: str) -> None:
 @dialogs.dialog("Erase everything?")
 def erase_everything(key: str, user: User) -> None:
     name = literal(access.name_of(user))
-    st.markdown(f"All memories and all chats of **{name}** go. It cannot be undone.")
+    st.markdown(
+        f"All memories and all chats of **{name}** go, in every project. It cannot be undone."
+    )
     st.caption("To keep a copy, download one from Import and export first.")
     sure = st.checkbox("I understand", key=key)
     if st.button("Erase everything", type="primary", disabled=not sure):
         with session.reporting_errors(), st.spinner("Erasing"):
             session.tell(f"Erased {user.erase_everything()}.")
+            session.go(user.id, project=None, page="memories")
         dialogs.close()

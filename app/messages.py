@@ -7,6 +7,7 @@ import streamlit as st
 
 import background
 import memory_dialogs
+import projects_page
 import session
 from memory_tools import (
     Memory,
@@ -30,7 +31,7 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
     history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
     ids = [id for message in history for id in (*message.changed, *message.used)]
-    known = {memory.id: memory for memory in user.memories.get_many(ids)}
+    known = {m.id: m for some in [*user.also_reads, user.memories] for m in some.get_many(ids)}
     looked_back = any(message.chats or message.passages for message in history)
     passages = user.passages(cited for message in history for cited in message.passages)
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
@@ -44,11 +45,12 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                 if message.stopped:
                     show_note("You stopped it here.")
                 for memory in (known[id] for id in message.changed if id in known):
-                    _change(user, memory, asked, message)
+                    if memory.project == getattr(user.owner, "project", None):  # or it has moved
+                        _change(user, memory, asked, message)
                 for number, offer in enumerate(message.offered):
                     source = Source("chat", message.thread, asked)
                     _offer(user, offer, source, f"undo_offer_{message.id}_{number}")
-                _receipts(message, known)
+                _receipts(user, message, known)
                 _passages(user, [passages[c] for c in message.passages if c in passages], titles)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
@@ -119,7 +121,7 @@ def _change(user: User, memory: Memory, asked: str, reply: Message) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
         with st.container(width="content", gap=None):
             kind = "updated" if before and before != after else "saved"
-            show_note(after, "ended" if memory.id in reply.ended else kind)
+            show_note(after + _where(user, memory), "ended" if memory.id in reply.ended else kind)
             if before and before != after:
                 show_note(f"Before: {before}")
         if memory.source.is_message(asked):
@@ -149,7 +151,7 @@ def _offer(user: User, offer: Offer, source: Source, key: str) -> None:
         st.button("End it" if offer.ends else "Save", key, type="tertiary", on_click=accept)
 
 
-def _receipts(message: Message, known: dict[str, Memory]) -> None:
+def _receipts(user: User, message: Message, known: dict[str, Memory]) -> None:
     if message.off_record:
         show_note("Other chats will not see this one from here on.", "refused")
     for reason in message.refused:
@@ -162,7 +164,11 @@ def _receipts(message: Message, known: dict[str, Memory]) -> None:
         with st.expander(
             f"{counted(len(used), 'memory', 'memories')} given to the model", type="compact"
         ):
-            show_note("\n".join(f"• {memory.fact_at(message.at)}" for memory in used))
+            show_note("\n".join(f"• {m.fact_at(message.at)}{_where(user, m)}" for m in used))
+
+
+def _where(user: User, memory: Memory) -> str:
+    return f" ({place})" if (place := projects_page.where(user, memory)) else ""
 
 
 def _passages(user: User, passages: list[Message], titles: dict[str, str]) -> None:

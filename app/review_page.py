@@ -18,7 +18,10 @@ def show(user: User) -> None:
         "The model looks for memories that are repeated, outdated or past. Those that you tick "
         "are ended: they stay as past, and nothing is rewritten or deleted."
     )
-    job, review = background.jobs().get(("review", user.id)), user.review_so_far()
+    job, review = (
+        background.jobs().get(("review", user.id, session.key_of(user))),
+        user.review_so_far(),
+    )
     with st.container():
         if job and not job.done:
             background.follow(job, "Reviewing")
@@ -66,7 +69,7 @@ def _start(user: User) -> None:
     def work(job: background.Job) -> None:
         user.review_memories(stop=job.stopping)
 
-    running = background.jobs().get(name := ("review", user.id))
+    running = background.jobs().get(name := ("review", user.id, session.key_of(user)))
     if running is None or running.done:  # another tab may have started one
         background.start(name, work)
 
@@ -83,7 +86,7 @@ def _offer_undo(user: User) -> None:
 
 
 def _choose(user: User, review: Review) -> None:
-    key = f"review_{user.id}"
+    key = f"review_{session.key_of(user)}"
     ticked = ticks.show(list(map(_box, review.suggestions)), key, height=420)
     going = [one for one in review.suggestions if one.memory.id in ticked]
 

@@ -1,4 +1,4 @@
-"""Where this browser tab is. The URL holds the user, page and thread, so a reload keeps them."""
+"""Where this browser tab is. The URL holds all of that, so a reload keeps it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +30,12 @@ def user() -> User:
     return access.user(assistant())
 
 
+def key_of(user: User) -> str:
+    """For what belongs to one user in one project."""
+    project = getattr(user.owner, "project", "")
+    return f"{user.id}_{project}" if project else user.id
+
+
 def page() -> str:
     return st.query_params.get("page", "chat")
 
@@ -48,7 +54,10 @@ def url(user: str, **where: str | None) -> str:
 
 
 def _place(user: str, where: dict[str, str | None]) -> dict[str, str]:
-    place = {"user": None if sign_in.required() else user, **where}
+    """It stays in the project, unless it names another or leads to another user."""
+    is_same = sign_in.required() or user == (st.query_params.get("user") or settings().user)
+    project = st.query_params.get("project") if is_same else None
+    place = {"user": None if sign_in.required() else user, "project": project, **where}
     return {name: value for name, value in place.items() if value}
 
 

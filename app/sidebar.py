@@ -10,6 +10,7 @@ import access
 import background
 import dialogs
 import forget_form
+import projects_page
 import session
 from memory_tools import ForgetPlan, Match, Thread, UncleanError, User, clock, limits
 from memory_tools.base.receipt import counted
@@ -32,10 +33,12 @@ def show(user: User) -> None:
             )
     else:
         _user_switcher(user)
+    projects_page.picker(user)
     with st.container(key="places", gap=None):
         _link("New chat", ":material/edit_square:", user, "chat")
         _link("Temporary chat", ":material/timer:", user, "temporary")
         _link("Memories", ":material/bookmarks:", user, "memories")
+        _link("Projects and groups", ":material/folder:", user, "projects")
         _link("Review", ":material/rule:", user, "review")
         _link("Import and export", ":material/swap_vert:", user, "transfer")
         _link("Model", ":material/memory:", user, "model")
@@ -178,6 +181,11 @@ def _row(user: User, thread: Thread, message: str | None = None) -> None:
         )
         if is_open:
             session.icon_button("Rename", "this chat", "edit", "rename", _rename, user, thread)
+            if user.projects.all():
+                move = projects_page.move_chat
+                session.icon_button(
+                    "Move", "this chat", "drive_file_move", "move", move, user, thread.id
+                )
             session.icon_button("Delete", "this chat", "delete", "delete", _delete, user, thread)
 
 

@@ -46,7 +46,7 @@ def show_if_importing(user: User) -> None:
 
 
 def _is_importing(user: User) -> bool:
-    job = background.jobs().get(("import", user.id))
+    job = background.jobs().get(("import", user.id, session.key_of(user)))
     return bool(job and not job.done)
 
 
@@ -71,10 +71,10 @@ def _undo(key: str, user: User, past: PastImport) -> None:
 def _learning(user: User) -> None:
     """The chat model looks for facts in imported chats, and the person ticks those to keep."""
     if not (ids := user.imported_chats()):
-        background.jobs().pop(("learn", user.id), None)
+        background.jobs().pop(("learn", user.id, session.key_of(user)), None)
         return
     st.subheader("Learn from imported chats", anchor=False)
-    reading = background.jobs().get(("learn", user.id))
+    reading = background.jobs().get(("learn", user.id, session.key_of(user)))
     if reading is None:
         _offer_reading(user, ids)
     elif not reading.done:
@@ -85,7 +85,10 @@ def _learning(user: User) -> None:
 
 
 def _offer_reading(user: User, ids: list[str]) -> None:
-    settings, read = session.settings(), st.session_state.get(f"chats_read_{user.id}", 0) % len(ids)
+    settings, read = (
+        session.settings(),
+        st.session_state.get(f"chats_read_{session.key_of(user)}", 0) % len(ids),
+    )
     some = ids[read : read + _CHATS_AT_ONCE]
     how = "It takes the embedded model some seconds a message."
     st.caption(
@@ -96,8 +99,8 @@ def _offer_reading(user: User, ids: list[str]) -> None:
     if settings.needs_consent:
         st.button("Choose a model first", on_click=session.go, args=[user.id])
     elif st.button(label):
-        st.session_state[f"chats_read_{user.id}"] = read + len(some)
-        background.start(("learn", user.id), partial(_read, user, some))
+        st.session_state[f"chats_read_{session.key_of(user)}"] = read + len(some)
+        background.start(("learn", user.id, session.key_of(user)), partial(_read, user, some))
         st.rerun()
 
 
@@ -123,7 +126,7 @@ def _choose_facts(user: User, reading: background.Job) -> None:
             with session.reporting_errors():
                 for it in chosen if keep else []:
                     user.memories.save(it.fact, at=it.at, source=it.source)
-                background.jobs().pop(("learn", user.id), None)
+                background.jobs().pop(("learn", user.id, session.key_of(user)), None)
                 if keep:
                     session.tell(f"Kept {counted(len(chosen), 'fact')}.")
             st.rerun()

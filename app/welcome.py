@@ -8,6 +8,7 @@ import passages_choice
 import session
 from memory_tools import User
 from memory_tools.serve import sign_in
+from safe_text import show_note
 
 Send = Callable[[User, str], None]
 
@@ -31,6 +32,10 @@ def show(user: User, send: Send) -> None:
         "Tell me about yourself and I will know it in your next chat. "
         "You can see all that I know, and I forget when you ask."
     )
+    if project := user.current_project:
+        show_note(f"In {project.name}: what you say stays in this project.")
+        passages_choice.ask_once(user)
+        return
     is_asking = passages_choice.ask_once(user)
     if len(user.threads.all()) >= _CHATS_TO_KNOW_IT:
         return

@@ -54,6 +54,7 @@ from .recalling import look_up as look_up
 from .recalling import quotable as quotable
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
+from .store.projects import Project as Project
 from .tools import forget_memory as forget_memory
 from .tools import recall_memories as recall_memories
 from .tools import remember as remember

@@ -19,9 +19,10 @@ def clear_checkpoints(memory: UserMemory, agent: Any) -> list[str]:
         return []
     checkpoints, cleared = Checkpoints(agent.checkpointer), []
     with memory.no_erasure_running():
-        stale = [record.id for record in memory.threads.records() if record.stale_host]
+        stale = [record.id for record in memory.eraser.everywhere.records() if record.stale_host]
         for thread in dict.fromkeys([*stale, *memory.threads.of_hosts.deleted()]):
-            if _clear(memory.in_thread(thread), agent, checkpoints):
+            project = (memory.threads.of_hosts.get(thread) or Mark()).project
+            if _clear(memory.in_thread(thread, project), agent, checkpoints):
                 cleared.append(thread)
     if cleared:
         checkpoints.scrub()
@@ -47,7 +48,7 @@ def _clear(memory: UserMemory, agent: Any, checkpoints: Checkpoints) -> bool:
     checkpoints.compact(thread, lambda _: state)
     if chat.find():
         chat.update(stale_host=False)
-    marks.put(thread, Mark())
+    marks.put(thread, Mark(project=mark.project))
     return True
 
 

@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
 
-from memory_tools.base.errors import SettingsError
-from memory_tools.base.limits import MAX_NAME, checked
+from memory_tools.base.errors import InputError, SettingsError
+from memory_tools.base.limits import MAX_GROUPS, MAX_NAME, checked
 
 Namespace = tuple[str, ...]
 
 DEFAULT_TEMPLATE = "{tenant_id}:{user_id}:memories"
+GROUPS, PROJECT = "remembrancer:groups", "in:project"  # no encoded id has a colon
 _TENANT, _USER = "{tenant_id}", "{user_id}"
 
 
@@ -33,11 +34,43 @@ class Context:
         checked(self.tenant_id, "tenant id", MAX_NAME)
 
 
+@dataclass(frozen=True)
+class InProject(Context):
+    """A user within one project, whose records have one more label in their namespace."""
+
+    project: str = ""
+    """Its id, which stays when it is renamed."""
+
+
+@dataclass(frozen=True)
+class Group(Context):
+    """The owner of facts that several users read. Its name stands as the `user_id`."""
+
+
+def within(owner: Context, project: str = "") -> Context:
+    """The same person, in the project with that id or, with none, outside any."""
+    ids = (owner.user_id, owner.tenant_id)
+    return InProject(*ids, project) if project else Context(*ids)
+
+
+def group_names(groups: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys([groups] if isinstance(groups, str) else groups))
+    if len(names) > MAX_GROUPS:
+        raise InputError(f"That is over the limit of {MAX_GROUPS} groups for a user. Name fewer.")
+    return tuple(checked(name, "group's name", MAX_NAME) for name in names)
+
+
+def project_of(owner: Context) -> str:
+    return owner.project if isinstance(owner, InProject | ChatContext) else ""
+
+
 @dataclass(frozen=True, eq=False)
 class ChatContext(Context):
     """For a host whose `thread_id` is not the id of the chat. It equals its user's `Context`."""
 
     chat: str = ""
+    project: str = ""
+    groups: tuple[str, ...] = ()
 
     def __eq__(self, other: object) -> bool:
         return Context(self.user_id, self.tenant_id) == other
@@ -47,6 +80,8 @@ class ChatContext(Context):
 
 def owner_of(context: Any) -> Context:
     """The user that a run's context names: any object or mapping with a `user_id`."""
+    if isinstance(context, Context):
+        return within(context, project_of(context))
     user, tenant = (
         context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
         for name in ("user_id", "tenant_id")
@@ -76,6 +111,10 @@ class Layout:
 
     def namespace(self, owner: Context, kind: str) -> Namespace:
         """Where one kind of record lives, such as ("users", "u42", "memories")."""
+        if isinstance(owner, Group):
+            return (GROUPS, encode(owner.tenant_id), encode(owner.user_id), kind)
+        if project := project_of(owner):
+            return (*self.namespace(within(owner), PROJECT), project, kind)
         labels = self._labels(kind)
         if _TENANT not in labels and owner.tenant_id != self.tenant:
             raise SettingsError(f"REMEMBRANCER_NAMESPACE would mix tenants. Add {_TENANT} to it.")
@@ -84,6 +123,8 @@ class Layout:
 
     def unencoded(self, owner: Context) -> Namespace | None:
         """Where code that does not encode ids keeps this user's memories, if that is elsewhere."""
+        if type(owner) is not Context:
+            return None
         plain = tuple(map(decode, self.namespace(owner, "memories")))
         # The plain id "a%40b" is also how we spell the user "a@b", whose memories those are.
         is_an_encoding = all(encode(decode(label)) == label for label in plain)

@@ -4,9 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
@@ -17,30 +17,51 @@ from memory_tools.memories.memory import Memory
 from memory_tools.memories.preferences import Choices
 from memory_tools.memories.record import to_record
 
-NAME, VERSION = "remembrancer", 1
+NAME, VERSION = "remembrancer", 2
 TITLE, PINNED, UNTIL = "# What Remembrancer knows", "  - Pinned", "  - Until "
 # A spreadsheet would run such a cell. One more apostrophe keeps it text, and reading removes it.
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+PROJECT = "# Project: "
 _SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
 
 
-def export(format: Format, memories: list[Memory], chats: list[Whole], choices: Choices) -> str:
+class Part(NamedTuple):
+    """What one project holds, or what is outside any."""
+
+    memories: list[Memory]
+    chats: list[Whole]
+    choices: Choices
+
+
+def export(format: Format, general: Part, projects: Mapping[str, Part]) -> str:
     """The same data always gives the same bytes, so that two exports can be compared."""
-    facts = sorted(memories, key=lambda memory: (memory.created_at, memory.id))
+    general, projects = _in_order(general), {name: _in_order(p) for name, p in projects.items()}
     if format == "csv":
-        return _csv(facts)
-    if format not in ("json", "markdown"):
-        raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
-    chats = sorted(chats, key=lambda chat: (chat[0].created_at, chat[0].id))
+        return _csv({"": general, **projects})
     if format == "markdown":
-        return _markdown(facts, chats)
-    document = {
-        "format": NAME,
-        "version": VERSION,
-        "memories": list(map(_memory_json, facts)),
-        "chats": list(map(_chat_json, chats)),
-    } | ({} if choices.is_default else {"preferences": choices.to_json()})
+        titled = {TITLE: general} | {PROJECT + _escaped(name): p for name, p in projects.items()}
+        return "\n".join(_markdown(title, p.memories, p.chats) for title, p in titled.items())
+    if format != "json":
+        raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
+    # An earlier release would pass over the projects, so it must refuse the file.
+    document = {"format": NAME, "version": VERSION if projects else 1, **_part_json(general)}
+    if projects:
+        document["projects"] = [{"name": name, **_part_json(p)} for name, p in projects.items()]
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+
+
+def _in_order(part: Part) -> Part:
+    memories = sorted(part.memories, key=lambda memory: (memory.created_at, memory.id))
+    return Part(
+        memories, sorted(part.chats, key=lambda c: (c[0].created_at, c[0].id)), part.choices
+    )
+
+
+def _part_json(part: Part) -> dict[str, Any]:
+    return {
+        "memories": list(map(_memory_json, part.memories)),
+        "chats": list(map(_chat_json, part.chats)),
+    } | ({} if part.choices.is_default else {"preferences": part.choices.to_json()})
 
 
 def _memory_json(memory: Memory) -> dict[str, Any]:
@@ -62,21 +83,23 @@ def _chat_json(chat: Whole) -> dict[str, Any]:
     } | {key: value for key, value in optional.items() if value}
 
 
-def _csv(memories: Iterable[Memory]) -> str:
+def _csv(parts: Mapping[str, Part]) -> str:
     out = io.StringIO()
     out.write("\N{BYTE ORDER MARK}")  # or Excel garbles every letter beyond ASCII
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow(["fact", "date", "pinned", "expires", "source", "id"])
-    for m in memories:
+    more = ["remembrancer_project"] * (len(parts) > 1)
+    writer.writerow(["fact", "date", "pinned", "expires", "source", "id", *more])
+    for project, m in ((name, memory) for name, part in parts.items() for memory in part.memories):
         day, expires = clock.local_day(m.updated_at), m.expires.isoformat() if m.expires else ""
         cells = [m.fact, str(day), "yes" if m.pinned else "", expires, m.source.kind, m.id]
+        cells += [project] * len(more)
         writer.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
     return out.getvalue()
 
 
-def _markdown(memories: Sequence[Memory], chats: Sequence[Whole]) -> str:
+def _markdown(title: str, memories: Sequence[Memory], chats: Sequence[Whole]) -> str:
     """Text is escaped, so that no viewer runs it or fetches an image for it."""
-    lines = [TITLE, "", "## Memories", ""]
+    lines = [title, "", "## Memories", ""]
     lines += [line for memory in memories for line in _memory_lines(memory)] or ["None."]
     lines += ["", "## Chats"] if chats else []
     lines += [line for chat in chats for line in _chat_lines(chat)]

@@ -13,6 +13,7 @@ from memory_tools.chats.hosts import Mark
 from memory_tools.chats.message import new_id
 from memory_tools.chats.state import ASKED, NOT_THEIRS, messages_in, not_theirs, without_summaries
 from memory_tools.chats.window import OWNER, is_from_user, turn_start
+from memory_tools.context import project_of
 from memory_tools.store.checkpoints import State
 from memory_tools.user_memory import UserMemory
 
@@ -45,7 +46,9 @@ def end_turn(memory: UserMemory, state: Mapping[str, Any]) -> State:
 
 def check(memory: UserMemory, state: Mapping[str, Any]) -> None:
     if not _may_use(memory, state):
-        raise InputError("This thread is another user's. Give each user thread ids of their own.")
+        raise InputError(
+            "This thread is another user's, or another project's. Give each its own thread ids."
+        )
     if memory.host_thread and state.get(ASKED) and not _mark(memory):  # erased while the turn ran
         memory.threads.of_hosts.mark_deleted([memory.host_thread])
     if (mark := _mark(memory)) and mark.is_gone and not memory.is_subagent:
@@ -83,7 +86,7 @@ def owner_of_thread(state: Mapping[str, Any]) -> str | None:
 
 
 def owner_tag(memory: UserMemory) -> str:
-    owner = repr((memory.owner.tenant_id, memory.owner.user_id))
+    owner = repr((memory.owner.tenant_id, memory.owner.user_id, project_of(memory.owner)))
     return hashlib.sha256(owner.encode()).hexdigest()[:16]
 
 

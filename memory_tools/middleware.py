@@ -5,7 +5,7 @@ records each chat in the store. Later chats search that record, and forgetting c
 of it. The agent's state is a second copy of the chat, so `host` redacts it to match.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, NotRequired, cast
@@ -30,6 +30,8 @@ from memory_tools.base.off_loop import off_loop
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats import window
 from memory_tools.chats.message import Message
+from memory_tools.chats.state import SCOPE
+from memory_tools.context import group_names
 from memory_tools.memories.briefing import Briefing, Prompt
 from memory_tools.noticing.turn import noticed
 from memory_tools.tools import PAUSES, TRUSTED, forget_memory, recall_memories, save_memory
@@ -88,12 +90,15 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         tools: Collection[BaseTool | str] = _TOOLS,
         rules: str | None = None,
         trusted_tools: Collection[BaseTool | str] = (),
+        project: Callable[[Any], str | None] | None = None,
+        groups: Callable[[Any], Iterable[str]] | None = None,
     ) -> None:
         """`instructions` add to what is worth saving, and `rules` replace all of ours.
 
         Memories take up to `memory_tokens`. With `passages`, the best of other chats come too.
         With `notice`, after a turn that saved nothing the model is asked for the facts in it.
         Unless we `record`, no chat is kept. The results of `trusted_tools` may be saved as facts.
+        `project` and `groups` are given a run's context, and name those that it is in.
         """
         names = _names(tools)
         if not names <= _TOOLS.keys() or (notice and not names >= set(_WRITING)):
@@ -104,6 +109,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         self.rules = prompts.rules(names, instructions) if rules is None else rules
         self.memory_tokens, self.notice, self.passages = memory_tokens, notice, passages
         self.record, self.trusted_tools = record, _names(trusted_tools)
+        self.project, self.groups = project, groups
 
     @property
     def name(self) -> str:
@@ -174,7 +180,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
 
     @contextmanager
     def _hook(self, runtime: Any) -> Iterator[UserMemory]:
-        with (memory := self._memory_of(runtime)).reading_once():
+        memory = self._memory_of(runtime)
+        if self.project and (name := self.project(runtime.context)):
+            memory = memory.project(name)
+        if self.groups:
+            memory.groups = group_names(self.groups(runtime.context) or ())
+        with memory.reading_once():
             yield memory
 
     def _record(self, memory: UserMemory, state: Any) -> bool:
@@ -252,8 +263,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
                 host.check(memory, request.state)
             else:
                 self._record(memory, request.state)
-        if call["name"] in _WRITING:
-            ours = {PAUSES: pauses, TRUSTED: self.trusted_tools}
+        if call["name"] in _TOOLS:
+            ours = {
+                PAUSES: pauses,
+                TRUSTED: self.trusted_tools,
+                SCOPE: (memory.owner, memory.groups),
+            }
             runtime = replace(runtime, state={**runtime.state, **ours})
         return replace(request, runtime=runtime)
 

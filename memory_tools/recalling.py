@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from itertools import zip_longest
 from typing import TypeVar
 
 from memory_tools import prompts
@@ -79,12 +80,14 @@ def look_up(
     page: int | None = None,
     since: str | None = None,
     until: str | None = None,
+    also: Sequence[Memories] = (),
     excerpt: int = EXCERPT,
     here: str | None = None,
     in_sight: Collection[str | None] = (),
 ) -> Found:
     """Read a `chat`, search for a `query`, or else list the memories by topic.
 
+    `also` are the other memories that it reads: in a project the general ones, and any groups'.
     `since` and `until` are days, as YYYY-MM-DD. `excerpt` is how much of a message to give.
     `here` is the id of the model's own chat, and `in_sight` those of the messages that it has.
     """
@@ -100,14 +103,17 @@ def look_up(
         used = view.used_in(periods) if periods or names_last_chat(query) else []
         used, where = _page(used, page, _PER_PAGE)
         chats = [view.line(record, day) for record, day in used]
-        best = memories.recall(query, 10, include_expired=True) if query else []
+        each = (some.recall(query, 10, include_expired=True) for some in [memories, *also] if query)
+        best = [memory for rank in zip_longest(*each) for memory in rank if memory][
+            : 10 + 2 * len(also)
+        ]
         said = view.search(query, within, excerpt) if query else []
         how = "by keyword only" if memories.by_keyword_only else "by meaning and keyword"
         summary = (
             f"Searched {how}. The best matches may still be unrelated. {_when(periods)}{where}"
         )
         return Found(summary if others else f"{summary} {_OFF}", best, said, chats)
-    return _overview(memories, (topic or "").strip().lower(), page)
+    return _overview([memories, *also], (topic or "").strip().lower(), page)
 
 
 def quotable(memories: Memories, threads: Threads, thread: str, text: str) -> str:
@@ -143,10 +149,11 @@ def _when(periods: Sequence[Period]) -> str:
     return f"The time was taken to be {' and '.join(named)}."
 
 
-def _overview(memories: Memories, topic: str, page: int) -> Found:
+def _overview(sources: Sequence[Memories], topic: str, page: int) -> Found:
     if topic and topic not in TOPICS:
         raise InputError(f"{topic!r:.40} is not a topic. Use one of {', '.join(TOPICS)}.")
-    filed = memories.index.searchable().entries  # the embedder gives each its topic
+    # The embedder gives each its topic.
+    filed = [memory for some in sources for memory in some.index.searchable().entries]
     everything = [memory for memory in filed if not memory.expired and topic in ("", memory.topic)]
     listed, where = _page(in_turns(everything), page, _PER_PAGE)
     counts = Counter(memory.topic for memory in everything)

@@ -63,6 +63,8 @@ class Settings(BaseModel):
     namespace: str = DEFAULT_TEMPLATE
     tokens: str = Field(default="", repr=False)
     user: str = Field(default_factory=getpass.getuser)
+    project: str | None = None
+    groups: dict[str, list[str]] = {}
     session_hours: float = Field(default=12, gt=0, le=720)
     no_sign_in: bool = False
     thread_ttl: timedelta | None = None
@@ -83,6 +85,18 @@ class Settings(BaseModel):
     def _has_the_user(cls, template: str) -> str:
         template_labels(template)
         return template
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _members(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        groups: dict[str, list[str]] = {}
+        for name, equals, ids in (part.partition("=") for part in value.split(";") if part.strip()):
+            if not (equals and name.strip()):
+                raise ValueError("write it like home=anna,bob;work=anna,carl")
+            groups.setdefault(name.strip(), []).extend(id.strip() for id in ids.split(","))
+        return groups
 
     @field_validator("thread_ttl", mode="before")
     @classmethod

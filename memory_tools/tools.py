@@ -247,6 +247,7 @@ def try_to_remember(
     """`remember`, with whatever came of it put as a tool's result."""
     try:
         refuse_credentials(fact, said=map(text_of, messages))  # even without its label
+        options["replaces"] = _changeable(memory, fact, options)
         saved = remember(memory.memories, fact, memory.source_of(messages), **options)
     except (SecretError, PausedError) as error:
         return f"Nothing was saved. {error}", {"refused": str(error)}
@@ -265,6 +266,17 @@ def try_to_remember(
         done, artifact = [*done, f"Ended {', '.join(ended)}."], artifact | {"ended": ended}
     hint = "If any of these is outdated too, make the same call with their ids as `replaces`:"
     return " ".join(done) + _listed(hint, saved.neighbours), artifact
+
+
+def _changeable(memory: UserMemory, fact: str, options: dict[str, Any]) -> list[str]:
+    """A chat changes only its own project's memories. Beside any other, the new one is newer."""
+    ids = meant_ids(options.get("replaces"))
+    named = ids or meant_ids(fact if options.get("ended") else None)
+    beyond = {m.id for others in memory.also_reads for m in others.get_many(named)}
+    beyond -= {m.id for m in memory.memories.get_many(beyond)}
+    if beyond and options.get("ended"):
+        raise InputError("That memory is not this chat's to end. Save what holds now in its place.")
+    return [id for id in ids if id not in beyond]
 
 
 def _listed(heading: str, memories: Sequence[Memory]) -> str:

@@ -2,25 +2,26 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import starmap
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import ensure_config
 from langgraph.store.base import BaseStore
 
-from memory_tools import drafts, export, prompts
+from memory_tools import drafts, export, moving, prompts
 from memory_tools.base.credentials import masked
-from memory_tools.base.errors import BusyError, ModelError, NotFoundError, SettingsError
+from memory_tools.base.errors import BusyError, InputError, ModelError, NotFoundError, SettingsError
 from memory_tools.base.limits import Format
 from memory_tools.base.off_loop import off_loop
 from memory_tools.base.receipt import Receipt
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.message import Cited, Message
-from memory_tools.chats.state import messages_in
+from memory_tools.chats.state import SCOPE, fields_of, messages_in
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.view import View
 from memory_tools.chats.window import (
@@ -31,15 +32,27 @@ from memory_tools.chats.window import (
     turn_is_off_record,
     turn_start,
 )
-from memory_tools.context import ChatContext, owner_of
+from memory_tools.context import (
+    ChatContext,
+    Context,
+    Group,
+    group_names,
+    owner_of,
+    project_of,
+    within,
+)
+from memory_tools.export import Part
 from memory_tools.forgetting import erasure
 from memory_tools.forgetting.eraser import Eraser
+from memory_tools.forgetting.places import Places
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.forgetting.question import Question, open_plan
 from memory_tools.memories.briefing import Briefing, Prompt, choose, render
 from memory_tools.memories.editing import EditableMemories
-from memory_tools.memories.memory import Source
+from memory_tools.memories.memories import Memories
+from memory_tools.memories.memory import Memory, Source
 from memory_tools.recalling import Found, as_prompt, look_up
+from memory_tools.store.projects import Project, Projects
 from memory_tools.store.store import Store, query_gate
 
 P = ParamSpec("P")
@@ -55,11 +68,14 @@ Passages = bool | Literal["if_chosen"]
 class UserMemory:
     """Nothing reached through it belongs to anyone else. It is cheap to make."""
 
-    def __init__(self, store: BaseStore, context: Any) -> None:
-        """`context` is a `Context`, or any object or mapping with a `user_id`."""
-        self.store, self.owner = Store.of(store), owner_of(context)
-        self.memories = EditableMemories(self.store, self.owner)
-        self.preferences = self.memories.preferences
+    def __init__(self, store: BaseStore, context: Any, groups: Iterable[str] = ()) -> None:
+        """`context` is a `Context`, or any object or mapping with a `user_id`.
+
+        It also reads the facts of these `groups`. Only your code says who is in which.
+        """
+        self.groups = group_names(context.groups if isinstance(context, ChatContext) else groups)
+        self.store = Store.of(store)
+        self._open(owner_of(context))
         self.thread: str | None = None
         """Within an agent's run, the id of its chat."""
         self.is_subagent = False
@@ -73,6 +89,8 @@ class UserMemory:
         if runtime.store is None:
             raise SettingsError("Memory needs a store. Pass store=... to create_agent or compile.")
         memory, context = UserMemory(runtime.store, runtime.context), runtime.context
+        if scope := fields_of(getattr(runtime, "state", None)).get(SCOPE):
+            memory = UserMemory(runtime.store, *scope)
         config = ensure_config().get("configurable", {})
         *callers, _ = str(config.get("checkpoint_ns", "")).split("|")
         memory.is_subagent = any(node.startswith("tools:") for node in callers)
@@ -84,9 +102,66 @@ class UserMemory:
             memory.thread, memory._is_thread_id = None if thread is None else str(thread), True
         return memory
 
-    @cached_property
+    @property
     def threads(self) -> Threads:
         return Threads(self.store, self.owner)
+
+    @cached_property
+    def projects(self) -> Projects:
+        return Projects(self.store, self.owner)
+
+    def project(self, name: str | None) -> Self:
+        """The same person within that project, which is made if need be. None is outside any."""
+        return self.within("" if name is None else self.projects.open(name).id)
+
+    def within(self, project: str) -> Self:
+        """The same, by a project's id."""
+        memory = copy(self)
+        memory._open(within(self.owner, project))
+        return memory
+
+    @property
+    def current_project(self) -> Project | None:
+        id = project_of(self.owner)
+        return self.projects.get(id) if id else None
+
+    def delete_project(self, name: str) -> Receipt:
+        """Erase its memories, chats and instructions."""
+        return self.eraser.erase_everything(only=self.projects.named(name).id)
+
+    def move_chat(self, thread: str, to: str | None) -> None:
+        """To the project with that name or, with None, out of any. Its memories stay."""
+        with self.no_erasure_running(), self.locked_chat(thread) as chat:
+            if (target := self.project(to)).owner != self.owner:
+                moving.move_chat(chat, self.threads, target.threads)
+
+    def move_memory(self, id: str, to: str | None) -> Memory:
+        with self.no_erasure_running():
+            memory, target = self.memories.get(id), self.project(to)
+            is_there = target.owner == self.owner
+            return memory if is_there else moving.move_memory(id, self.memories, target.memories)
+
+    def share(self, id: str, group: str) -> Memory:
+        """Give a group a copy, until the memory is changed, ended or forgotten."""
+        if group not in self.groups:
+            raise InputError(f"You are not in the group {group!r:.60}. Share with one of yours.")
+        with self.no_erasure_running():
+            return self.memories.share(id, group)
+
+    def unshare(self, id: str, group: str) -> Memory:
+        return self.memories.unshare(id, group)
+
+    @property
+    def also_reads(self) -> list[Memories]:
+        """Beside `memories`: in a project the person's general ones, and then each group's."""
+        general = [within(self.owner)] if project_of(self.owner) else []
+        groups = (Group(name, self.owner.tenant_id) for name in self.groups)
+        return [Memories(self.store, owner) for owner in [*general, *groups]]
+
+    def _open(self, owner: Context) -> None:
+        self.owner = owner
+        self.memories = EditableMemories(self.store, owner)
+        self.preferences = self.memories.preferences
 
     async def acall(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Make any of its calls from async code: `await memory.acall(memory.prompt, text)`."""
@@ -96,7 +171,7 @@ class UserMemory:
         """What the middleware would tell the model about this message. `rules` are the tools'."""
         self.finish_interrupted_erasure()
         self.note_thread()
-        prompt = render(self.memories, choose(self.memories, text, memory_tokens))
+        prompt = self.render(choose(self.memories, text, memory_tokens, also=self.also_reads))[0]
         parts = [prompts.rules()] if rules else []
         return "\n\n".join([*parts, prompt.for_system, prompt.for_message]).strip()
 
@@ -136,11 +211,19 @@ class UserMemory:
     def export(self, format: Format = "json") -> str:
         """All of this user's memories and, except in CSV, chats. Only JSON restores whole."""
         self.finish_erasing()  # what is half erased must not be copied out
-        return export.export(format, **self.eraser.places.read())
+        ids = {project.name: project.id for project in self.projects.all()}
+        return export.export(format, self._part(""), {name: self._part(ids[name]) for name in ids})
+
+    def _part(self, project: str) -> Part:
+        return Part(**Places(self.store, within(self.owner, project)).read())
 
     def reindex(self) -> int:
         """Embed whatever the current embedder has not, and say how many texts that was."""
-        return self.memories.index.reindex() + self.threads.index.reindex()
+        spaces = self.eraser.everywhere.spaces()
+        indexes = [
+            index for space in spaces for index in (space.memories.index, space.threads.index)
+        ]
+        return sum(index.reindex() for index in indexes)
 
     # For our tools and middleware. `messages` are those of the agent's state.
 
@@ -149,8 +232,8 @@ class UserMemory:
         """The run's thread, if somebody else's checkpointer keeps it."""
         return self.thread if self._is_thread_id else None
 
-    def in_thread(self, host_thread: str) -> "UserMemory":
-        memory = UserMemory(self.store, self.owner)
+    def in_thread(self, host_thread: str, project: str) -> "UserMemory":
+        memory = UserMemory(self.store, within(self.owner, project))
         memory.thread, memory._is_thread_id = host_thread, True
         return memory
 
@@ -162,11 +245,11 @@ class UserMemory:
     def reading_once(self) -> AbstractContextManager[None]:
         """A block for one hook, which fetches what every hook reads in one call."""
         keys = [("journals", "memories"), ("journals", "messages"), ("preferences", "choices")]
-        keys += [
-            (kind, self.host_thread) for kind in ("threads", "host_threads") if self.host_thread
-        ]
+        if not (thread := self.host_thread):
+            return self.store.reading_once([])
+        keys.append(("threads", thread))
         places = [(self.store.namespace(self.owner, kind), key) for kind, key in keys]
-        return self.store.reading_once(places if self.host_thread else [])
+        return self.store.reading_once([*places, (self.threads.of_hosts.namespace, thread)])
 
     def messages_in(self, state: Any) -> list[AnyMessage]:
         """If a summary has replaced the start of this turn, that comes from the chat's record."""
@@ -203,6 +286,7 @@ class UserMemory:
                 self.memories,
                 text,
                 tokens,
+                also=self.also_reads,
                 message_id=self.source_of(messages).message,
                 earlier=next(filter(None, given), []),
                 view=partial(drafts.as_seen, record.undo) if record and record.undo else list,
@@ -215,7 +299,7 @@ class UserMemory:
 
     def render(self, briefing: Briefing) -> tuple[Prompt, dict[Cited, Message]]:
         """The briefing in words, and the passages of it that may still be shown."""
-        prompt = render(self.memories, briefing)
+        prompt = render(self.memories, briefing, self.also_reads)
         cited = list(starmap(Cited, briefing.get("passages", ())))
         passages = self._view(None).cited(cited) if cited else {}
         for_message = as_prompt(passages.values()) + prompt.for_message
@@ -227,13 +311,20 @@ class UserMemory:
         ids = {message.id for message in messages} | {said.id for said in chat.shown_turn()}
         with self.searching_from(messages):
             found = look_up(
-                self.memories, self.threads, query, here=chat.id, in_sight=ids, **options
+                self.memories,
+                self.threads,
+                query,
+                also=self.also_reads,
+                here=chat.id,
+                in_sight=ids,
+                **options,
             )
         going = record.undo if (record := chat.find()) else []
         return replace(found, memories=drafts.as_seen(going, found.memories))
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
-        return Question.about(fact, call, self.eraser, self.chat_of(messages))
+        theirs = [self.memories, *self.also_reads[: bool(project_of(self.owner))]]  # no group's
+        return Question.about(fact, call, self.eraser, self.chat_of(messages), theirs)
 
     def outgoing(self, messages: Sequence[AnyMessage], text: str) -> str | None:
         """A text that repeats what the chat says, as it may leave by the chat's gate."""
@@ -256,9 +347,9 @@ class UserMemory:
 
     # For our own packages.
 
-    @cached_property
+    @property
     def eraser(self) -> Eraser:
-        return Eraser(self.store, self.owner, self.memories, self.threads)
+        return Eraser(self.store, self.owner)
 
     @contextmanager
     def no_erasure_running(self, wait: float = erasure.WAIT) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -18,12 +18,14 @@ from langgraph.store.base import BaseStore
 from memory_tools.agent import Agent, build_agent, index_config
 from memory_tools.assistant.access import Access
 from memory_tools.assistant.async_callers import fit_for_a_turn
+from memory_tools.assistant.groups import GroupMemory, LocalGroups
 from memory_tools.assistant.turn import Turn
 from memory_tools.assistant.user import User
 from memory_tools.backends import opening
 from memory_tools.base.errors import RemembrancerError, log_failure
-from memory_tools.context import Context, decode
+from memory_tools.context import Context, Group, decode
 from memory_tools.forgetting import erasure
+from memory_tools.memories.editing import EditableMemories
 from memory_tools.models.calls import around_each_call
 from memory_tools.models.opening import (
     chat_connection,
@@ -119,21 +121,36 @@ class Assistant:
             self._store.connections = opened.pop_all()
         self.access = Access(self._store, settings.tenant)
 
-    def user(self, id: str, tenant: str | None = None) -> "User":
-        """The handle for the user with this id, which can be any text."""
+    def user(self, id: str, tenant: str | None = None, *, groups: Iterable[str] = ()) -> "User":
+        """The handle for the user with this id, which can be any text. It reads those `groups`."""
         owner = Context(id, self.settings.tenant if tenant is None else tenant)
-        user = User(self, self._store, owner)
+        user = User(self, self._store, owner, groups)
         with self._visiting:
             first_visit = owner not in self._visited_this_hour
             self._visited_this_hour.setdefault(owner, True)
         try:
-            if first_visit:
-                user.tidy()
-            if first_visit and self.settings.thread_ttl:
-                user.threads.prune(self.settings.thread_ttl)
+            for part in (
+                [user, *(user.within(p.id) for p in user.projects.all())] if first_visit else ()
+            ):
+                part.tidy()
+                if self.settings.thread_ttl:
+                    part.threads.prune(self.settings.thread_ttl)
         except RemembrancerError as error:  # they can still read, export and erase
             log_failure(log, "A user's chats were not tidied", error)
         return user
+
+    def group(self, name: str, tenant: str | None = None) -> GroupMemory:
+        owner = Group(name, self.settings.tenant if tenant is None else tenant)
+        return GroupMemory(name, EditableMemories(self._store, owner))
+
+    def groups_of(self, id: str) -> list[str]:
+        """By the settings and, unless the data is used with sign-in, as the user has joined."""
+        named = [name for name, members in self.settings.groups.items() if id in members]
+        joined = self.local_groups(id).all()
+        return sorted({*named, *(joined if joined and not self.access.is_guarded() else ())})
+
+    def local_groups(self, id: str) -> LocalGroups:
+        return LocalGroups(self._store, Context(id, self.settings.tenant))
 
     def add_user(self, id: str) -> "User":
         """Like `user`, but `users` lists them from now on, even while they store nothing."""
@@ -144,7 +161,9 @@ class Assistant:
     def users(self) -> list[str]:
         """The ids of the tenant's users who have stored something."""
         found = set()
-        for prefix in {self._store.layout.before_user(k) for k in ("memories", "threads")}:
+        for prefix in {
+            self._store.layout.before_user(k) for k in ("memories", "threads", "projects")
+        }:
             # No small limit here: MongoDB's store applies it to records, not to namespaces.
             depth = len(prefix) + 1
             listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)

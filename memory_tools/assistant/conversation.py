@@ -30,8 +30,9 @@ from memory_tools.chats import window
 from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.message import Stored, readable_messages
 from memory_tools.chats.record import title_from
-from memory_tools.context import ChatContext
+from memory_tools.context import ChatContext, project_of
 from memory_tools.forgetting.plan import ForgetPlan
+from memory_tools.memories.briefing import read_again
 from memory_tools.store.checkpoints import Checkpoints
 from memory_tools.user_memory import UserMemory
 
@@ -182,7 +183,8 @@ class Conversation:
         # A turn that erases starts with the text in its state, so that state never reaches a disk.
         checkpoints = Checkpoints(InMemorySaver()) if answer else self._checkpoints
         storage = {"store": self._memory.store, "checkpointer": checkpoints.saver}
-        context = ChatContext(self._memory.owner.user_id, self._memory.owner.tenant_id, chat.id)
+        owner, groups = self._memory.owner, self._memory.groups
+        context = ChatContext(owner.user_id, owner.tenant_id, chat.id, project_of(owner), groups)
         try:
             agent = self._agent().copy(storage)
             asked = turn.run_agent(agent, given, chat.checkpoint, context)
@@ -227,9 +229,8 @@ class Conversation:
     def _reply(self, chat: Chat, turn: list[Stored]) -> Reply:
         last = readable_messages(chat.id, turn)[-1]
         memories = self._memory.memories
-        found = {
-            m.id: m for m in memories.index.get_again(last.used) + memories.get_many(last.saved)
-        }
+        found = read_again([memories, *self._memory.also_reads], last.used)
+        found |= {memory.id: memory for memory in memories.get_many(last.saved)}
         return Reply(
             text=last.text if last.role == "assistant" else "",  # it may have been stopped early
             thread=chat.id,

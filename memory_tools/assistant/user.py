@@ -14,7 +14,7 @@ from memory_tools.assistant.conversation import Conversation
 from memory_tools.assistant.events import Event, Reply, TurnFinished
 from memory_tools.assistant.turn import Turn
 from memory_tools.backends.memory import SharedInMemoryStore
-from memory_tools.context import Context
+from memory_tools.context import Context, within
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memory import Memory
 from memory_tools.noticing.proposals import Proposal, proposals
@@ -40,13 +40,29 @@ class User(UserMemory):
     """A `UserMemory` that can also chat, and import files. Get one from `Assistant.user`."""
 
     def __init__(
-        self, assistant: "Assistant", store: Store, owner: Context, *, remembers: bool = True
+        self,
+        assistant: "Assistant",
+        store: Store,
+        owner: Context,
+        groups: Iterable[str] = (),
+        *,
+        remembers: bool = True,
     ) -> None:
-        super().__init__(store, owner)
-        self.id, self._assistant = owner.user_id, assistant
-        agent, tokens = partial(assistant._agent, remembers), assistant.settings.context_tokens
-        self._turns = Conversation(self, agent, tokens // 2, assistant._running)
-        self._importer = Importer(self, assistant.settings.thread_ttl)
+        super().__init__(store, owner, groups)
+        self.id, self._assistant, self._remembers = owner.user_id, assistant, remembers
+
+    @property
+    def _turns(self) -> Conversation:
+        assistant = self._assistant
+        agent, tokens = (
+            partial(assistant._agent, self._remembers),
+            assistant.settings.context_tokens,
+        )
+        return Conversation(self, agent, tokens // 2, assistant._running)
+
+    @property
+    def _importer(self) -> Importer:
+        return Importer(self, self._assistant.settings.thread_ttl)
 
     def ask(self, text: str, thread: str | None = None) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
@@ -178,7 +194,7 @@ class User(UserMemory):
         store = Store(SharedInMemoryStore())
         store.checkpoints = Checkpoints(InMemorySaver(), "the temporary chat")
         store.layout = self.store.layout
-        return User(self._assistant, store, self.owner, remembers=False)
+        return User(self._assistant, store, within(self.owner), remembers=False)
 
 
 def _contents(file: Importable, day_first: bool | None) -> Contents:

@@ -13,6 +13,8 @@ Format = Literal["json", "markdown", "csv"]
 MAX_MESSAGE = 100_000
 MAX_FACT = 2_000
 MAX_INSTRUCTIONS = 3_000
+MAX_PROJECTS, MAX_GROUPS = 200, 20
+MAX_METADATA = 2_000
 MAX_NAME = 200
 """For user ids, memory ids, thread ids and titles."""
 MAX_IMPORTED_ROWS = 100_000

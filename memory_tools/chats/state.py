@@ -10,6 +10,8 @@ from memory_tools import prompts
 ASKED, NOT_THEIRS = "memory_asked", "memory_not_theirs"
 """The middleware's keys for the id of the user's message while a turn runs, and for the ids of the
 messages that other middleware has written in the user's role."""
+SCOPE = "memory_scope"
+"""The key under which it tells our tools the project and the groups of a run."""
 
 
 def fields_of(state: Any) -> Mapping[str, Any]:

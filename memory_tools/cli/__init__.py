@@ -10,7 +10,7 @@ import typer
 
 from memory_tools import RemembrancerError, SettingsError, limits
 from memory_tools.base.errors import describe
-from memory_tools.cli import chat, memories, review, terminal, threads, transfer, upkeep
+from memory_tools.cli import chat, memories, projects, review, terminal, threads, transfer, upkeep
 from memory_tools.cli.terminal import UserOption, debugging, note, open_user, show, start_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,6 +19,7 @@ app.command()(chat.ask)
 app.add_typer(memories.app, name="memories")
 app.command()(review.review)
 app.add_typer(threads.app, name="threads")
+app.add_typer(projects.app, name="projects")
 app.command("import")(transfer.import_)
 app.command()(transfer.undo_import)
 app.command()(transfer.learn)
@@ -43,6 +44,9 @@ def root(
         typer.Option("--no-sign-in", help="Serve the network although anyone can be any user."),
     ] = False,
     user: UserOption = None,
+    project: Annotated[
+        str | None, typer.Option(help="Run the command within this project.")
+    ] = None,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Allow the embedded model's 6.2 GB download.")
     ] = False,
@@ -54,7 +58,9 @@ def root(
         raise typer.Exit
     if user is not None:
         limits.checked(user, "user id", limits.MAX_NAME)
-    terminal.flags.update(user=user, allow_download=yes or None, no_sign_in=no_sign_in or None)
+    terminal.flags.update(
+        user=user, project=project, allow_download=yes or None, no_sign_in=no_sign_in or None
+    )
     # A server's log is read by whoever runs it. A command's user is told what failed instead.
     is_server = context.invoked_subcommand in (None, "mcp")
     start_logging(logging.WARNING if is_server else logging.CRITICAL)

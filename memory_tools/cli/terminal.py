@@ -68,7 +68,13 @@ def open_users(name: str | None, everyone: bool, **overrides: Any) -> Iterator[I
     from memory_tools import Assistant
 
     with Assistant.open(settings=settings().override(user=name, **overrides)) as assistant:
-        yield map(assistant.user, assistant.users() if everyone else [assistant.settings.user])
+        if everyone:
+            users = map(assistant.user, assistant.users())
+            yield (u.within(id) for u in users for id in ["", *(p.id for p in u.projects.all())])
+        else:
+            user = assistant.user(id := assistant.settings.user, groups=assistant.groups_of(id))
+            project = assistant.settings.project
+            yield [user.within(user.projects.named(project).id) if project else user]
 
 
 def show(text: str = "", end: str = "\n") -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from memory_tools.base.errors import StorageError, log_failure
 from memory_tools.base.receipt import Receipt
-from memory_tools.context import Context
+from memory_tools.context import Context, within
 from memory_tools.store.store import FORMAT, Store, readable
 
 log = logging.getLogger(__name__)
@@ -41,15 +41,17 @@ class Erasure:
     """For each memory that goes back to an earlier time: that time, and whether it was pinned."""
     cut_back: dict[str, tuple[int, str]] = field(default_factory=dict)
     """For each thread that loses its end: its length and its time before that was added."""
+    only: str | None = None
+    """The id of the one project that it reaches, or "" for what is outside any. None is all."""
 
 
 def lock(store: Store, owner: Context, wait: float = WAIT) -> AbstractContextManager[None]:
     busy = "Something is still being erased. Try again in a moment."
-    return store.lock(store.namespace(owner, "erasures"), wait=wait, busy=busy)
+    return store.lock(store.namespace(within(owner), "erasures"), wait=wait, busy=busy)
 
 
 def save(store: Store, erasure: Erasure) -> None:
-    value = {"v": FORMAT, **asdict(erasure)}
+    value = {"v": FORMAT, **asdict(replace(erasure, owner=within(erasure.owner)))}
     value["preferences"] = value.pop("everything")
     store.put(_NAMESPACE, _key(erasure.owner), value, index=False)
 
@@ -86,7 +88,7 @@ def _from_value(value: dict[str, Any]) -> Erasure:
     try:
         owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
         passages, threads = dict(value["passages"]), tuple(value["threads"])
-        optional = ("records", "wordings", "asked_in", "reverted", "cut_back")
+        optional = ("records", "wordings", "asked_in", "reverted", "cut_back", "only")
         more = {key: value[key] for key in optional if key in value}
         return Erasure(owner, receipt, passages, threads, value.get("preferences", False), **more)
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -25,11 +25,12 @@ from memory_tools.store.store import Store
 
 NO_TEXT = {
     "memories": "v id updated_at created_at source expires pinned repeats absorbed embedder topic "
-    "fit sketch moved_to history.updated_at history.source history.expires",
+    "fit sketch moved_to shared_with shared_by history.updated_at "
+    "history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host erasures off_record_since renamed_at "
     "old_checkpoint",
-    "host_threads": "v deleted resumed_at seen_at",
+    "host_threads": "v deleted resumed_at seen_at project",
     "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
     "tool_calls.name tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
     "preferences": "v saving past_chats passages",
@@ -40,6 +41,9 @@ NO_TEXT = {
     "account": "v",
 }
 """For each kind of record, the fields that hold only ids, times, counts, hashes and switches."""
+
+NAMES = {"projects": "v name", "groups": "v name"}
+"""What the person has called those. A name goes with what it names."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Place:
 
 
 class Facts(Place):
-    name, text = "memories", {"memories": "fact history.fact"}
+    name, text = "memories", {"memories": "fact history.fact metadata"}
 
     def read(self, *, to_search: bool) -> list[Memory]:
         if to_search:
@@ -123,7 +127,7 @@ class Instructions(Place):
     name, text = "choices", {"preferences": "instructions"}
 
     def read(self, *, to_search: bool) -> Choices:
-        return self.memories.preferences.get()
+        return self.memories.preferences.own()
 
     def erase(self, erasure: Erasure) -> None:
         if not (ids := set(erasure.passages.get(passages.INSTRUCTIONS, []))):
@@ -135,11 +139,13 @@ class Instructions(Place):
 
 
 class Places:
-    def __init__(
-        self, store: Store, owner: Context, memories: EditableMemories, threads: Threads
-    ) -> None:
-        self._store, self._owner = store, owner
-        self.all = [kind(store, owner, memories, threads) for kind in (Facts, Chats, Instructions)]
+    """Those of one project, or those outside any."""
+
+    def __init__(self, store: Store, owner: Context) -> None:
+        self._store, self.owner = store, owner
+        self.memories, self.threads = EditableMemories(store, owner), Threads(store, owner)
+        kinds = (Facts, Chats, Instructions)
+        self.all = [kind(store, owner, self.memories, self.threads) for kind in kinds]
 
     def read(self, *, to_search: bool = False) -> dict[str, Any]:
         """By each place's name. Pass them on as keywords, so that a new one cannot be missed."""
@@ -150,14 +156,14 @@ class Places:
             place.erase(erasure)
         for kind, key in erasure.records:
             if kind == "preferences":
-                Preferences(self._store, self._owner).reset()
+                Preferences(self._store, self.owner).reset()
             else:
-                self._store.delete(self._store.namespace(self._owner, kind), key)
+                self._store.delete(self._store.namespace(self.owner, kind), key)
         # Other programs' records among the memories stay, and what leads to a host's checkpoints.
-        kinds = {*NO_TEXT, *(kind for place in self.all for kind in place.text)}
+        kinds = {*NO_TEXT, *NAMES, *(kind for place in self.all for kind in place.text)}
         kinds -= {"memories", "host_threads"}
         for kind in kinds if erasure.everything else ():
-            for item in self._store.items(self._store.namespace(self._owner, kind)):
+            for item in self._store.items(self._store.namespace(self.owner, kind)):
                 self._store.delete(item.namespace, item.key)
 
 

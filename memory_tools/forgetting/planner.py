@@ -10,19 +10,16 @@ from functools import partial
 from cachetools import TTLCache
 
 from memory_tools.base.errors import NotFoundError
-from memory_tools.chats.gate import Gate
 from memory_tools.chats.message import Message, utterances
-from memory_tools.chats.threads import Threads
-from memory_tools.context import Context
+from memory_tools.context import Context, within
+from memory_tools.forgetting.everywhere import Everywhere, Gates
 from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.meaning import NO_EMBEDDER, Meaning, Reading
 from memory_tools.forgetting.mentions import Finding, MentionFinder, repeats_of
 from memory_tools.forgetting.passages import INSTRUCTIONS, Passage, passages_of
-from memory_tools.forgetting.places import Places
 from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
 from memory_tools.forgetting.targets import Target, described, learned_from, said_in
-from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory
 from memory_tools.store.store import Store
 
@@ -50,25 +47,22 @@ _guard = threading.Lock()
 
 
 class Planner:
-    def __init__(
-        self, store: Store, owner: Context, memories: Memories, threads: Threads, places: Places
-    ) -> None:
-        self._store, self._owner, self._places = store, owner, places
-        self._memories, self._threads = memories, threads
+    def __init__(self, store: Store, owner: Context) -> None:
+        self._store, self._owner, self._everywhere = store, within(owner), Everywhere(store, owner)
 
     def planned(self, request: Request) -> Planned:
-        known = frozenset(self._memories.index.cache.snapshot().entries)
-        chats = {(r.id, r.title, r.updated_at, r.revision) for r in self._threads.records()}
-        basis = hash(known), chats, self._memories.preferences.get(), id(self._store.embedder)
+        everywhere, spaces = self._everywhere, self._everywhere.spaces()
+        known = frozenset(
+            m for space in spaces for m in space.memories.index.cache.snapshot().entries
+        )
+        chats = {(r.id, r.title, r.updated_at, r.revision) for r in everywhere.records()}
+        basis = hash(known), chats, everywhere.instructions(), id(self._store.embedder)
         with _guard:
             cached = _latest.get(self._owner)
         if cached and (cached.plan.request, cached.basis) == (request, basis):
             return cached
-        history, meaning = (
-            History(**self._places.read(to_search=True)),
-            Meaning(self._store.embeddings),
-        )
-        read = partial(_read, meaning, self._threads.gate(), history, request.message)
+        history, meaning = History(**everywhere.to_search()), Meaning(self._store.embeddings)
+        read = partial(_read, meaning, Gates(spaces), history, request.message)
         findings = self._whole(request.message) if request.message else []
         own = [f.passage.text for f in findings if f.reason == "source" and not f.passage.is_unseen]
         targets = self._targets(request, history.memories, meaning)
@@ -136,7 +130,10 @@ class Planner:
         for about in request.descriptions:
             nearest = []
             with suppress(*NO_EMBEDDER):
-                nearest = self._memories.recall(about, _MEMORIES_SEARCHED, include_expired=True)
+                for space in self._everywhere.spaces():
+                    nearest += space.memories.recall(
+                        about, _MEMORIES_SEARCHED, include_expired=True
+                    )
             meant = described(about, known, nearest, meaning)
             if request.memories:  # whoever named them has chosen already
                 meant = [replace(target, doubtful=target.is_whole) for target in meant]
@@ -148,7 +145,7 @@ class Planner:
 
     def _whole(self, message: Message) -> list[Finding]:
         """All of one message; and, in doubt, the reply to it."""
-        said = list(utterances(self._threads.chat(message.thread).messages()))
+        said = list(utterances(self._everywhere.chat(message.thread).messages()))
         for at, group in enumerate(said):
             if group[0].id == message.id:
                 own = [p for m in group for p in passages_of(m)]
@@ -164,14 +161,20 @@ class Planner:
         """Embedding every sentence would take minutes, so the chat index picks the messages."""
         with suppress(*NO_EMBEDDER):
             if self._store.embedder:
-                self._threads.index.searchable()
-                return [hit.value["id"] for hit in self._threads.nearest(text)[:_MESSAGES_SEARCHED]]
+                lists = [
+                    s.threads
+                    for s in self._everywhere.spaces()
+                    if s.threads.index.searchable().rows
+                ]
+                hits = [hit for threads in lists for hit in threads.nearest(text)]
+                hits.sort(key=lambda hit: -(hit.score or 0))
+                return [hit.value["id"] for hit in hits[:_MESSAGES_SEARCHED]]
         return []
 
 
 def _read(
     meaning: Meaning,
-    gate: Gate,
+    gate: Gates,
     history: History,
     erased: Message | None,
     fact: str,

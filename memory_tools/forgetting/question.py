@@ -32,15 +32,17 @@ class Question:
     """True if it has been asked, and what it asked about has gone since."""
 
     @classmethod
-    def about(cls, fact: str, call: str, eraser: Eraser, chat: Chat) -> "Question":
+    def about(
+        cls, fact: str, call: str, eraser: Eraser, chat: Chat, known: Sequence[Memories]
+    ) -> "Question":
         """When the call runs again for its answer, it means what it meant when it asked."""
         calls = [made for message in chat.last_turn().values() for made in message.calls]
         asked = record.pending_forget.get(call) if (record := chat.find()) else None
-        meant = asked or _named_by(fact, calls, eraser.memories) or _SUBJECT
+        meant = asked or _named_by(fact, calls, known) or _SUBJECT
         if meant == _SUBJECT:
             question = cls(call, plan=_plan(eraser, [], [fact]))
         else:
-            question = cls(call, next(iter(eraser.memories.get_many([meant])), None))
+            question = cls(call, next(iter(eraser.everywhere.memories([meant])), None))
         if not question.found_anything:
             return cls(call, is_settled=bool(asked))
         if record and not asked:
@@ -77,18 +79,21 @@ def open_plan(eraser: Eraser, chat: Chat) -> ForgetPlan | None:
     waiting = (
         [call for last in chat.messages(last=1)[-1:] for call in last.waiting] if asked else []
     )
-    named = eraser.memories.get_many(asked[call.id] for call in waiting if call.id in asked)
+    if not waiting:
+        return None
+    named = eraser.everywhere.memories(asked[call.id] for call in waiting if call.id in asked)
     subjects = [call.fact for call in waiting if asked.get(call.id) == _SUBJECT]
     return _plan(eraser, [memory.id for memory in named], subjects)
 
 
-def _named_by(fact: str, beside: Sequence[Call], memories: Memories) -> str | None:
+def _named_by(fact: str, beside: Sequence[Call], known: Sequence[Memories]) -> str | None:
     """The id of the memory with that id or text, or that a call `beside` is giving that text."""
     saves = (c for c in beside if c.name == "save_memory" and not c.result)
     same = (c for c in saves if fingerprint(c.fact) == fingerprint(fact))
     with suppress(InputError):  # then the tool's result tells the model what is wrong
         wanted = [*(str(c.args["replaces"]) for c in same if c.args.get("replaces")), fact]
-        return next((memory.id for memory in map(memories.find, wanted) if memory), None)
+        found = (memories.find(text) for text in wanted for memories in known)
+        return next((memory.id for memory in found if memory), None)
     return None
 
 

@@ -18,7 +18,7 @@ from memory_tools.memories.memory import Memory, line, notes_on, quoted
 from memory_tools.memories.neighbours import Neighbours
 
 _MOST_LISTED = 200  # more lines than this never fit
-_MOST_GIVEN, _MOST_STANDING = 60, 40
+_MOST_GIVEN, _STANDING_SHARE = 60, 2 / 3
 _FOR_A_WORD = 3
 """So many memories are looked for with each word of the message, so "thanks" brings few."""
 _NEAR, _VERY_NEAR = 0.35, 0.55
@@ -75,15 +75,38 @@ def choose(
     query: str,
     budget: int,
     *,
+    also: Sequence[Memories] = (),
     message_id: str | None = None,
     earlier: Sequence[str] = (),
     view: View = list,
 ) -> Briefing:
-    """All the memories if they fit the budget of tokens; if not, the pinned, vital and best.
+    """From a chat's own memories, and those that it `also` reads, which share half of the budget.
 
     `earlier` are the ids of those that the last reply was given, best first. `view` gives the
     memories as the model is to see them.
     """
+    share, most = budget // (2 * len(also) or 1), _MOST_GIVEN // (2 * len(also) or 1)
+    parts = [_choose_from(other, query, share, most, earlier, list) for other in also]
+    taken = sum(bool(part["total"]) for part in parts)
+    left = budget - share * taken, _MOST_GIVEN - most * taken
+    parts.append(own := _choose_from(memories, query, *left, earlier, view))
+    return own | {
+        "message_id": message_id,
+        "standing": [entry for part in parts for entry in part["standing"]],
+        "relevant": [entry for part in reversed(parts) for entry in part["relevant"]],
+        "total": sum(part["total"] for part in parts),
+    }
+
+
+def _choose_from(
+    memories: Memories,
+    query: str,
+    budget: int,
+    most: int,
+    earlier: Sequence[str],
+    view: View,
+) -> Briefing:
+    """All the memories if they fit the budget of tokens; if not, the pinned, vital and best."""
 
     def current(some: Iterable[Memory]) -> list[Memory]:
         return [memory for memory in view(some) if not memory.expired]
@@ -96,17 +119,17 @@ def choose(
         snapshot = memories.index.searchable(snapshot)  # the embedder gives each its topic
         known = Neighbours.of(snapshot)
         chosen, total = _Chosen(known, current), len(known.holding)
-        chosen.add(current(known.pinned), budget, _MOST_GIVEN, alone=True)
-        chosen.add(list(chosen.all), budget, _MOST_GIVEN)
-        chosen.add(current(known.vital), int(budget * _VITAL_SHARE), _MOST_STANDING)
-        standing, wanted = list(chosen.all), min(_FOR_A_WORD * (1 + len(words(query))), _MOST_GIVEN)
+        chosen.add(current(known.pinned), budget, most, alone=True)
+        chosen.add(list(chosen.all), budget, most)
+        chosen.add(current(known.vital), int(budget * _VITAL_SHARE), int(most * _STANDING_SHARE))
+        standing, wanted = list(chosen.all), min(_FOR_A_WORD * (1 + len(words(query))), most)
         found = memories.best_of(snapshot, query.strip(), wanted) if query.strip() else []
         before = (snapshot.rows[id].entry for id in earlier if id in snapshot.rows)
         carried = [memory for memory in current(before) if memory not in standing]
-        chosen.add(_mixed(current(found), carried[: 2 * _FOR_A_WORD]), budget, _MOST_GIVEN)
+        chosen.add(_mixed(current(found), carried[: 2 * _FOR_A_WORD]), budget, most)
         relevant = chosen.all[len(standing) :]
     return Briefing(
-        message_id=message_id,
+        message_id=None,
         today=prompts.TODAY.format(today=clock.today()),
         # Oldest first, so that a new memory leaves the start of the prompt as it was.
         standing=_entries(sorted(standing, key=lambda memory: (memory.updated_at, memory.id))),
@@ -115,10 +138,10 @@ def choose(
     )
 
 
-def render(memories: Memories, briefing: Briefing) -> Prompt:
+def render(memories: Memories, briefing: Briefing, also: Sequence[Memories] = ()) -> Prompt:
     """The chosen memories as they read when they were chosen, less any forgotten since."""
     entries, total = [*briefing["standing"], *briefing["relevant"]], briefing["total"]
-    stored = {m.id: m for m in memories.index.get_again([id for id, _, _ in entries])}
+    stored = read_again([memories, *also], [id for id, _, _ in entries])
     notes = {id: beside for id, _, beside in entries}
     standing, relevant = (
         {id: _wording(stored[id], number) for id, number, _ in some if id in stored}
@@ -131,8 +154,11 @@ def render(memories: Memories, briefing: Briefing) -> Prompt:
     choices, preamble = memories.preferences.get(), [briefing["today"]]
     if not choices.saving:
         preamble.append(prompts.PAUSED)
-    if choices.instructions:
-        preamble.append(prompts.INSTRUCTIONS.format(quoted(choices.instructions)))
+    general = memories.preferences.general
+    for text in filter(None, [general.get().instructions if general else "", choices.instructions]):
+        preamble.append(prompts.INSTRUCTIONS.format(quoted(text)))
+    if any(memory.group for memory in stored.values()):
+        preamble.append(prompts.SHARED)
     system = [*preamble, "", prompts.MEMORIES if total else prompts.NO_MEMORIES, *lines(standing)]
     for_message = ""
     if len(entries) < total:
@@ -140,6 +166,13 @@ def render(memories: Memories, briefing: Briefing) -> Prompt:
         for_message = prompts.RELEVANT.format(lines=listed, shown=len(stored), total=total)
     asked = briefing.get("message_id")
     return Prompt("\n".join(system), for_message, preamble, standing, relevant, notes, asked)
+
+
+def read_again(sources: Sequence[Memories], ids: Sequence[str]) -> dict[str, Memory]:
+    """Those that have just been chosen from these, and are still there."""
+    if len(sources) == 1:
+        return {memory.id: memory for memory in sources[0].index.get_again(ids)}
+    return {memory.id: memory for source in reversed(sources) for memory in source.get_many(ids)}
 
 
 def _wording(memory: Memory, number: int) -> str:

@@ -9,6 +9,7 @@ from langgraph.store.base import Item, PutOp
 from memory_tools.base import clock
 from memory_tools.base.errors import ConflictError, InputError, NotFoundError
 from memory_tools.base.limits import batches
+from memory_tools.context import Group
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import (
     BY_HAND,
@@ -16,6 +17,7 @@ from memory_tools.memories.memory import (
     acceptable,
     expiry,
     fingerprint,
+    id_of_copy,
     new_wordings,
     wordings,
 )
@@ -116,6 +118,29 @@ class EditableMemories(Memories):
                 sources = [*(wording.source for wording in wordings(memory)), *memory.repeats]
                 if any(source.is_message(message) for source in sources):
                     self._take_back(memory, memory, message, since)
+
+    def share(self, id: str, group: str) -> Memory:
+        """Give a group a copy of what it says now. The caller has checked the membership."""
+        theirs = EditableMemories(self._store, Group(group, self._owner.tenant_id))
+        with self.index.lock():
+            before, user, now = self.get(id), self._owner.user_id, clock.now()
+            if before.expired:
+                raise InputError("That memory has ended. Revive it first, or share another.")
+            # First note it here, so that forgetting finds the copy even after a crash.
+            memory = self._put(
+                replace(before, shared_with=tuple(sorted({*before.shared_with, group}))), before
+            )
+            copy = Memory(id_of_copy(memory, user), memory.fact, now, memory.updated_at, BY_HAND)
+            with theirs.index.lock():
+                if not theirs.get_many([copy.id]):
+                    theirs._put(replace(copy, expires=memory.expires, shared_by=user), None)
+        return memory
+
+    def unshare(self, id: str, group: str) -> Memory:
+        return self._change(
+            id,
+            lambda old: replace(old, shared_with=tuple(g for g in old.shared_with if g != group)),
+        )
 
     def learned_in(self, thread: str) -> list[Memory]:
         """The memories that came from this chat, in their current wording or an earlier one."""

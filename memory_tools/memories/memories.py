@@ -9,7 +9,7 @@ Beside the store, `index` has the user's lock, a cache of long lists and the ran
 """
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date, datetime
@@ -18,11 +18,12 @@ from typing import NamedTuple
 from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
-from memory_tools.context import Context
+from memory_tools.context import Context, Group
 from memory_tools.memories.fingerprints import Fingerprints
-from memory_tools.memories.memory import BY_HAND, Memory, Source, acceptable, expiry
+from memory_tools.memories.memory import BY_HAND, Memory, Source, acceptable, expiry, id_of_copy
+from memory_tools.memories.metadata import Metadata, checked_metadata, has_all
 from memory_tools.memories.preferences import Preferences
-from memory_tools.memories.record import MEMORIES, filing_in, from_item, to_value
+from memory_tools.memories.record import MEMORIES, filing_in, from_item, placed, to_value
 from memory_tools.memories.revisions import (
     merged,
     repeated_by,
@@ -62,10 +63,12 @@ class Memories:
         expires: date | str | None = None,
         source: Source = BY_HAND,
         allow_secret: bool = False,
+        metadata: Metadata | None = None,
     ) -> Memory:
         """Remember a fact by hand, even while the model may not. Twice is the same as once."""
         fact = acceptable(fact, allow_secret)
-        return self.upsert(fact, source, replaces, pinned, expiry(expires), at).memory
+        metadata = None if metadata is None else checked_metadata(metadata)
+        return self.upsert(fact, source, replaces, pinned, expiry(expires), at, metadata).memory
 
     def upsert(
         self,
@@ -75,6 +78,7 @@ class Memories:
         pinned: bool | None = None,
         expires: date | None = None,
         at: datetime | None = None,
+        metadata: Metadata | None = None,
     ) -> Change:
         """Add a fact, or make it the new wording of the memory whose id is `replaces`."""
         at = clock.given_or_now(at)
@@ -93,6 +97,8 @@ class Memories:
                 memory = replace(merged(memory, twin), expires=twin.expires)
             if pinned is not None:
                 memory = replace(memory, pinned=pinned)
+            if metadata is not None:
+                memory = replace(memory, metadata=metadata)
             if expires or memory.expired:  # to say it again is to say that it still holds
                 memory = replace(memory, expires=expires)
             return Change(self._put(memory, before, absorbs=twin), before)
@@ -113,6 +119,10 @@ class Memories:
         """Write a memory, and only then delete what it makes needless. Hold `index.lock()`."""
         if before and (memory, memory.repeats) == (before, before.repeats):
             return before
+        if before and before.shared_with:  # the person shared it as it was, and no other wording
+            is_the_same = (memory.fact, memory.expires) == (before.fact, before.expires)
+            memory = memory if is_the_same else replace(memory, shared_with=())
+            self._delete_copies(before, but_in=memory.shared_with)
         with self.embedded_once(memory.fact):  # now, and not under the database's lock
             # Any keys that other code has put in its record stay.
             found = self._store.get(self._namespace, memory.id) if before else None
@@ -127,33 +137,48 @@ class Memories:
             self._fingerprints.remove([before], but=memory.fact)
         if absorbs and absorbs.id != memory.id:
             self._delete([absorbs])
-        return replace(memory, filed=filing_in(value))  # with the topic that the embedder gave it
+        return placed(replace(memory, filed=filing_in(value)), self._namespace)  # with its topic
 
     # Reading
 
-    def recall(self, query: str, limit: int = 5, *, include_expired: bool = False) -> list[Memory]:
-        """The memories that best match `query`, best first."""
+    def recall(
+        self,
+        query: str,
+        limit: int = 5,
+        *,
+        include_expired: bool = False,
+        filter: Metadata | None = None,
+    ) -> list[Memory]:
+        """The memories that best match `query`, best first. `filter` is on their metadata."""
         query = checked(query, "query", MAX_MESSAGE)
-        best = self.best_of(self.index.searchable(), query, limit, include_expired)
+        best = self.best_of(
+            self.index.searchable(), query, limit, include_expired, checked_metadata(filter or {})
+        )
         # Read again, so that even a delete that went around the cache is respected.
         return self.get_many(memory.id for memory in best)
 
     def best_of(
-        self, everything: Snapshot[Memory], query: str, limit: int, include_expired: bool = False
+        self,
+        everything: Snapshot[Memory],
+        query: str,
+        limit: int,
+        include_expired: bool = False,
+        filter: Metadata | None = None,
     ) -> list[Memory]:
         """Search by meaning, then re-rank by keywords and dates."""
         query, nearest = query[:QUERY_CHARACTERS], []
         if everything.rows and not self.by_keyword_only:
-            nearest = self._store.search(self._namespace, query=query, limit=NEAREST)
-        hits = self.index.rank(
-            everything, query, nearest, limit, keep=lambda m: include_expired or not m.expired
-        )
+            nearest = self._store.search(
+                self._namespace, query=query, limit=len(everything.rows) if filter else NEAREST
+            )
+        hits = self.index.rank(everything, query, nearest, limit, _wanted(include_expired, filter))
         return [hit.entry for hit in hits]
 
-    def all(self, *, include_expired: bool = False) -> list[Memory]:
+    def all(self, *, include_expired: bool = False, filter: Metadata | None = None) -> list[Memory]:
         """Every current memory, newest first."""
-        stored = filter(None, map(from_item, self._store.items(self._namespace)))
-        kept = [memory for memory in stored if include_expired or not memory.expired]
+        stored = map(from_item, self._store.items(self._namespace))
+        is_wanted = _wanted(include_expired, checked_metadata(filter or {}))
+        kept = [memory for memory in stored if memory and is_wanted(memory)]
         return sorted(kept, key=lambda memory: memory.updated_at, reverse=True)
 
     def get(self, id: str) -> Memory:
@@ -179,8 +204,15 @@ class Memories:
             self._delete(self.get_many(ids))
 
     def _delete(self, memories: list[Memory]) -> None:
+        for memory in memories:
+            self._delete_copies(memory)
         self._fingerprints.remove(memories)
         self.index.delete([memory.id for memory in memories])  # a put of None, for each
+
+    def _delete_copies(self, memory: Memory, but_in: Collection[str] = ()) -> None:
+        for name in set(memory.shared_with).difference(but_in):
+            group = Memories(self._store, Group(name, self._owner.tenant_id))
+            group.delete([id_of_copy(memory, self._owner.user_id)])
 
     # For undoing, restoring, importing and erasing, which editing.py builds on the above
 
@@ -200,3 +232,7 @@ class Memories:
             new = {secrets.token_hex(4) for _ in range(count - len(ids))}
             ids |= new - {item.key for item in self._store.get_many(self._namespace, new)}
         return list(ids)
+
+
+def _wanted(include_expired: bool, filter: Metadata | None) -> Callable[[Memory], bool]:
+    return lambda m: (include_expired or not m.expired) and has_all(m.metadata, filter or {})

@@ -4,10 +4,11 @@ import hashlib
 import json
 import math
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from itertools import groupby, pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from memory_tools.base import clock
 from memory_tools.base.credentials import refuse_credentials
@@ -76,6 +77,15 @@ class Memory:
     """The last day on which it holds or, as a datetime, the moment at which it stops."""
     moved_to: str | None = None
     """The topic that the person has chosen for it, if any."""
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """A developer's own. No model is shown it."""
+    shared_with: tuple[str, ...] = ()
+    """The groups that have a copy of it."""
+    shared_by: str | None = None
+    """For such a copy, the id of the user who shared it."""
+    group: str | None = field(default=None, compare=False)
+    project: str | None = field(default=None, compare=False)
+    """Where it lives, unless it is a general fact: a group's name, or a project's id."""
     repeats: tuple[Source, ...] = field(default=(), compare=False, repr=False)
     """The last few that have said its current wording again."""
     absorbed: Absorbed | None = field(default=None, compare=False, repr=False)
@@ -166,6 +176,9 @@ def notes_on(memory: Memory) -> str:
     if memory.ended and memory.source.kind == "duplicate":
         return f"{clock.local_day(since)}, repeated by a newer memory"
     notes = [*(["past"] if memory.expired else []), str(clock.local_day(since))]
+    if memory.group:
+        by = f" by {quoted(memory.shared_by)}" if memory.shared_by else ""
+        notes[-1] += f" shared{by} with the group {quoted(memory.group)}"
     if memory.pinned:
         notes.append("pinned")
     if memory.expires:
@@ -198,6 +211,13 @@ def fingerprint(fact: str) -> str:
     """
     normal = " ".join(unicodedata.normalize("NFKC", fact).casefold().split()).rstrip(".!。 ")
     return hashlib.sha256(normal.encode()).hexdigest()[:32]
+
+
+def id_of_copy(memory: Memory, user: str) -> str:
+    """In a group. It follows from the memory, so that taking the copy back needs no record."""
+    return hashlib.sha256(
+        repr((user, memory.id, memory.created_at.timestamp())).encode()
+    ).hexdigest()[:12]
 
 
 def expiry(when: date | str | None) -> date | None:

@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INSTRUCTIONS, checked
-from memory_tools.context import Context
+from memory_tools.context import Context, project_of, within
 from memory_tools.store.store import FORMAT, Store, readable
 
 
@@ -28,17 +28,30 @@ class Choices:
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
+    def changed(self) -> dict[str, Any]:
+        """The fields that differ from the defaults."""
+        return {
+            name: value for name, value in asdict(self).items() if value != getattr(Choices(), name)
+        }
+
     @property
     def is_default(self) -> bool:
         return self == Choices()
 
 
 class Preferences:
+    """A project has standing instructions of its own. The switches are the person's, everywhere."""
+
     def __init__(self, store: Store, owner: Context) -> None:
         self._store = store
         self._place = (store.namespace(owner, "preferences"), "choices")
+        self.general = Preferences(store, within(owner)) if project_of(owner) else None
 
     def get(self) -> Choices:
+        own = self.own()
+        return replace(self.general.get(), instructions=own.instructions) if self.general else own
+
+    def own(self) -> Choices:
         item = self._store.get(*self._place)
         value = readable(item.value) if item else {}
         return Choices(**{name: value[name] for name in asdict(Choices()) if name in value})
@@ -54,7 +67,11 @@ class Preferences:
                 )
         if changes.get("instructions", "").strip():
             refuse_credentials(checked(changes["instructions"], "instruction", MAX_INSTRUCTIONS))
-        return self._change(lambda choices: replace(choices, **changes))
+        if self.general:
+            self.general.update(**{k: v for k, v in changes.items() if k != "instructions"})
+            changes = {k: v for k, v in changes.items() if k == "instructions"}
+        self._change(lambda choices: replace(choices, **changes))
+        return self.get()
 
     def rewrite(self, change: Callable[[str], str]) -> None:
         """Change the instructions, whatever they are by now."""
@@ -67,7 +84,7 @@ class Preferences:
     def _change(self, change: Callable[[Choices], Choices]) -> Choices:
         busy = "Another process is changing your preferences. Try again in a moment."
         with self._store.lock(self._place[0], wait=10, busy=busy):
-            choices = change(self.get())
+            choices = change(self.own())
             choices = replace(choices, instructions=choices.instructions.strip())
             if choices.is_default:
                 self.clear()

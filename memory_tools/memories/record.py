@@ -1,12 +1,14 @@
 """The record that holds a memory in the store."""
 
-from dataclasses import asdict
+import json
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from langgraph.store.base import Item
 
 from memory_tools.base import clock
+from memory_tools.context import GROUPS, PROJECT, Namespace, decode
 from memory_tools.memories.memory import Absorbed, Memory, Source, Wording, expiry, wordings
 from memory_tools.memories.topics import TOPICS, Filing, by_meaning, unit_vectors
 from memory_tools.search.cache import Row
@@ -24,17 +26,18 @@ _GUEST = "remembrancer"
 
 def to_record(memory: Memory) -> dict[str, Any]:
     *history, current = map(_wording_record, wordings(memory))
+    optional = {"moved_to": memory.moved_to, "metadata": dict(memory.metadata)}
     return {
         "v": FORMAT,
         **current,
         "created_at": memory.created_at.isoformat(),
         "pinned": memory.pinned,
         "history": history,
-    } | ({"moved_to": memory.moved_to} if memory.moved_to else {})
+    } | {name: value for name, value in optional.items() if value}
 
 
 def from_record(id: str, record: dict[str, Any]) -> Memory:
-    now = _wording(record)
+    now, metadata = _wording(record), record.get("metadata") or {}
     return Memory(
         id=id,
         fact=now.fact,
@@ -45,6 +48,9 @@ def from_record(id: str, record: dict[str, Any]) -> Memory:
         pinned=record["pinned"],
         expires=now.expires,
         moved_to=record.get("moved_to") if record.get("moved_to") in TOPICS else None,
+        metadata=json.loads(metadata) if isinstance(metadata, str) else metadata,
+        shared_with=tuple(record.get("shared_with", ())),
+        shared_by=record.get("shared_by"),
         repeats=tuple(Source(**source) for source in record.get("repeats", ())),
         absorbed=_absorbed(record["absorbed"]) if record.get("absorbed") else None,
         filed=_filing(record),
@@ -65,12 +71,20 @@ def from_item(item: Item) -> Memory | None:
     if not isinstance(item.value.get("fact"), str):
         return None
     try:
-        return from_record(
-            item.key, readable(_our_fields(item.value)) | {"fact": item.value["fact"]}
-        )
+        fields = readable(_our_fields(item.value)) | {"fact": item.value["fact"]}
+        return placed(from_record(item.key, fields), item.namespace)
     except (KeyError, TypeError, ValueError):  # other code wrote it, or has changed our fields
         at = item.created_at.replace(tzinfo=item.created_at.tzinfo or UTC)
-        return Memory(item.key, item.value["fact"], at, at, Source("unknown"))
+        return placed(
+            Memory(item.key, item.value["fact"], at, at, Source("unknown")), item.namespace
+        )
+
+
+def placed(memory: Memory, namespace: Namespace) -> Memory:
+    """Saying where it lives."""
+    if namespace[0] == GROUPS:
+        return replace(memory, group=decode(namespace[-2]))
+    return replace(memory, project=namespace[-2]) if PROJECT in namespace else memory
 
 
 def to_value(
@@ -82,6 +96,11 @@ def to_value(
     """
     record = to_record(memory) | {"embedder": name, "topic": None, "fit": 0, "sketch": ""}
     record["moved_to"] = memory.moved_to
+    # As text, which no store reorders or refuses.
+    record["metadata"] = (
+        json.dumps(memory.metadata, ensure_ascii=False) if memory.metadata else None
+    )
+    record |= {"shared_with": list(memory.shared_with), "shared_by": memory.shared_by}
     if embedder:
         vector = unit_vectors(embedder, [memory.fact])[0]
         record["sketch"] = sketch(vector)

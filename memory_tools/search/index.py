@@ -1,7 +1,7 @@
 """Writes and searches one user's records of one kind, and keeps their vectors comparable."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate
@@ -12,7 +12,7 @@ from langgraph.store.base import Item, PutOp, SearchItem
 from memory_tools.base import clock, progress
 from memory_tools.base.errors import ModelError, SettingsError
 from memory_tools.base.limits import batches
-from memory_tools.context import Context
+from memory_tools.context import Context, project_of
 from memory_tools.search.cache import Cache, Row, Snapshot, T
 from memory_tools.search.dates import Period
 from memory_tools.search.fusion import Weights
@@ -20,6 +20,7 @@ from memory_tools.search.passages import passages
 from memory_tools.search.ranking import Hit, Query, rank
 from memory_tools.search.sketches import sketch
 from memory_tools.store.embedder import Embedder
+from memory_tools.store.projects import Projects
 from memory_tools.store.store import Store
 
 Gate = Callable[[Sequence[Item]], list[str | None]]
@@ -71,7 +72,7 @@ class Index(Generic[T]):
         self._gate = gate or (lambda items: [item.value[kind.field] for item in items])
         self.namespace = store.namespace(owner, kind.name)
         self.cache = Cache(store, owner, kind.name, kind.row_of)
-        self._store = store
+        self._store, self._owner = store, owner
         self._kind = kind
 
     @property
@@ -81,10 +82,14 @@ class Index(Generic[T]):
             return self._store.embedder.name
         return UNKNOWN_EMBEDDER if self._store.has_index else None
 
-    def lock(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def lock(self) -> Iterator[None]:
         """Held by whoever changes these records. No other user needs it."""
         busy = "Another process is changing your data. Try again in a moment."
-        return self._store.lock(self.namespace, wait=60, busy=busy)
+        with self._store.lock(self.namespace, wait=60, busy=busy):
+            if project := project_of(self._owner):  # nothing could find what a deleted one got
+                Projects(self._store, self._owner).get(project)
+            yield
 
     def announce(self, keys: Sequence[str], *, embedding: bool) -> PutOp:
         """What to write before these change, inside `lock()`, for every process's cache to see."""

@@ -89,6 +89,7 @@ def build_server(user: User) -> MCPServer[None]:
                 memories,
                 user.threads,
                 query,
+                also=user.also_reads,
                 topic=topic,
                 chat=chat,
                 message=message,
@@ -143,14 +144,20 @@ def build_server(user: User) -> MCPServer[None]:
 
 def _question(user: User, plan: ForgetPlan) -> dict[str, Any]:
     ticked = [mention for mention in plan.mentions if mention.ticked]
+    # The plan covers every project, and this client may read only its own and what is general.
+    ids = [*plan.ids, *(memory.id for memory in plan.doubtful)]
+    known = {m.id for some in [user.memories, *user.also_reads] for m in some.get_many(ids)}
+    seen = plan.untick(*(memory for memory in plan.memories if memory.id not in known))
+    seen = seen.untick(*(some for some in plan.wordings if some.id not in known))
     return {
         "forgot": [],
-        "would_forget": plan.facts,
+        "would_forget": seen.facts,
+        "in_other_projects": len(plan.ids - known),
         "would_cut": [
             quotable(user.memories, user.threads, mention.thread, mention.text)
             for mention in ticked
         ],
-        "doubtful_memories": list(map(_described, plan.doubtful)),
+        "doubtful_memories": [_described(memory) for memory in plan.doubtful if memory.id in known],
         "left_in_doubt": len(plan.mentions) - len(ticked),
         "confirm": _code(plan) if plan.erases_anything else None,
     }
@@ -179,7 +186,7 @@ def _described(memory: Memory) -> dict[str, Any]:
         "topic": memory.topic,
         "expired": memory.expired,
         "earlier_wordings": [wording.fact for wording in memory.earlier.values()],
-    }
+    } | ({"group": memory.group, "shared_by": memory.shared_by} if memory.group else {})
 
 
 @contextmanager

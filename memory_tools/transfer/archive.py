@@ -22,10 +22,18 @@ from pydantic import (
 from memory_tools import export
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.base.limits import MAX_INSTRUCTIONS, MAX_MESSAGE, MAX_NAME, checked, storable
+from memory_tools.base.limits import (
+    MAX_INSTRUCTIONS,
+    MAX_MESSAGE,
+    MAX_NAME,
+    MAX_PROJECTS,
+    checked,
+    storable,
+)
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import SourceKind, expiry
+from memory_tools.memories.metadata import checked_metadata
 from memory_tools.memories.preferences import Choices
 from memory_tools.memories.record import from_record
 from memory_tools.transfer.contents import Contents, Entry, PackedChat
@@ -74,6 +82,7 @@ class Memory(Wording):
     created_at: Time
     pinned: bool
     moved_to: Name | None = None
+    metadata: Annotated[dict[str, Any], AfterValidator(checked_metadata)] = {}
     history: list[Wording]
 
 
@@ -146,12 +155,20 @@ class Preferences(BaseModel):
     instructions: Annotated[Text, Field(max_length=MAX_INSTRUCTIONS)] = ""
 
 
-class Archive(BaseModel):
-    format: Literal["remembrancer"]
-    version: Literal[1]
+class Part(BaseModel):
     memories: list[Memory]
     chats: list[Chat]
     preferences: Preferences = Preferences()
+
+
+class Project(Part):
+    name: Name
+
+
+class Archive(Part):
+    format: Literal["remembrancer"]
+    version: Literal[1, 2]
+    projects: Annotated[list[Project], Field(max_length=MAX_PROJECTS)] = []
 
 
 def is_ours(document: Any) -> bool:
@@ -170,20 +187,33 @@ def read(document: dict[str, Any]) -> Contents:
         raise InputError(
             f"The export is damaged at {place}: {cause}. Mend that, or export again."
         ) from None
+    contents = _contents(archive)
+    for project in archive.projects:
+        inside = _contents(project, f" of “{project.name}”")
+        inside.preferences = Choices(instructions=inside.preferences.instructions)
+        if contents.projects.setdefault(project.name, inside) is not inside:
+            raise InputError("The export names a project twice. Mend that, or export again.")
+    return contents
+
+
+def _contents(part: Part, of: str = "") -> Contents:
     entries = [
-        Entry(f"Memory {number}", from_record(memory.id, memory.model_dump(mode="json")))
-        for number, memory in enumerate(archive.memories, 1)
+        Entry(f"Memory {number}{of}", from_record(memory.id, memory.model_dump(mode="json")))
+        for number, memory in enumerate(part.memories, 1)
     ]
-    chats, choices = list(map(_chat, archive.chats)), Choices(**archive.preferences.model_dump())
+    chats, choices = list(map(_chat, part.chats)), Choices(**part.preferences.model_dump())
     return Contents(FORMAT, entries, chats, preferences=choices)
 
 
 def read_markdown(text: str) -> Rows:
     found = Rows("a Remembrancer export in Markdown")
+    project = ""
     for number, line in enumerate(text.split("\n"), 1):
         if memory := _MARKDOWN_MEMORY.fullmatch(line):
             fact = re.sub(r"\\(.)", r"\1", memory[2])
-            found.rows.append(Row(f"Line {number}", fact, memory[1] or ""))
+            found.rows.append(Row(f"Line {number}", fact, memory[1] or "", project=project))
+        elif line.startswith(export.PROJECT):
+            project = re.sub(r"\\(.)", r"\1", line.removeprefix(export.PROJECT)).strip()
         elif found.rows and line.startswith(export.PINNED):
             found.rows[-1] = replace(found.rows[-1], pinned="yes")
         elif found.rows and line.startswith(export.UNTIL):

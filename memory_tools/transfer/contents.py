@@ -9,6 +9,7 @@ from typing import Any
 
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_NAME, checked
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
@@ -59,6 +60,8 @@ class Contents:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     preferences: Choices = field(default_factory=Choices)
+    projects: dict[str, "Contents"] = field(default_factory=dict)
+    """What the file puts in each project, by its name."""
 
     @classmethod
     def joined(cls, parts: Sequence["Contents"]) -> "Contents":
@@ -66,11 +69,16 @@ class Contents:
         every: dict[str, Any] = {
             name: [item for part in parts for item in getattr(part, name)] for name in lists
         }
-        return cls(" and ".join(part.format for part in parts), **every)
+        joined = cls(" and ".join(part.format for part in parts), **every)
+        for name in dict.fromkeys(name for part in parts for name in part.projects):
+            joined.projects[name] = cls.joined(
+                [p.projects[name] for p in parts if name in p.projects]
+            )
+        return joined
 
     @property
     def is_empty(self) -> bool:
-        return not (self.entries or self.chats or self.skipped)
+        return not (self.entries or self.chats or self.skipped or self.projects)
 
 
 def checked_rows(found: Rows, day_first: bool | None) -> Contents:
@@ -84,7 +92,11 @@ def checked_rows(found: Rows, day_first: bool | None) -> Contents:
     contents = Contents(found.format, skipped=list(found.skipped), warnings=found.all_warnings())
     for row in found.rows:
         try:
-            contents.entries.append(_entry(row, day_first))
+            entry, part = _entry(row, day_first), contents
+            if row.project:
+                name = checked(row.project, "project's name", MAX_NAME)
+                part = contents.projects.setdefault(name, Contents(found.format))
+            part.entries.append(entry)
         except InputError as error:
             contents.skipped.append(Skipped.safely(row.where, str(error), row.fact))
     return contents

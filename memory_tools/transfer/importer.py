@@ -4,6 +4,7 @@ Nothing is written until the whole file has been read. Whatever is already there
 an import that was interrupted is finished by running it again.
 """
 
+import secrets
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -16,10 +17,12 @@ from memory_tools.base.receipt import counted
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.message import Stored
 from memory_tools.memories.memory import Memory, wordings
+from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.contents import Contents, PackedChat
 from memory_tools.transfer.past import PastImports
 from memory_tools.transfer.plan import ImportPlan, NewMessages, plan_import
 from memory_tools.transfer.report import Choice, ImportReport
+from memory_tools.transfer.rows import some_of
 from memory_tools.user_memory import UserMemory
 
 _MEMORIES_AT_ONCE, _CHATS_AT_ONCE = 256, 25
@@ -32,34 +35,85 @@ class Importer:
         self._memories, self._threads = memory.memories, memory.threads
 
     def preview(self, contents: Contents) -> ImportReport:
-        return self._plan(contents).report()
+        parts = [self._plan(contents).report()]
+        for name, inside in contents.projects.items():
+            # In one that is yet to be made, all is new, as it is in one that nobody has.
+            project = self._memory.projects.find(name)
+            parts.append(self._within(project.id if project else "new")._plan(inside).report())
+        return self._joined(contents, parts)
 
     def run(self, contents: Contents, without: Collection[Choice]) -> ImportReport:
         self._memory.finish_erasing()  # first, or an erasure that has begun would give way to us
         with self._memory.eraser.import_lock(60, "Another import is running. Let it finish first."):
             self._memory.finish_erasing()
-            plan = self._plan(contents)
-            plan.leave_out(set(without))
-            self._give_ids(plan)
-            id = PastImports(self._memory).note(plan) if plan.report().changes_anything else None
-            if plan.preferences:
-                self._memories.preferences.update(**contents.preferences.to_json())
-            self._add_chats(plan.chats)  # first, since they can be searched without a vector
-            for entry in plan.newer:  # before the new, one of which may say what these did
-                self._update(entry.memory)
-            self._add_memories(plan)
+            id, plan = secrets.token_hex(4), self._chosen(contents, without)
+            is_noted = (
+                self.preview(contents) if contents.projects else plan.report()
+            ).changes_anything
+            if is_noted:
+                PastImports(self._memory).note(id, plan)
+            done = [(self, self._write(plan))]
+            for name, inside in contents.projects.items():
+                importer = self._within(self._memory.projects.open(name).id)
+                # One undo takes back the records of one id, and here that id is taken.
+                id_there = (
+                    secrets.token_hex(4) if importer._memory.owner == self._memory.owner else id
+                )
+                if (plan := importer._chosen(inside, without)).report().changes_anything:
+                    PastImports(importer._memory).note(id_there, plan)
+                done.append((importer, importer._write(plan)))
+        for importer, plan in done:
+            importer._embed(plan)
+        report = self._joined(contents, [plan.report() for _, plan in done])
+        return replace(report, id=id if is_noted else None)
+
+    def _within(self, project: str) -> "Importer":
+        return Importer(self._memory.within(project), self._ttl)
+
+    def _chosen(self, contents: Contents, without: Collection[Choice]) -> ImportPlan:
+        plan = self._plan(contents)
+        plan.leave_out(set(without))
+        self._give_ids(plan)
+        return plan
+
+    def _write(self, plan: ImportPlan) -> ImportPlan:
+        if plan.preferences:
+            self._memories.preferences.update(**self._preferences_in(plan.contents).changed())
+        self._add_chats(plan.chats)  # first, since they can be searched without a vector
+        for entry in plan.newer:  # before the new, one of which may say what these did
+            self._update(entry.memory)
+        self._add_memories(plan)
+        return plan
+
+    def _embed(self, plan: ImportPlan) -> None:
+        chats = ((self._threads.chat(new.chat.thread.id), new.numbers) for new in plan.chats)
         self._threads.index.embed_soon(
-            [
-                key
-                for n in plan.chats
-                for key in self._threads.chat(n.chat.thread.id).keys(n.numbers)
-            ]
+            [key for chat, numbers in chats for key in chat.keys(numbers)]
         )
-        return replace(plan.report(), id=id)
+
+    def _preferences_in(self, contents: Contents) -> Choices:
+        """A project takes only instructions, since the switches hold outside it too."""
+        is_general = self._memories.preferences.general is None
+        return (
+            contents.preferences
+            if is_general
+            else Choices(instructions=contents.preferences.instructions)
+        )
+
+    @staticmethod
+    def _joined(contents: Contents, parts: list[ImportReport]) -> ImportReport:
+        whole, *projects = parts
+        for part in projects:
+            whole += part
+        if projects:
+            whole.warnings.append(
+                f"Some of it goes in these projects: {some_of(contents.projects)}."
+            )
+        return whole
 
     def _plan(self, contents: Contents) -> ImportPlan:
         plan = plan_import(contents, self._memories.all(include_expired=True))
-        ours, theirs = self._memories.preferences.get(), contents.preferences
+        ours, theirs = self._memories.preferences.own(), self._preferences_in(contents)
         has_chosen = not replace(ours, passages=None).is_default  # the app asks everyone that
         plan.preferences = not has_chosen and replace(ours, **theirs.to_json()) != ours
         there = {record.id for record in self._threads.records()} if contents.chats else set()

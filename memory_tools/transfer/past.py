@@ -1,7 +1,6 @@
 """The record of each import, from which it can be undone. It holds ids and times, and no text."""
 
-import secrets
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +8,7 @@ from memory_tools.base import clock
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.receipt import Receipt, counted
 from memory_tools.chats.record import ThreadRecord
+from memory_tools.context import project_of
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.memory import Memory, fingerprint
 from memory_tools.memories.preferences import Choices
@@ -59,7 +59,7 @@ class PastImports:
         found = (_past(item.key, item.value) for item in self._store.items(self._namespace))
         return sorted(found, key=lambda past: past.at, reverse=True)
 
-    def note(self, plan: ImportPlan) -> str:
+    def note(self, id: str, plan: ImportPlan) -> None:
         """Call it before the import writes, so that one that is cut short can be undone too."""
         replaced = self._memories.get_many(entry.memory.id for entry in plan.newer)
         value = {
@@ -83,8 +83,7 @@ class PastImports:
         }
         for old in self.all()[_KEPT - 1 :]:
             self._store.delete(self._namespace, old.id)
-        self._store.put(self._namespace, id := secrets.token_hex(4), value, index=False)
-        return id
+        self._store.put(self._namespace, id, value, index=False)
 
     def undo(self, id: str | None) -> Undone:
         """It is carried out as an erasure, so the next start finishes it after a crash."""
@@ -93,29 +92,39 @@ class PastImports:
             ids = [past.id for past in self.all()]
             if not ids or id not in (None, *ids):
                 raise NotFoundError("There is no such import to undo. List the imports to check.")
-            items = self._store.get_many(self._namespace, ids[: ids.index(id or ids[0]) + 1])
-            *later, (id, ours) = ((item.key, item.value) for item in items)
-            brought, ends = ours["memories"], {chat[0]: chat for chat in ours["chats"]}
-            memories = self._memories.get_many(brought)
-            chats = [record for record in memory.threads.records() if record.id in ends]
-            going = {m.id for m in memories if _is_as_imported(m, ours)}
-            going_chats = {c.id for c in chats if _chat_is_as_imported(c, ends[c.id], ours["at"])}
-            for key, theirs in reversed(later):
-                self._hand_over(ours, going, going_chats, key, theirs)
+            # What it put in projects goes first, so that after a crash it can be undone again.
+            id, others = id or ids[0], ["", *(project.id for project in memory.projects.all())]
+            others.remove(project_of(memory.owner))
+            parts = [*(PastImports(memory.within(project)) for project in others), self]
+            done = [part._undo(id) for part in parts if part._store.get(part._namespace, id)]
+        return Undone(*map(sum, zip(*map(astuple, done), strict=True)))
 
-            records = [("imports", id)]
-            if ours["preferences"] == _hashed(self._memories.preferences.get()):
-                records.append(("preferences", "choices"))
-            replaced, extended = ours["replaced"], ours["extended"]
-            erasure = Erasure(
-                memory.owner,
-                Receipt(tuple(going - replaced.keys())),
-                threads=tuple(going_chats - extended.keys()),
-                records=tuple(records),
-                reverted={id: replaced[id] for id in going & replaced.keys()},
-                cut_back={id: extended[id] for id in going_chats & extended.keys()},
-            )
-            memory.eraser.begin(erasure)
+    def _undo(self, id: str) -> Undone:
+        memory, ids = self._memory, [past.id for past in self.all()]
+        items = self._store.get_many(self._namespace, ids[: ids.index(id) + 1])
+        *later, (id, ours) = ((item.key, item.value) for item in items)
+        brought, ends = ours["memories"], {chat[0]: chat for chat in ours["chats"]}
+        memories = self._memories.get_many(brought)
+        chats = [record for record in memory.threads.records() if record.id in ends]
+        going = {m.id for m in memories if _is_as_imported(m, ours)}
+        going_chats = {c.id for c in chats if _chat_is_as_imported(c, ends[c.id], ours["at"])}
+        for key, theirs in reversed(later):
+            self._hand_over(ours, going, going_chats, key, theirs)
+
+        records = [("imports", id)]
+        if ours["preferences"] == _hashed(self._memories.preferences.own()):
+            records.append(("preferences", "choices"))
+        replaced, extended = ours["replaced"], ours["extended"]
+        erasure = Erasure(
+            memory.owner,
+            Receipt(tuple(going - replaced.keys())),
+            threads=tuple(going_chats - extended.keys()),
+            records=tuple(records),
+            reverted={id: replaced[id] for id in going & replaced.keys()},
+            only=project_of(memory.owner),
+            cut_back={id: extended[id] for id in going_chats & extended.keys()},
+        )
+        memory.eraser.begin(erasure)
         kept = len(memories) - len(going) + len(chats) - len(going_chats)
         return Undone(len(going), len(going_chats), kept)
 

@@ -1,6 +1,6 @@
 """What an import would do, or did."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memory_tools.base import clock
@@ -75,6 +75,14 @@ class ImportReport:
     """Those that `chats_added` counts, the newest first."""
     id: str | None = field(default=None, compare=False)
     """Once it has changed something: the id to undo it by."""
+
+    def __add__(self, other: "ImportReport") -> "ImportReport":
+        names = ("added", "updated", "known", "skipped", "chats", "chats_added", "chats_known")
+        sums = {name: getattr(self, name) + getattr(other, name) for name in names}
+        warnings = list(dict.fromkeys(self.warnings + other.warnings))
+        return replace(
+            self, warnings=warnings, preferences=self.preferences or other.preferences, **sums
+        )
 
     @property
     def choices(self) -> list[Choice]:

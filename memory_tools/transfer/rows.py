@@ -19,6 +19,7 @@ _NAMES = {
     "updated": "updatedat updated",
     "expires": "expires expiry expirationdate until",
     "pinned": "pinned",
+    "project": "remembrancerproject",
 }
 # Standing before the fact, these say whose it is, or what it is: "Bob", or "Allergy".
 _CONTEXT = re.compile("name|person|who|category|type|topic|subject|имя|категория|nom|catégorie")
@@ -35,6 +36,7 @@ class Row:
     expires: str | None = None
     """None if the file has no place for it."""
     pinned: str | None = None
+    project: str = ""
 
 
 @dataclass

@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import random
+import re
 import shutil
 import subprocess
 import sys
@@ -181,3 +183,81 @@ def test_format_1_upgrades_itself(backend, assistant, model, home, tmp_path):
     assert anna.threads.search("cooking", limit=1)[0].text == "A soup recipe?"
     assert anna.confirm(anna.threads.all()[0].id, True).text == "OK."
     assert "bees" not in raw(backend, assistant, home)
+
+
+def test_a_filter_on_metadata_means_the_same_everywhere():
+    labels = [{"n": 1}, {"n": True}, {"n": "1"}, {"a.b": None, "$gt": [1, {"x": 2}]}, {}]
+    with Assistant.open(embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
+        memories = assistant.user("anna").memories
+        for number, metadata in enumerate(labels):
+            memories.save(f"Fact {number}", metadata=metadata)
+        for number, wanted in enumerate(labels[:-1]):
+            found = memories.all(filter=wanted), memories.recall("fact", filter=wanted)
+            assert list(map(facts, found)) == [[f"Fact {number}"]] * 2
+
+
+def test_nothing_leaves_its_person_its_project_or_its_group(model):
+    """A seeded walk among look-alike names. Each text has a word that says which it is."""
+    chance, groups = (
+        random.Random(26),
+        {"anna": ["home"], "ann": ["home", "hom"], "anna.memories": []},
+    )
+    people = [("anna", "users"), ("ann", "users"), ("anna.memories", "users"), ("anna", "in")]
+    projects = [None, "anna", "Anna", "memories", "a.b*"]
+    owner, shared, chats, ids = {}, set(), {}, {}
+
+    def words(text):
+        return set(re.findall(r"zq[a-z]+", text))
+
+    with Assistant.open(model=model, embeddings=DeterministicFakeEmbedding(size=8)) as assistant:
+
+        def handle(person, project):
+            return assistant.user(*person, groups=groups[person[0]]).project(project)
+
+        for step in range(60):
+            person, project = chance.choice(people), chance.choice(projects)
+            word = "zq" + "".join(chance.choices("bcdfgkmpvw", k=8))
+            action = (
+                chance.choice(["move", "share", "forget", "rename", "save", "chat"])
+                if step > 11
+                else ("save", "chat")[step % 2]
+            )
+            if action in ("save", "chat"):
+                user, owner[word] = handle(person, project), (person, project)
+                if action == "save":
+                    ids[word] = user.memories.save(f"Knows {word}").id
+                else:
+                    chats[word] = user.threads.add([("user", f"Said {word}")]).id
+            else:
+                person, was = owner[word := chance.choice(sorted(owner))]
+                user = handle(person, was)
+                if action == "move":
+                    user.move_memory(ids[word], project) if word in ids else user.move_chat(
+                        chats[word], project
+                    )
+                    owner[word] = (person, project)
+                elif action == "share" and word in ids and user.groups:
+                    user.share(ids[word], group := chance.choice(user.groups))
+                    shared.add((word, person[1], group))
+                elif action == "forget":
+                    anywhere = handle(person, project)
+                    anywhere.forget([ids[word]]) if word in ids else user.threads.delete(
+                        chats[word]
+                    )
+                    del owner[word]
+                elif action == "rename" and was:
+                    user.projects.rename(user.projects.rename(was, "other").name, was)
+            user = handle(person := chance.choice(people), project := chance.choice(projects))
+            here = {w for w, place in owner.items() if place == (person, project)}
+            known = {w for w in ids if w in here or owner.get(w) == (person, None)}
+            known |= {
+                w
+                for w, tenant, group in shared
+                if w in owner and tenant == person[1] and group in user.groups
+            }
+            model.script = [call("recall_memories", query="knows said")]
+            user.threads.delete(user.ask("Look it up.").thread)
+            assert words(model.requests[-1].messages[0].text) == known
+            assert words(model.requests[-1].text) <= known | here
+            assert words(str(user.threads.search("said", 99))) == here & chats.keys()
+            assert words(user.export()) == {w for w, place in owner.items() if place[0] == person}

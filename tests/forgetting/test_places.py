@@ -8,7 +8,7 @@ import pytest
 from helpers import Recorder, live_a_little
 from memory_tools import Assistant
 from memory_tools.chats.record import ThreadRecord
-from memory_tools.forgetting.places import NO_TEXT
+from memory_tools.forgetting.places import NAMES, NO_TEXT
 
 
 @pytest.fixture
@@ -22,12 +22,15 @@ def anna(model):
         anna.start_again(turn.thread).join()
         anna.memories.move(anna.memories.end(anna.memories.save("Skis").id).id, "other")
         anna.review_memories()
+        assistant.local_groups("anna").join("home")
+        novel = assistant.user("anna", groups=["home"]).project("Novel")
+        novel.share(novel.memories.save("The villain is Vex", metadata={"page": 3}).id, "home")
         yield anna
 
 
 def declared(user, kind):
-    text = [place.text.get(kind, "") for place in user.eraser.places.all]
-    return set(" ".join([*text, NO_TEXT[kind]]).split())
+    text = [place.text.get(kind, "") for place in user.eraser.everywhere.spaces()[-1].all]
+    return set(" ".join([*text, (NO_TEXT | NAMES)[kind]]).split())
 
 
 def undeclared(value, known, path=""):
@@ -44,7 +47,7 @@ def undeclared(value, known, path=""):
 def test_each_stored_field_is_on_one_of_the_two_lists(anna):
     anna.threads.of_hosts.note("unrecorded")
     items = anna.store.search(("users", "anna"), limit=1000)
-    assert {item.namespace[-1] for item in items} == NO_TEXT.keys()
+    assert {item.namespace[-1] for item in items} == {*NO_TEXT, *NAMES}
     for item in items:
         assert undeclared(item.value, declared(anna, item.namespace[-1])) == [], item.namespace
     assert undeclared({"title": "", "summary": ""}, declared(anna, "threads")) == ["summary"]

@@ -165,7 +165,11 @@ class _Step:
         memory = self._added.memory
         chat = memory.chat_of(self._request.state["messages"])
         said = to_langchain(chat.messages(last=4 * _EARLIER_MESSAGES)) if chat.find() else []
-        prompt = render(memory.memories, choose(memory.memories, "", self._added.budget))
+        prompt = render(
+            memory.memories,
+            choose(memory.memories, "", self._added.budget, also=memory.also_reads),
+            memory.also_reads,
+        )
         return [self._system(prompt), *_history(said)]
 
     def _news(self) -> str:
