@@ -47,6 +47,14 @@ class Group(Context):
     """The owner of facts that several users read. Its name stands as the `user_id`."""
 
 
+@dataclass(frozen=True)
+class Scope:
+    """A run's project and groups, as the middleware tells its tools. No JSON can pass for one."""
+
+    project: str
+    groups: tuple[str, ...]
+
+
 def within(owner: Context, project: str = "") -> Context:
     """The same person, in the project with that id or, with none, outside any."""
     ids = (owner.user_id, owner.tenant_id)

@@ -40,8 +40,9 @@ def begin_turn(memory: UserMemory, state: Mapping[str, Any]) -> State:
 def end_turn(memory: UserMemory, state: Mapping[str, Any]) -> State:
     messages = state["messages"]
     last = messages[-1].id if messages else None
-    ids = {ASKED: None, LAST_SEEN: last, NOT_THEIRS: not_theirs(messages, state)}
-    return redactions(memory, state) | ids
+    update = redactions(memory, state) | {ASKED: None, LAST_SEEN: last}
+    others = not_theirs(messages, state)
+    return update | {NOT_THEIRS: others} if others else update
 
 
 def check(memory: UserMemory, state: Mapping[str, Any]) -> None:

@@ -31,7 +31,7 @@ from memory_tools.base.receipt import Receipt
 from memory_tools.chats import window
 from memory_tools.chats.message import Message
 from memory_tools.chats.state import SCOPE
-from memory_tools.context import group_names
+from memory_tools.context import Scope, group_names, project_of
 from memory_tools.memories.briefing import Briefing, Prompt
 from memory_tools.noticing.turn import noticed
 from memory_tools.tools import PAUSES, TRUSTED, forget_memory, recall_memories, save_memory
@@ -267,7 +267,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
             ours = {
                 PAUSES: pauses,
                 TRUSTED: self.trusted_tools,
-                SCOPE: (memory.owner, memory.groups),
+                SCOPE: Scope(project_of(memory.owner), memory.groups),
             }
             runtime = replace(runtime, state={**runtime.state, **ours})
         return replace(request, runtime=runtime)

@@ -15,6 +15,8 @@ def move_chat(chat: Chat, source: Threads, target: Threads) -> None:
     if record.hosted:
         raise InputError("Another program's agent runs that chat, and decides its project.")
     redacted = {m.id: number for number, m in enumerate(messages) if m.id in record.redacted}
+    if (copy := there.find()) and (some := there.messages()) == messages[: len(some)]:
+        target.remove([copy])  # a move that was cut short
     target.add_many([(replace(record, redacted=redacted, stale_checkpoint=False), messages)])
     if there.messages() != messages:
         raise InputError(
@@ -35,6 +37,6 @@ def move_memory(id: str, source: EditableMemories, target: EditableMemories) -> 
         return None if now == memory else now  # what was changed meanwhile is not lost
 
     source.revise(id, gone)
-    for group in memory.shared_with:
+    for group in () if memory.expired else memory.shared_with:
         target.share(moved.id, group)
     return target.get(moved.id)

@@ -36,6 +36,7 @@ from memory_tools.context import (
     ChatContext,
     Context,
     Group,
+    Scope,
     group_names,
     owner_of,
     project_of,
@@ -89,8 +90,8 @@ class UserMemory:
         if runtime.store is None:
             raise SettingsError("Memory needs a store. Pass store=... to create_agent or compile.")
         memory, context = UserMemory(runtime.store, runtime.context), runtime.context
-        if scope := fields_of(getattr(runtime, "state", None)).get(SCOPE):
-            memory = UserMemory(runtime.store, *scope)
+        if isinstance(scope := fields_of(getattr(runtime, "state", None)).get(SCOPE), Scope):
+            memory = UserMemory(runtime.store, within(memory.owner, scope.project), scope.groups)
         config = ensure_config().get("configurable", {})
         *callers, _ = str(config.get("checkpoint_ns", "")).split("|")
         memory.is_subagent = any(node.startswith("tools:") for node in callers)
@@ -323,7 +324,7 @@ class UserMemory:
         return replace(found, memories=drafts.as_seen(going, found.memories))
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
-        theirs = [self.memories, *self.also_reads[: bool(project_of(self.owner))]]  # no group's
+        theirs = [self.memories, self.within("").memories]  # and no group's
         return Question.about(fact, call, self.eraser, self.chat_of(messages), theirs)
 
     def outgoing(self, messages: Sequence[AnyMessage], text: str) -> str | None:

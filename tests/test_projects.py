@@ -73,6 +73,8 @@ def test_deleting_a_project_erases_it_and_nothing_else(anna, novel, home):
     assert str(anna.delete_project("Gothic tale")) == "1 memory and 1 chat"
     with pytest.raises(NotFoundError, match="deleted"):
         novel.memories.save("The hero is Una")
+    with pytest.raises(NotFoundError, match="deleted"):
+        novel.preferences.update(instructions="Write gothic.")
     assert on_disk(home, "vexley", "gothic", "kazan") == ["kazan"] and anna.projects.all() == []
 
 
@@ -200,7 +202,38 @@ def test_the_command_line_takes_a_project():
     run("projects", "add", "Novel")
     run("--project", "Novel", "memories", "add", "The villain is Vexley")
     assert "Vexley" not in run("memories", "list").stdout
+    assert [run("export", "b.json", "--yes").returncode for _ in range(2)] == [0, 0]
     (memory,) = json.loads(run("--project", "Novel", "memories", "list", "--json").stdout)
     run("--project", "Novel", "projects", "move", memory["id"])
     assert "0 memories" in run("projects", "delete", "Novel", input="y\n").stderr
     assert "Vexley" in run("memories", "list").stdout and run("projects", "list").stdout == ""
+
+
+def test_the_same_fact_is_forgotten_in_every_project_and_no_other(anna, novel):
+    (work := anna.project("Work")).memories.save("Lives in Kazan")
+    novel.forget([work.memories.all()[0].id])
+    assert anna.memories.all() == work.memories.all() == [] != novel.memories.all()
+
+
+def test_a_file_that_is_imported_in_two_projects_makes_two_memories(anna, bob):
+    bob.memories.save("The budget is 10k")
+    one, other = anna.project("X"), anna.project("Y")
+    for project in (one, other):
+        project.import_file(io.BytesIO(bob.export().encode()))
+    other.memories.save("The deadline is in March", replaces=other.memories.all()[0].id)
+    one.forget([one.memories.all()[0].id])
+    assert facts(other.memories.all()) == ["The deadline is in March"]
+
+
+def test_empty_groups_take_no_room_from_pinned_facts(assistant):
+    anna = assistant.user("anna", groups=list("abcdefghij"))
+    for number in range(25):
+        anna.memories.save(f"Owns book {number}", pinned=True)
+    assert len(anna.project("Novel").ask("Hi").used) == 25
+
+
+def test_a_move_that_was_cut_short_can_be_made_again(anna, novel):
+    ((record, messages),) = novel.threads.each()
+    anna.threads.add_many([(record, messages[:1])])
+    novel.move_chat(record.id, None)
+    assert texts(anna, record.id) == ["My villain is Vexley.", "OK."]

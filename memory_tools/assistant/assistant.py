@@ -23,7 +23,7 @@ from memory_tools.assistant.turn import Turn
 from memory_tools.assistant.user import User
 from memory_tools.backends import opening
 from memory_tools.base.errors import RemembrancerError, log_failure
-from memory_tools.context import Context, Group, decode
+from memory_tools.context import GROUPS, Context, Group, decode
 from memory_tools.forgetting import erasure
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.models.calls import around_each_call
@@ -168,7 +168,7 @@ class Assistant:
             depth = len(prefix) + 1
             listed = self._store.list_namespaces(prefix=prefix, max_depth=depth, limit=EVERYTHING)
             found |= {decode(labels[-1]) for labels in listed if len(labels) == depth}
-        return sorted(found)
+        return sorted(id for id in found if id != GROUPS)
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. It reads the choice again."""

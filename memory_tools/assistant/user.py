@@ -137,7 +137,7 @@ class User(UserMemory):
 
     def imports(self) -> list[PastImport]:
         """Those that can be undone, the newest first."""
-        return PastImports(self).all()
+        return PastImports(self).with_projects()
 
     def undo_import(self, id: str | None = None) -> Undone:
         """Take back an import, by default the newest. What has changed since stays."""

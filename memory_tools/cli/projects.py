@@ -41,9 +41,8 @@ def move(
     """Move a chat or a memory."""
     with open_user(user) as person:
         name = to and person.projects.named(to).name
-        person.move_memory(id, name) if person.memories.get_many([id]) else person.move_chat(
-            id, name
-        )
+        move = person.move_memory if person.memories.get_many([id]) else person.move_chat
+        move(id, name)
         show("Moved.")
 
 

@@ -141,7 +141,12 @@ def export(
             give_up()
     with open_user(user) as person:
         data = person.export(format).encode()
-        if not (person.memories.all(include_expired=True) or person.threads.all()):
+        outside = person.within("")
+        if not (
+            outside.memories.all(include_expired=True)
+            or outside.threads.all()
+            or person.projects.all()
+        ):
             nothing = f"{person.id} has no memories and no chats. For another user, pass --user."
             if file != "-" and path.exists() and path.stat().st_size:
                 raise InputError(f"{path} was not replaced: {nothing}")

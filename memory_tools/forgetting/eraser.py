@@ -17,7 +17,7 @@ from memory_tools.chats.chat import Chat
 from memory_tools.chats.message import Message
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.window import MEMORY_TOOLS
-from memory_tools.context import Context, within
+from memory_tools.context import Context, project_of, within
 from memory_tools.forgetting import erasure as pending
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.forgetting.everywhere import Everywhere
@@ -49,6 +49,7 @@ class Eraser:
         memories = tuple(self.everywhere.memories(ids))
         for id in set(ids).difference(memory.id for memory in memories):
             raise NotFoundError(f"There is no memory {id!r}. List the memories to see their ids.")
+        memories = tuple(self.everywhere.with_twins(memories))
         about = tuple(checked(text, "description", MAX_FACT).strip() for text in descriptions)
         with urgent(), collector_paused():
             return self._planner.planned(Request(memories, about, message)).plan
@@ -184,8 +185,9 @@ class Eraser:
         self._planner.drop_cached()
         for space in self.everywhere.spaces(erasure.only):
             space.erase(erasure)
-        if erasure.only and erasure.everything:
-            Projects(self._store, self._owner).unlist(erasure.only)
+            if erasure.everything and (project := project_of(space.owner)):
+                Projects(self._store, self._owner).unlist(project)
+                space.delete_all(but=())  # what was written just before it took no more
         with self._store.scrubbed_after(erased):
             pending.delete(self._store, self._owner)
         log.info("Erased %s", erasure.receipt)

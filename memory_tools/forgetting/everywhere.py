@@ -1,6 +1,6 @@
 """All of a person's memories and chats, in every project, since forgetting covers them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -26,8 +26,17 @@ class Everywhere:
     def memories(self, ids: Iterable[str]) -> list[Memory]:
         """Those that exist, in the order asked for."""
         ids = list(dict.fromkeys(ids))
-        found = {m.id: m for space in self._nearest_last() for m in space.memories.get_many(ids)}
+        found = {m.id: m for space in self.spaces() for m in space.memories.get_many(ids)}
         return [found[id] for id in ids if id in found]
+
+    def with_twins(self, memories: Sequence[Memory]) -> list[Memory]:
+        """And those in other projects that say the same."""
+        spaces = self.spaces()
+        others = (
+            (s, m) for m in memories for s in spaces if project_of(s.owner) != (m.project or "")
+        )
+        twins = (space.memories.find(memory.fact) for space, memory in others)
+        return list(dict.fromkeys([*memories, *filter(None, twins)]))
 
     def records(self) -> list[ThreadRecord]:
         return [record for space in self.spaces() for record in space.threads.records()]
@@ -52,7 +61,7 @@ class Everywhere:
         return joined | {"choices": self.instructions()}
 
     def _nearest_last(self) -> list[Places]:
-        """A file that is imported in two places brings the same ids to both."""
+        """A chat that is imported in two places has the same id in both."""
         return sorted(self.spaces(), key=lambda s: project_of(s.owner) == project_of(self._owner))
 
 

@@ -3,6 +3,7 @@
 A new stored field goes on one of the two lists here, or `tests/forgetting/test_places.py` fails.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -159,10 +160,13 @@ class Places:
                 Preferences(self._store, self.owner).reset()
             else:
                 self._store.delete(self._store.namespace(self.owner, kind), key)
-        # Other programs' records among the memories stay, and what leads to a host's checkpoints.
+        if erasure.everything:
+            self.delete_all(but=["memories"])  # other programs' records among those stay
+
+    def delete_all(self, but: Collection[str]) -> None:
+        """What leads to a host's checkpoints stays until those are cleared."""
         kinds = {*NO_TEXT, *NAMES, *(kind for place in self.all for kind in place.text)}
-        kinds -= {"memories", "host_threads"}
-        for kind in kinds if erasure.everything else ():
+        for kind in kinds.difference(but, ["host_threads"]):
             for item in self._store.items(self._store.namespace(self.owner, kind)):
                 self._store.delete(item.namespace, item.key)
 

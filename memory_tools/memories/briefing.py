@@ -80,15 +80,19 @@ def choose(
     earlier: Sequence[str] = (),
     view: View = list,
 ) -> Briefing:
-    """From a chat's own memories, and those that it `also` reads, which share half of the budget.
+    """From a chat's own memories, and those that it `also` reads.
 
     `earlier` are the ids of those that the last reply was given, best first. `view` gives the
     memories as the model is to see them.
     """
-    share, most = budget // (2 * len(also) or 1), _MOST_GIVEN // (2 * len(also) or 1)
-    parts = [_choose_from(other, query, share, most, earlier, list) for other in also]
-    taken = sum(bool(part["total"]) for part in parts)
-    left = budget - share * taken, _MOST_GIVEN - most * taken
+    also = [other for other in also if other.index.cache.snapshot().rows]
+    parts, left = [], (budget, _MOST_GIVEN)
+    if also:  # they get half, and all that its own do not need
+        needed = _cost(memories.index.cache.snapshot().entries[:_MOST_LISTED])
+        share = max(budget // 2, budget - needed) // len(also)
+        most = _MOST_GIVEN * share // max(budget, 1)
+        parts = [_choose_from(other, query, share, most, earlier, list) for other in also]
+        left = (budget - share * len(also), max(1, _MOST_GIVEN - most * len(also)))
     parts.append(own := _choose_from(memories, query, *left, earlier, view))
     return own | {
         "message_id": message_id,

@@ -84,6 +84,7 @@ class Memories:
         at = clock.given_or_now(at)
         with self.index.lock():
             twin = self._fingerprints.find(fact).get(fact)  # a memory that says this already
+            twin = None if twin and twin.shared_by else twin  # its sharer may take that back
             before = twin if replaces is None else self.get(replaces)
             if before is None:  # new
                 memory = Memory(self.unused_ids(1)[0], fact, at, at, source)

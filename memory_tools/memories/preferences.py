@@ -8,6 +8,7 @@ from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INSTRUCTIONS, checked
 from memory_tools.context import Context, project_of, within
+from memory_tools.store.projects import Projects
 from memory_tools.store.store import FORMAT, Store, readable
 
 
@@ -43,7 +44,7 @@ class Preferences:
     """A project has standing instructions of its own. The switches are the person's, everywhere."""
 
     def __init__(self, store: Store, owner: Context) -> None:
-        self._store = store
+        self._store, self._owner = store, owner
         self._place = (store.namespace(owner, "preferences"), "choices")
         self.general = Preferences(store, within(owner)) if project_of(owner) else None
 
@@ -84,6 +85,8 @@ class Preferences:
     def _change(self, change: Callable[[Choices], Choices]) -> Choices:
         busy = "Another process is changing your preferences. Try again in a moment."
         with self._store.lock(self._place[0], wait=10, busy=busy):
+            if self.general:  # nothing could find what a deleted project got
+                Projects(self._store, self._owner).get(project_of(self._owner))
             choices = change(self.own())
             choices = replace(choices, instructions=choices.instructions.strip())
             if choices.is_default:

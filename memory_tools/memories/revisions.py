@@ -35,6 +35,7 @@ def merged(memory: Memory, twin: Memory) -> Memory:
     later = twin.expires and max(memory.expires or twin.expires, twin.expires, key=str)
     ends = memory.expires if twin.expired else later
     both = replace(memory, history=history, pinned=memory.pinned or twin.pinned, expires=ends)
+    both = replace(both, metadata={**twin.metadata, **memory.metadata})
     times = tuple(wording.at.isoformat() for wording in wordings(twin))
     absorbed = Absorbed(twin.id, twin.source, times, twin.pinned, memory.pinned)
     return replace(repeated_by(both, twin.source), absorbed=absorbed)
@@ -47,7 +48,7 @@ def parted(memory: Memory, absorbed: Absorbed) -> tuple[Memory, Memory]:
     twin = Memory(absorbed.id, memory.fact, first, last, absorbed.source, theirs, absorbed.pinned)
     ours = tuple(old for old in memory.history if old not in theirs)
     own = replace(memory, history=ours, pinned=absorbed.other_pinned, absorbed=None)
-    return own, replace(twin, expires=memory.expires)
+    return own, replace(twin, expires=memory.expires, metadata=memory.metadata)
 
 
 def with_only(memory: Memory, kept: Sequence[Wording]) -> Memory | None:

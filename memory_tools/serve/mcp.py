@@ -121,7 +121,8 @@ def build_server(user: User) -> MCPServer[None]:
         confirm: Annotated[str, Field(description="The code that came with the list.")] = "",
     ) -> dict[str, Any]:
         with _explained("Forgetting did not finish."):
-            memory = memories.find(fact) if fact or not about else None
+            general = user.within("").memories
+            memory = memories.find(fact) or general.find(fact) if fact or not about else None
             if fact and (memory is None or memory.id != fact.strip()):
                 refusal = "Nothing was forgotten: that is no memory's id. The closest memories:"
                 raise ToolError(

@@ -22,15 +22,19 @@ def expire() -> None:
 
 class Reads:
     def __init__(self, store: object, expected: Iterable[Place]) -> None:
-        """The `expected` records are fetched along with the first that is asked for."""
+        """The `expected` records are fetched along with the first that is asked for.
+
+        If there are any, so is all that has expired. That saves calls, at the price of more rows.
+        """
         self.store = store
         self._due = list(expected)
+        self._fetches_ahead = bool(self._due)
         self._asked: dict[Place, None] = {}
         self._known: dict[Place, Item | None] = {}
 
     def expire(self) -> None:
-        """What was read before a wait may have changed. It is read again, in one call."""
-        self._due = [*self._due, *self._asked][:_MOST_READ_AGAIN]
+        """What was read before a wait may have changed. It is read again."""
+        self._due = [*self._due, *self._asked][:_MOST_READ_AGAIN] if self._fetches_ahead else []
         self._asked, self._known = {}, {}
 
     def batch(self, ops: Sequence[Op], run: Callable[[Sequence[Op]], list[Result]]) -> list[Result]:

@@ -26,6 +26,8 @@ from memory_tools.transfer.rows import some_of
 from memory_tools.user_memory import UserMemory
 
 _MEMORIES_AT_ONCE, _CHATS_AT_ONCE = 256, 25
+_YET_TO_BE_MADE = "new"
+"""No project has this id, so nothing is stored under it."""
 
 
 class Importer:
@@ -35,14 +37,19 @@ class Importer:
         self._memories, self._threads = memory.memories, memory.threads
 
     def preview(self, contents: Contents) -> ImportReport:
+        if contents.projects and self._memory.current_project:  # the file says where each part goes
+            return self._within("").preview(contents)
         parts = [self._plan(contents).report()]
         for name, inside in contents.projects.items():
-            # In one that is yet to be made, all is new, as it is in one that nobody has.
             project = self._memory.projects.find(name)
-            parts.append(self._within(project.id if project else "new")._plan(inside).report())
+            parts.append(
+                self._within(project.id if project else _YET_TO_BE_MADE)._plan(inside).report()
+            )
         return self._joined(contents, parts)
 
     def run(self, contents: Contents, without: Collection[Choice]) -> ImportReport:
+        if contents.projects and self._memory.current_project:
+            return self._within("").run(contents, without)
         self._memory.finish_erasing()  # first, or an erasure that has begun would give way to us
         with self._memory.eraser.import_lock(60, "Another import is running. Let it finish first."):
             self._memory.finish_erasing()
@@ -55,12 +62,8 @@ class Importer:
             done = [(self, self._write(plan))]
             for name, inside in contents.projects.items():
                 importer = self._within(self._memory.projects.open(name).id)
-                # One undo takes back the records of one id, and here that id is taken.
-                id_there = (
-                    secrets.token_hex(4) if importer._memory.owner == self._memory.owner else id
-                )
                 if (plan := importer._chosen(inside, without)).report().changes_anything:
-                    PastImports(importer._memory).note(id_there, plan)
+                    PastImports(importer._memory).note(id, plan)
                 done.append((importer, importer._write(plan)))
         for importer, plan in done:
             importer._embed(plan)
@@ -135,7 +138,7 @@ class Importer:
     def _give_ids(self, plan: ImportPlan) -> None:
         """Now, so that the record of the import can name them before they are written."""
         own = [entry.memory.id for entry in plan.new if entry.memory.id]
-        taken = {"", *(memory.id for memory in self._memories.get_many(own))}
+        taken = {"", *(memory.id for memory in self._memory.eraser.everywhere.memories(own))}
         spares = self._memories.unused_ids(len(plan.new))
         for at, (entry, spare) in enumerate(zip(plan.new, spares, strict=True)):
             if entry.memory.id in taken:

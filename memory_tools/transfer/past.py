@@ -59,6 +59,20 @@ class PastImports:
         found = (_past(item.key, item.value) for item in self._store.items(self._namespace))
         return sorted(found, key=lambda past: past.at, reverse=True)
 
+    def with_projects(self) -> list[PastImport]:
+        """The same, each with what it put in other projects, since undoing takes that too."""
+        whole = {past.id: past for past in self.all()}
+        for part in (past for other in self._others() for past in other.all() if past.id in whole):
+            ours = whole[part.id]
+            whole[part.id] = replace(
+                ours, memories=ours.memories + part.memories, chats=ours.chats + part.chats
+            )
+        return list(whole.values())
+
+    def _others(self) -> list["PastImports"]:
+        ids = {"", *dict(self._memory.projects.all())} - {project_of(self._memory.owner)}
+        return [PastImports(self._memory.within(id)) for id in sorted(ids)]
+
     def note(self, id: str, plan: ImportPlan) -> None:
         """Call it before the import writes, so that one that is cut short can be undone too."""
         replaced = self._memories.get_many(entry.memory.id for entry in plan.newer)
@@ -93,9 +107,7 @@ class PastImports:
             if not ids or id not in (None, *ids):
                 raise NotFoundError("There is no such import to undo. List the imports to check.")
             # What it put in projects goes first, so that after a crash it can be undone again.
-            id, others = id or ids[0], ["", *(project.id for project in memory.projects.all())]
-            others.remove(project_of(memory.owner))
-            parts = [*(PastImports(memory.within(project)) for project in others), self]
+            id, parts = id or ids[0], [*self._others(), self]
             done = [part._undo(id) for part in parts if part._store.get(part._namespace, id)]
         return Undone(*map(sum, zip(*map(astuple, done), strict=True)))
 

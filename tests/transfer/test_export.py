@@ -85,7 +85,7 @@ def test_a_chat_that_was_half_restored_is_finished(anna, bob, monkeypatch, writt
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda d: d.update(version=2), "newer Remembrancer"),
+        (lambda d: d.update(version=3), "newer Remembrancer"),
         (lambda d: d.pop("chats"), "damaged at chats"),
         (lambda d: d["memories"][1].update(fact=""), r"memories\.1\.fact: The fact is empty"),
         (lambda d: d["memories"][1].update(expires="soon"), r"memories\.1\.expires"),

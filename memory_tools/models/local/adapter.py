@@ -109,7 +109,7 @@ class _Step:
                 found = self._found(call)
                 by_topic = [m for topic in found.topics for m in found.memories if m.topic == topic]
                 more = ["- …"] if len(by_topic) < (found.total or 0) else []
-                return "\n".join([*(f"- {memory.fact}" for memory in by_topic), *more])
+                return "\n".join([*(f"- {m.fact}{_whose(m)}" for m in by_topic), *more])
         return ""
 
     def _report(self) -> str:
@@ -196,7 +196,18 @@ def _history(before: Sequence[AnyMessage]) -> list[AnyMessage]:
 
 def _bullets(prompt: Prompt, facts: dict[str, str]) -> list[str]:
     """Each with its day, so that the newer of two can be told."""
-    return [f"- {fact} ({prompt.notes[id].partition(',')[0]})" for id, fact in facts.items()]
+    lines = []
+    for id, fact in facts.items():
+        notes = prompt.notes[id]  # what another person has written is quoted
+        is_shared = " shared " in notes
+        lines.append(
+            f"- ({notes}) {quoted(fact)}" if is_shared else f"- {fact} ({notes.partition(',')[0]})"
+        )
+    return lines
+
+
+def _whose(memory: Memory) -> str:
+    return f" ({memory.shared_by or memory.group})" if memory.group else ""
 
 
 def _said(message: Message) -> str:
