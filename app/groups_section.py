@@ -17,15 +17,9 @@ def show(user: User) -> None:
         "Share one on the Memories page."
     )
     if not sign_in.required():
-        with st.form("join", True, border=False), st.container(horizontal=True, wrap=False):
-            st.text_input(
-                "Group",
-                key="new_group",
-                placeholder="A name, such as “Home”. Each member joins it",
-                max_chars=limits.MAX_NAME,
-                label_visibility="collapsed",
-            )
-            st.form_submit_button("Join", on_click=_join, args=[user])
+        hint = "A name, such as “Home”. Each member joins it"
+        box = ("new_group", "Group", hint, limits.MAX_NAME)
+        session.one_line_form(*box, "Join", clears=True, on_click=_join, args=[user])
     elif not user.groups:
         st.caption("You are in none. Whoever runs this app sets the groups.")
     joined = session.assistant().local_groups(user.id).all()
@@ -55,7 +49,7 @@ def _join(user: User) -> None:
 
 
 def _leave(user: User, group: str) -> None:
-    for part in (user.within(id) for id in ["", *dict(user.projects.all())]):
+    for part in map(user.within, user.projects.ids()):
         for memory in part.memories.all(include_expired=True):
             if group in memory.shared_with:
                 part.unshare(memory.id, group)

@@ -35,15 +35,8 @@ def show(user: User) -> None:
     everything = user.memories.all(include_expired=True)
     where = f" in {project.name}" if (project := user.current_project) else ""
     show_note(f"{counted(len(everything), 'memory', 'memories')} of {access.name_of(user)}{where}")
-    with st.form("add_memory", border=False), st.container(horizontal=True, wrap=False):
-        st.text_input(
-            "New memory",
-            key="new_fact",
-            placeholder="Add a memory, such as “Allergic to nuts”",
-            max_chars=limits.MAX_FACT,
-            label_visibility="collapsed",
-        )
-        st.form_submit_button("Add", type="primary", on_click=_add, args=[user])
+    box = ("new_fact", "New memory", "Add a memory, such as “Allergic to nuts”", limits.MAX_FACT)
+    session.one_line_form(*box, "Add", clears=False, type="primary", on_click=_add, args=[user])
     _forget_box(user)
     _preferences(user)
     review_page.offer(user)

@@ -20,15 +20,8 @@ def show(user: User) -> None:
     st.caption(
         "Each has its own memories, chats and instructions, and reads your general memories."
     )
-    with st.form("add_project", True, border=False), st.container(horizontal=True, wrap=False):
-        st.text_input(
-            "New project",
-            key="new_project",
-            placeholder="A name, such as “Novel”",
-            max_chars=limits.MAX_NAME,
-            label_visibility="collapsed",
-        )
-        st.form_submit_button("Make it", type="primary", on_click=_make, args=[user])
+    box = ("new_project", "New project", "A name, such as “Novel”", limits.MAX_NAME)
+    session.one_line_form(*box, "Make it", clears=True, type="primary", on_click=_make, args=[user])
     for project in user.projects.all():
         with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
             with st.container():

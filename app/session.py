@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -73,6 +74,15 @@ def icon_button(
     label = f"{verb} {literal(what[:60])}"
     with st.container(key=f"icon_{key}", width="content"):
         st.button(label, key, verb, act, icon=f":material/{icon}:", type="tertiary")
+
+
+def one_line_form(
+    key: str, label: str, hint: str, limit: int, button: str, *, clears: bool, **on_submit: Any
+) -> None:
+    """A box and its button, side by side. What is typed is in the session state, under `key`."""
+    with st.form(f"{key}_form", clears, border=False), st.container(horizontal=True, wrap=False):
+        st.text_input(label, "", limit, key, placeholder=hint, label_visibility="collapsed")
+        st.form_submit_button(button, **on_submit)
 
 
 def temporary(user: User) -> User:

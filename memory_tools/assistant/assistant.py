@@ -129,9 +129,7 @@ class Assistant:
             first_visit = owner not in self._visited_this_hour
             self._visited_this_hour.setdefault(owner, True)
         try:
-            for part in (
-                [user, *(user.within(p.id) for p in user.projects.all())] if first_visit else ()
-            ):
+            for part in map(user.within, user.projects.ids()) if first_visit else ():
                 part.tidy()
                 if self.settings.thread_ttl:
                     part.threads.prune(self.settings.thread_ttl)

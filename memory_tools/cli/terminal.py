@@ -70,7 +70,7 @@ def open_users(name: str | None, everyone: bool, **overrides: Any) -> Iterator[I
     with Assistant.open(settings=settings().override(user=name, **overrides)) as assistant:
         if everyone:
             users = map(assistant.user, assistant.users())
-            yield (u.within(id) for u in users for id in ["", *(p.id for p in u.projects.all())])
+            yield (u.within(id) for u in users for id in u.projects.ids())
         else:
             user = assistant.user(id := assistant.settings.user, groups=assistant.groups_of(id))
             project = assistant.settings.project

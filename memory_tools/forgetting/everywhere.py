@@ -20,7 +20,8 @@ class Everywhere:
 
     def spaces(self, only: str | None = None) -> list[Places]:
         """Each project's and, last, the general one. `only` is a project's id, or "" for that."""
-        ids = [*(project.id for project in Projects(self._store, self._owner).all()), ""]
+        general, *projects = Projects(self._store, self._owner).ids()
+        ids = [*projects, general]
         return [Places(self._store, within(self._owner, id)) for id in ids if only in (None, id)]
 
     def memories(self, ids: Iterable[str]) -> list[Memory]:

@@ -25,6 +25,10 @@ class Projects:
         found = (Project(item.key, readable(item.value)["name"]) for item in items)
         return sorted(found, key=lambda project: (project.name.casefold(), project.name))
 
+    def ids(self) -> list[str]:
+        """Those of all of a person's places: first "", for what is outside any project."""
+        return ["", *(project.id for project in self.all())]
+
     def find(self, name: str) -> Project | None:
         name = _tidy(name)
         return next((project for project in self.all() if project.name == name), None)

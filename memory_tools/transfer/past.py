@@ -70,7 +70,7 @@ class PastImports:
         return list(whole.values())
 
     def _others(self) -> list["PastImports"]:
-        ids = {"", *dict(self._memory.projects.all())} - {project_of(self._memory.owner)}
+        ids = set(self._memory.projects.ids()) - {project_of(self._memory.owner)}
         return [PastImports(self._memory.within(id)) for id in sorted(ids)]
 
     def note(self, id: str, plan: ImportPlan) -> None:
