@@ -13,6 +13,7 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 
 from memory_tools import BusyError, RemembrancerError, Turn, User, reporting_to
 from memory_tools.base.errors import describe, log_failure
+from safe_text import literal
 
 log = logging.getLogger("memory_tools.app")
 
@@ -138,7 +139,7 @@ def follow(job: Job, task: str = "") -> None:
     """A bar for started work, named `task` until that reports. Its end redraws the page."""
     if job.done:
         st.rerun()
-    st.progress(job.share, f"{job.task or task}: {job.share:.0%}")
+    st.progress(job.share, literal(job.task or task) + (f": {job.share:.0%}" if job.share else ""))
 
 
 @contextmanager

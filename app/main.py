@@ -39,6 +39,7 @@ try:
         with st.container(key="watch"):
             access.watch(user)
         st.query_params.pop("sign_in", None)
+    model_page.tell_of_switch(user)
     if session.page() != "temporary":
         st.session_state.pop("temporary", None)
     if session.page() != "transfer":

@@ -1,6 +1,5 @@
 """Choosing the chat model: the first screen, and the page to change it later."""
 
-import time
 from dataclasses import replace
 
 import streamlit as st
@@ -20,6 +19,8 @@ from memory_tools import (
 from memory_tools.serve import sign_in
 from memory_tools.settings import EMBEDDED_MODEL_NOTICE, HOSTED_MODEL
 from safe_text import literal, show_error
+
+_LOADING, _SWITCHING = ("models",), ("switch",)
 
 
 def ready() -> bool:
@@ -47,12 +48,12 @@ def ready() -> bool:
 
 def _loading() -> background.Job:
     """The job that starts the models. The first call starts it."""
-    assistant, started = session.assistant(), background.jobs().get(("models",))
-    return started or background.start(("models",), lambda _: assistant.load_models())
+    assistant, started = session.assistant(), background.jobs().get(_LOADING)
+    return started or background.start(_LOADING, lambda _: assistant.load_models())
 
 
 def _load_anew() -> None:
-    background.jobs().pop(("models",), None)
+    background.jobs().pop(_LOADING, None)
 
 
 def link() -> None:
@@ -89,6 +90,7 @@ def _choices(in_use: InUse) -> None:
         return
     with st.container(border=True):
         _connect_form(in_use.connection)
+        _show_switch()
     with st.container(border=True):
         st.subheader("The embedded model", anchor=False)
         downloaded = session.settings().embedded_model_folder.exists()
@@ -97,7 +99,7 @@ def _choices(in_use: InUse) -> None:
             "wrong. It takes notes in seven languages. "
             + ("Already downloaded." if downloaded else "Downloads 6.2 GB once; keeps 1.9 GB.")
         )
-        st.button("Use the embedded model", on_click=_use_embedded)
+        st.button("Use the embedded model", on_click=_switch, args=[None], disabled=_is_trying())
 
 
 def _connect_form(current: Connection | None) -> None:
@@ -134,15 +136,15 @@ def _connect_form(current: Connection | None) -> None:
         with st.expander("Context size", type="compact"):
             hint = "Tokens that the model can read. Lower it for a small model on your own server."
             tokens = st.number_input(hint, 1_000, value=settings.context_tokens, step=1_000)
-        connecting = st.form_submit_button("Try it and connect", type="primary")
+        connecting = st.form_submit_button(
+            "Try it and connect", type="primary", disabled=_is_trying()
+        )
     try:
         if listing:
             st.session_state[f"models_{provider}"] = list_models(to)
             st.rerun()
         if connecting:
-            with st.spinner(f"Trying a short chat with {literal(to.host)}"):
-                warning = connect(replace(to, model=chosen or ""), tokens, settings)
-            _start_chatting(warning)
+            _switch(replace(to, model=chosen or ""), tokens)
             st.rerun()
     except RemembrancerError as error:
         show_error(f"{error} Nothing was changed.")
@@ -164,16 +166,44 @@ def _address_and_key(kept: Connection) -> Connection:
     return replace(to, key=kept.key) if not to.key and to.url == kept.url else to
 
 
-def _use_embedded() -> None:
-    with session.reporting_errors():
-        _start_chatting(connect(None, settings=session.settings()))
+def _switch(to: Connection | None, tokens: int | None = None) -> None:
+    """In the background, so that it happens whole though the person leaves the page."""
+    if _is_trying():
+        return
+    assistant = session.assistant()
+
+    def switch(job: background.Job) -> None:
+        job.result = connect(to, tokens, assistant.settings, stop=job.stopping)
+        loading = background.start(_LOADING, lambda _: assistant.load_models())
+        for _ in range(30):  # long enough to learn whether there is a download to show
+            if loading.ended.wait(0.1) or loading.task:
+                break
+
+    task = f"Trying a short chat with {to.host}" if to else "Switching"
+    background.start(_SWITCHING, switch, background.Job(task=task))
 
 
-def _start_chatting(warning: str | None) -> None:
-    _load_anew()
-    loading, deadline = _loading(), time.monotonic() + 3
-    while not (loading.task or loading.done) and time.monotonic() < deadline:
-        time.sleep(0.1)  # long enough to learn whether there is a download to show
-    if warning:
-        st.session_state["error"] = warning
-    session.go(session.user().id)
+def _is_trying() -> bool:
+    job = background.jobs().get(_SWITCHING)
+    return bool(job and not job.done)
+
+
+def _show_switch() -> None:
+    if (job := background.jobs().get(_SWITCHING)) and not job.done:
+        background.follow(job)
+        st.button("Cancel", on_click=job.stopping.set)
+    elif job:
+        st.rerun()  # it has ended since the page began
+
+
+def tell_of_switch(user: User) -> None:
+    """On whichever page the person is, once it has ended."""
+    if not (job := background.jobs().get(_SWITCHING)) or not job.done:
+        return
+    background.jobs().pop(_SWITCHING, None)
+    if job.error or job.result:
+        st.session_state["error"] = job.result or f"{job.error} Nothing was changed."
+    if not job.error:
+        session.tell(f"Connected to {model_in_use(session.settings()).model}.")
+        if session.page() == "model":
+            session.go(user.id)

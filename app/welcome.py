@@ -19,7 +19,8 @@ _IDEAS = {
 }
 _CHATS_TO_KNOW_IT = 10
 _DEMO_FACTS = {"demo-anna": "Lives in Kazan", "demo-bob": "Lives in Lisbon"}
-_SIGN_IN_FAILURES = {
+_SIGN_IN_NEWS = {
+    "out": "You have signed out.",
     "unreachable": "The sign-in provider cannot be reached. Try again in a moment.",
     "refused": "The provider did not sign you in. Try again, or ask whoever runs this app.",
 }
@@ -58,8 +59,8 @@ def show(user: User, send: Send) -> None:
 def show_sign_in(news: str) -> None:
     st.title("Remembrancer", anchor=False)
     st.caption("An assistant that remembers you. Sign in, so that it knows whose memories to open.")
-    if news := _SIGN_IN_FAILURES.get(st.query_params.get("sign_in", ""), news):
-        st.warning(news)
+    if news := _SIGN_IN_NEWS.get(st.query_params.get("sign_in", ""), news):
+        st.info(news)
     st.button("Sign in", type="primary", icon=":material/login:", on_click=st.login)
 
 

@@ -43,10 +43,10 @@ from .memories.memory import Source as Source
 from .memories.preferences import Choices as Choices
 from .memories.topics import TOPICS as TOPICS
 from .middleware import MemoryMiddleware as MemoryMiddleware
+from .models.listing import list_models as list_models
 from .models.opening import download_embedded_model as download_embedded_model
 from .models.providers import PROVIDERS as PROVIDERS
 from .models.providers import Connection as Connection
-from .models.providers import list_models as list_models
 from .noticing.proposals import Proposal as Proposal
 from .noticing.review import Review as Review
 from .noticing.review import Suggestion as Suggestion

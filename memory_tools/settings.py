@@ -7,6 +7,7 @@ import difflib
 import getpass
 import os
 import re
+import tempfile
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -188,14 +189,17 @@ def load_settings(**overrides: Any) -> Settings:
     return settings
 
 
-def save_variable(home: Path, name: str, value: str) -> None:
-    """Keep a variable in the data folder's `.env`, which only its owner can read."""
-    path = home / ".env"
+def save_variables(home: Path, variables: dict[str, str]) -> None:
+    """Keep all of these or none in the data folder's `.env`, which only its owner can read."""
+    path = (home / ".env").resolve()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        path.chmod(0o600)  # it may have been made by hand
-        set_key(path, name, value)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            (draft := Path(folder, ".env")).write_bytes(path.read_bytes() if path.exists() else b"")
+            for name, value in variables.items():
+                set_key(draft, name, value)
+            draft.chmod(0o600)
+            draft.replace(path)
     except OSError as error:
         raise SettingsError(
             f"Cannot write {path}: {error.strerror}. Fix its permissions."

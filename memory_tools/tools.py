@@ -24,10 +24,11 @@ from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import BusyError, InputError, NotFoundError, SecretError, UncleanError
 from memory_tools.base.limits import meant, meant_ids
 from memory_tools.base.off_loop import also_async
+from memory_tools.chats.endings import was_cut_short
 from memory_tools.chats.message import asks_off_record
 from memory_tools.chats.provenance import Sources
 from memory_tools.chats.state import fields_of
-from memory_tools.chats.window import text_of, turn_is_off_record, was_cut_short
+from memory_tools.chats.window import text_of, turn_is_off_record
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.host import OFF_RECORD
 from memory_tools.memories.memories import Memories
@@ -66,7 +67,7 @@ def save_memory(
     if turn_is_off_record(messages) or fields_of(runtime.state).get(OFF_RECORD):
         return "Nothing was saved: the user asked you not to remember this.", {}
     if messages and was_cut_short(messages[-1]):
-        return "Nothing was saved: the call was cut short by the limit of tokens.", {}
+        return "Nothing was saved: the call was cut short.", {}
     going = memory.memories.get_many(meant_ids(replaces) or meant_ids(fact if ended else None))
     sources = Sources.of(messages, fields_of(runtime.state).get(TRUSTED, ()))
     if not sources.allow(None if ended else fact, [old.fact for old in going]):

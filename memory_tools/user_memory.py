@@ -53,6 +53,7 @@ from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.memories import Memories
 from memory_tools.memories.memory import Memory, Source
 from memory_tools.recalling import Found, as_prompt, look_up
+from memory_tools.search.index import Index
 from memory_tools.store.projects import Project, Projects
 from memory_tools.store.store import Store, query_gate
 
@@ -220,11 +221,15 @@ class UserMemory:
 
     def reindex(self) -> int:
         """Embed whatever the current embedder has not, and say how many texts that was."""
+        return sum(index.reindex() for index in self._indexes())
+
+    def not_embedded(self) -> int:
+        """How many texts the embedder has refused. Those are found by keyword only."""
+        return sum(index.refused() for index in self._indexes())
+
+    def _indexes(self) -> list[Index[Any]]:
         spaces = self.eraser.everywhere.spaces()
-        indexes = [
-            index for space in spaces for index in (space.memories.index, space.threads.index)
-        ]
-        return sum(index.reindex() for index in indexes)
+        return [index for space in spaces for index in (space.memories.index, space.threads.index)]
 
     # For our tools and middleware. `messages` are those of the agent's state.
 

@@ -27,10 +27,10 @@ def status(port, host="localhost"):
 
 
 @contextmanager
-def running_app(port=None, command=COMMAND):
+def running_app(port=None, command=COMMAND, options=()):
     port = port or free_port()
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    app = subprocess.Popen([command, "--port", str(port)], env=environment)
+    app = subprocess.Popen([command, "--port", str(port), *options], env=environment)
     try:
         deadline = time.monotonic() + 120
         while status(port) != 200:

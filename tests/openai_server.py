@@ -46,7 +46,7 @@ class OpenAIServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.requests = [], []
-        self.longest_embedded = None
+        self.longest_embedded = self.refused = None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -74,9 +74,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(
             {"path": self.path, "key": self.headers["Authorization"], **body}
         )
-        if self.path.endswith("/embeddings"):
+        if "/embeddings" in self.path:
             if max(map(len, body["input"])) > (self.server.longest_embedded or 1e9):
                 return self.send_json(400, {"error": {"message": "The input is too large."}})
+            if self.server.refused and self.server.refused in str(body["input"]):
+                return self.send_json(400, {"error": {"message": "Invalid input."}})
             data = [
                 {"index": n, "embedding": letters(text)} for n, text in enumerate(body["input"])
             ]
@@ -99,11 +101,12 @@ class Handler(BaseHTTPRequestHandler):
         return self.send_json(200, whole)
 
     def send_json(self, status, value, headers=None):
-        data = json.dumps(value).encode()
+        is_a_page = isinstance(value, bytes)
+        data = value if is_a_page else json.dumps(value).encode()
         self.send_response(status)
         for header in (headers or {}).items():
             self.send_header(*header)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", "text/html" if is_a_page else "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
@@ -218,7 +221,7 @@ def responses(words, calls):
         }
         add(item | {"content": content}, {"content": []}, "response.output_text.delta", words)
     for call in calls:
-        arguments = json.dumps(call["args"])
+        arguments = written(call["args"])
         item = {
             "type": "function_call",
             "id": f"fc_{uuid.uuid4().hex}",

@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 
-from openai_server import Dropped, Handler, OpenAIServer, Status, completions, responses
+from openai_server import Dropped, Handler, OpenAIServer, Status, completions, responses, written
 
 KEY = "sk-test-0123456789"
 
@@ -15,6 +15,17 @@ class Cut:
     """Ends on the limit of tokens, in this text or these calls."""
 
     step: object
+    reason: str | None = None
+    """In place of the provider's usual word for that."""
+
+
+@dataclass
+class Raw:
+    """The whole body of the response."""
+
+    code: int
+    body: object
+    headers: dict | None = None
 
 
 @dataclass
@@ -50,7 +61,7 @@ class Chat:
             events[0]["choices"][0]["delta"] = {"role": "assistant", "refusal": step.text}
             last["finish_reason"] = "content_filter"
         elif isinstance(step, Cut):
-            last["finish_reason"] = "length"
+            last["finish_reason"] = step.reason or "length"
         elif isinstance(step, Overloaded):
             error = {"message": "The server is overloaded", "code": 503}
             last["finish_reason"], events[-1]["error"] = "error", error
@@ -65,6 +76,7 @@ class Responses:
         events, whole = responses(words, calls)
         if isinstance(step, Refusal | Cut):
             reason = "max_output_tokens" if isinstance(step, Cut) else "content_filter"
+            reason = getattr(step, "reason", None) or reason
             whole |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
             events[-1]["type"] = "response.incomplete"
         elif isinstance(step, Overloaded):
@@ -93,7 +105,7 @@ class Anthropic:
         blocks = [({"type": "text", "text": ""}, text)] if words else []
         for call in calls:
             start = {"type": "tool_use", "id": call["id"], "name": call["name"], "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(call["args"])}
+            delta = {"type": "input_json_delta", "partial_json": written(call["args"])}
             blocks.append((start, [delta]))
         for index, (start, deltas) in enumerate(blocks):
             events.append(("content_block_start", {"index": index, "content_block": start}))
@@ -101,6 +113,7 @@ class Anthropic:
             events.append(("content_block_stop", {"index": index}))
         usual = "tool_use" if calls else "end_turn"
         reason = {Cut: "max_tokens", Refusal: "refusal"}.get(type(step), usual)
+        reason = getattr(step, "reason", None) or reason
         events.append(("message_delta", {"delta": {"stop_reason": reason}, "usage": usage}))
         if isinstance(step, Overloaded):
             events[-1] = ("error", {"error": {"type": "overloaded_error", "message": "Overloaded"}})
@@ -127,6 +140,7 @@ class Gemini:
         ]
         events = [{"candidates": [{"content": {"role": "model", "parts": [p]}}]} for p in parts]
         reason = {Cut: "MAX_TOKENS", Refusal: "SAFETY"}.get(type(step), "STOP")
+        reason = getattr(step, "reason", None) or reason
         content = {"role": "model", "parts": [{"text": ""}]}
         events.append({"candidates": [{"content": content, "finishReason": reason}]})
         if isinstance(step, Overloaded):
@@ -144,7 +158,7 @@ class Ollama:
         made = [{"function": {"name": c["name"], "arguments": c["args"]}} for c in calls]
         messages = [{"content": word} for word in words] + [{"content": "", "tool_calls": made}]
         events = [{"message": {"role": "assistant", **m}, "done": False} for m in messages]
-        reason = "length" if isinstance(step, Cut) else "stop"
+        reason = step.reason or "length" if isinstance(step, Cut) else "stop"
         end = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": reason}
         events.append({"error": "server overloaded"} if isinstance(step, Overloaded) else end)
         return [json.dumps({"model": "m", **event}) + "\n" for event in events]
@@ -167,9 +181,17 @@ class ProviderServer(OpenAIServer):
 
 
 class ProviderHandler(Handler):
+    def send_raw(self, raw):
+        if isinstance(raw.body, list) and isinstance(raw.body[0], bytes):
+            return self.send_chunks([chunk.decode() for chunk in raw.body], raw)
+        return self.send_json(raw.code, raw.body, raw.headers)
+
     def do_GET(self):
+        self.server.requests.append({"path": self.path, "headers": str(self.headers)})
+        if self.server.script:
+            return self.send_raw(self.server.script.pop(0))
         names = {"data": [{"id": "m"}]} if "/v1/" in self.path else {"models": [{"name": "m"}]}
-        self.send_json(200 if KEY in str(self.headers) else 401, names)
+        return self.send_json(200 if KEY in str(self.headers) else 401, names)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -177,6 +199,8 @@ class ProviderHandler(Handler):
         self.server.requests.append(request | body)
         protocol = next(speaks for path, speaks in PROTOCOLS.items() if path in self.path)
         step = self.server.script.pop(0) if self.server.script else "OK."
+        if isinstance(step, Raw):
+            return self.send_raw(step)
         if KEY not in request["headers"]:
             step = Status(401)
         elif rule := protocol.broken_rule(body):

@@ -13,6 +13,7 @@ import time
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -103,6 +104,20 @@ def sql(url, query):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(query)
         return cursor.fetchall() if cursor.description else None
+
+
+@contextmanager
+def pgbouncer(url, mode):
+    bouncer, port, server = program("pgbouncer"), free_port(), urlsplit(url)
+    with tempfile.TemporaryDirectory() as folder:
+        (settings := Path(folder, "pgbouncer.ini")).write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = any\npool_mode = {mode}\n"
+        )
+        Path(folder).chmod(0o755)
+        with listening([bouncer, settings], port, user="nobody" if os.geteuid() == 0 else None):
+            yield url.replace(f":{server.port}/", f":{port}/")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from helpers import ROOT, run_process
 from memory_tools import Assistant, SettingsError
 from memory_tools.base.errors import describe
-from memory_tools.settings import NAMES, PREFIX, load_settings, save_variable
+from memory_tools.settings import NAMES, PREFIX, load_settings, save_variables
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,7 @@ def test_dotenv_in_another_encoding_is_explained():
 
 
 def test_the_environment_wins_then_this_folder_then_the_data_folder(home):
-    save_variable(home, "OPENAI_API_KEY", "sk-saved")
-    save_variable(home, "REMEMBRANCER_TENANT", "saved")
+    save_variables(home, {"OPENAI_API_KEY": "sk-saved", "REMEMBRANCER_TENANT": "saved"})
     Path(".env").write_text("REMEMBRANCER_TENANT=here\nREMEMBRANCER_USER=here\nOPENAI_API_KEY=\n")
     settings = load_settings()
     assert (settings.user, settings.tenant) == ("anna", "here")

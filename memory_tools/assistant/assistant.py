@@ -100,7 +100,8 @@ class Assistant:
         self.settings = settings
         self._given_model = model if isinstance(model, BaseChatModel) else None
         self._for_the_agent = for_the_agent
-        self._agent = cached({}, condition=threading.Condition())(self._build_agent)
+        self._agents = cached({}, condition=threading.Condition())(self._build_agent)
+        self._switching = threading.Lock()
         self._visiting = threading.Lock()
         self._running: WeakSet[Turn] = WeakSet()
         self._visited_this_hour: TTLCache[Context, bool] = TTLCache(maxsize=100_000, ttl=3600)
@@ -170,8 +171,11 @@ class Assistant:
 
     def load_models(self) -> None:
         """Download and start the models now, not in the first turn. It reads the choice again."""
-        self.settings = self.settings.with_current_model()
-        self._agent.cache_clear()
+        with self._switching:  # so that no turn gets the old model under the new settings
+            self.settings = self.settings.with_current_model()
+            self._agents = cached({}, condition=threading.Condition())(self._build_agent)
+            if self._store.embedder:
+                self._store.embedder.reopen()
         self._agent(True)
         if when_idle := getattr(
             self._model(), "when_idle", None
@@ -203,6 +207,11 @@ class Assistant:
 
     def _is_busy(self) -> bool:
         return any(turn.running for turn in list(self._running))
+
+    def _agent(self, remembers: bool) -> Agent:
+        with self._switching:
+            agents = self._agents
+        return agents(remembers)
 
     def _model(self) -> BaseChatModel:
         return self._given_model or open_chat_model(self.settings)

@@ -1,5 +1,6 @@
 """Tries a set-up for real: a chat model before it is kept as the choice, or every part of it."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from memory_tools.models.opening import (
     warn_of_unused_variables,
 )
 from memory_tools.models.providers import Connection
-from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings, save_variable
+from memory_tools.settings import EMBEDDED_MODEL_NOTICE, Settings, load_settings, save_variables
 from memory_tools.store.store import storage_errors
 
 _TRIAL = "Please remember that my favourite colour is teal."
@@ -66,9 +67,16 @@ def model_in_use(settings: Settings | None = None) -> InUse:
 
 
 def connect(
-    to: Connection | None, context_tokens: int | None = None, settings: Settings | None = None
+    to: Connection | None,
+    context_tokens: int | None = None,
+    settings: Settings | None = None,
+    *,
+    stop: threading.Event | None = None,
 ) -> str | None:
-    """Try a model and keep it as the choice. None is the embedded one. Returns any warning."""
+    """Try a model and keep it as the choice. None is the embedded one. Returns any warning.
+
+    If the trial fails, or `stop` is set before it ends, this raises and nothing is changed.
+    """
     settings = settings.with_current_model() if settings else load_settings()
     variables = {"REMEMBRANCER_MODEL": f"{to.provider}:{to.model.strip()}" if to else "local"}
     if context_tokens and context_tokens != settings.context_tokens:
@@ -90,20 +98,30 @@ def connect(
             )
     warning = None
     if to and not saves_a_fact(
-        served_chat_model(settings, to), settings.override(notice=False), to
+        served_chat_model(settings, to), settings.override(notice=False), to, stop
     ):
         variables["REMEMBRANCER_CALLS_NO_TOOLS"] = variables["REMEMBRANCER_MODEL"]
         warning = _SAVED_NOTHING if settings.notice is False else _WILL_NOTICE
-    for name, value in variables.items():
-        if not _overruling(settings, name):
-            save_variable(settings.home, name, value)
+    if stop and stop.is_set():
+        raise SettingsError("The trial was cancelled.")
+    ours = {name: value for name, value in variables.items() if not _overruling(settings, name)}
+    save_variables(settings.home, ours)
     return warning
 
 
-def saves_a_fact(model: BaseChatModel, settings: Settings, to: Connection | None) -> bool:
+def saves_a_fact(
+    model: BaseChatModel,
+    settings: Settings,
+    to: Connection | None,
+    stop: threading.Event | None = None,
+) -> bool:
     """Tell it one, on scratch data."""
     with Assistant(settings, model, "none", "memory", "memory", connection=to) as scratch:
-        return bool(scratch.user("trial").ask(_TRIAL).saved)
+        turn = scratch.user("trial").start(_TRIAL)
+        while stop and not turn.wait(0.1):
+            if stop.is_set():
+                turn.stop()
+        return bool(turn.reply().saved)
 
 
 def _overruling(settings: Settings, variable: str) -> str | None:

@@ -27,7 +27,7 @@ from memory_tools.assistant.events import (
     TurnStarted,
 )
 from memory_tools.base.errors import ModelError, RemembrancerError, describe, log_failure
-from memory_tools.chats.window import visible
+from memory_tools.chats.endings import visible
 from memory_tools.context import Context
 from memory_tools.memories.memories import Memories
 from memory_tools.models.calls import NEW_ATTEMPT, Stopped, stopping

@@ -1,6 +1,5 @@
 """An agent's own copy of a chat, as LangChain's messages, and the part that the model is sent."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -32,8 +31,6 @@ MEMORIES_USED, PASSAGES_USED = "memories_used", "passages_used"
 OWNER = "memory_owner"
 ANSWER_CALL = "answer_call"
 """The id of the tool call that is a structured answer."""
-# Some templates open the thinking themselves, so that only its end shows.
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>).)*?</think>\n\s*", re.S)
 
 
 def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
@@ -214,24 +211,6 @@ def lacks_times(messages: Sequence[AnyMessage]) -> bool:
 def sent_at(message: AnyMessage) -> datetime:
     stamp = message.response_metadata.get(SENT_AT)
     return datetime.fromisoformat(stamp) if stamp else clock.now()
-
-
-def visible(text: str) -> str:
-    """A reply, or the start of one, less its thinking and with split characters joined."""
-    if "<think>".startswith(text.strip()):
-        return ""
-    text = _THINKING.sub("", text, count=1) if "think>" in text else text
-    whole = text[:-1] if "\ud800" <= text[-1:] <= "\udbff" else text
-    return whole.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def was_cut_short(message: AnyMessage) -> bool:
-    return ending_of(message) in ("length", "max_tokens", "context_window_exceeded")
-
-
-def ending_of(message: AnyMessage) -> str:
-    names = ("normalized_finish_reason", "finish_reason", "done_reason")
-    return str(next(filter(None, map(message.response_metadata.get, names)), "")).lower()
 
 
 def with_text(message: Any, before: str = "", after: str = "") -> Any:

@@ -41,5 +41,7 @@ def reindex(
 ) -> None:
     """Embed whatever the current embedder has not. It resumes if interrupted."""
     with open_users(user, everyone=user is None) as people:
-        count = sum(person.reindex() for person in people)
-    show(f"Embedded {counted(count, 'text')}.")
+        counts = [(person.reindex(), person.not_embedded()) for person in people]
+    show(f"Embedded {counted(sum(done for done, _ in counts), 'text')}.")
+    if refused := sum(refused for _, refused in counts):
+        show(f"The embedder refused {counted(refused, 'text')}, which only keywords will find.")

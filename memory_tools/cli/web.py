@@ -5,9 +5,10 @@ import socket
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -65,7 +66,11 @@ def serve(host: str, port: int | None, other_names: list[str]) -> None:
     # Checking the Host header stops a web page from reaching us through a name of its own.
     hosts = [*_LOOPBACK_NAMES, host, public_name or host, *other_names]
     middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_with_policy)]
-    middleware.append(Middleware(sign_in.explaining_failures))
+    middleware += [Middleware(_own_pages_only, hosts), Middleware(sign_in.explaining_failures)]
+    # Unless it is told its names, Streamlit asks a service on the internet for its address.
+    config["server.corsAllowedOrigins"] = hosts
+    if host in ("0.0.0.0", "::"):
+        config["browser.serverAddress"] = public_name or [*other_names, "localhost"][0]
     st.App(str(files("memory_tools.app") / "main.py"), middleware=middleware).run(config=config)
 
 
@@ -86,6 +91,24 @@ def _check_address(host: str, port: int | None) -> None:
             f"Cannot listen on {host}{f':{port}' if port else ''}: {reason}. "
             "Choose another --host or --port."
         ) from None
+
+
+def _own_pages_only(app: ASGIApp, hosts: list[str]) -> ASGIApp:
+    """Streamlit would refuse another site's page too, but only after asking for its address."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope) if scope["type"] == "websocket" else Headers()
+        origin = urlsplit(headers.get("origin", ""))
+        if (
+            "origin" in headers
+            and origin.netloc != headers["host"]
+            and origin.hostname not in hosts
+        ):
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await app(scope, receive, send)
+
+    return guarded
 
 
 def _with_policy(app: ASGIApp) -> ASGIApp:

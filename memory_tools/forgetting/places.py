@@ -26,14 +26,15 @@ from memory_tools.store.store import Store
 
 NO_TEXT = {
     "memories": "v id updated_at created_at source expires pinned repeats absorbed embedder topic "
-    "fit sketch moved_to shared_with shared_by history.updated_at "
+    "not_embedded fit sketch moved_to shared_with shared_by history.updated_at "
     "history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host erasures off_record_since renamed_at "
     "old_checkpoint",
     "host_threads": "v deleted resumed_at seen_at project",
     "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
-    "tool_calls.name tool_calls.result.id tool_calls.result.failed tool_calls.result.outcome",
+    "not_embedded tool_calls.name tool_calls.result.id tool_calls.result.failed "
+    "tool_calls.result.outcome",
     "preferences": "v saving past_chats passages",
     "imports": "v at format memories replaced chats known known_chats extended preferences",
     "reviews": "v wording last_day verdicts",

@@ -1,14 +1,11 @@
 """What our assistant does around each call to the model. None of it is written into the thread."""
 
-import ast
 import asyncio
 import hashlib
 import threading
 import time
-import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent import futures
-from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any
 
@@ -23,17 +20,15 @@ from langchain_core.messages import (
     AIMessage,
     AnyMessage,
     HumanMessage,
-    InvalidToolCall,
-    ToolCall,
     ToolMessage,
     merge_message_runs,
 )
 
-from memory_tools.base.errors import ModelError, RemembrancerError
-from memory_tools.base.failures import UnusableError, explained, wait_asked_for, worth_retrying
-from memory_tools.chats.window import ending_of, visible, was_cut_short
+from memory_tools.base.errors import RemembrancerError
+from memory_tools.base.failures import explained, wait_asked_for, worth_retrying
 from memory_tools.models.local.adapter import SmallModelAdapter
 from memory_tools.models.providers import Connection
+from memory_tools.models.responses import only_whole_arguments, usable
 from memory_tools.noticing.questions import is_embedded
 
 Request = ModelRequest[Any]
@@ -43,7 +38,6 @@ AsyncHandler = Callable[[Request], Awaitable[Response]]
 
 NEW_ATTEMPT = "new_attempt"
 _GAP = "…"
-_CUT_SHORT = "\n\n[Cut short: the model reached its limit of tokens. Ask it to go on.]"
 stopping: ContextVar[futures.Future[bool]] = ContextVar("stopping")
 """Within a turn: a future that ends when the person stops it."""
 
@@ -73,7 +67,7 @@ class ExplainFailure(AgentMiddleware[Any, Any]):
         except RemembrancerError:
             raise
         except Exception as error:
-            raise explained(error, "chat model", "MODEL", self._account) from error
+            raise explained(error, "chat model", self._account) from error
 
     async def awrap_model_call(self, request: Request, handler: AsyncHandler) -> Response:
         try:
@@ -81,7 +75,7 @@ class ExplainFailure(AgentMiddleware[Any, Any]):
         except RemembrancerError:
             raise
         except Exception as error:
-            raise explained(error, "chat model", "MODEL", self._account) from error
+            raise explained(error, "chat model", self._account) from error
 
 
 class Retry(ModelRetryMiddleware[Any, Any]):
@@ -118,10 +112,12 @@ class OneAttempt(AgentMiddleware[Any, Any]):
     """Sends what any server accepts, and takes back only what is whole."""
 
     def wrap_model_call(self, request: Request, handler: Handler) -> Response:
-        return _checked(request, handler(_prepared(request)))
+        with only_whole_arguments():
+            return _checked(request, handler(_prepared(request)))
 
     async def awrap_model_call(self, request: Request, handler: AsyncHandler) -> Response:
-        return _checked(request, await handler(_prepared(request)))
+        with only_whole_arguments():
+            return _checked(request, await handler(_prepared(request)))
 
 
 class _Patience:
@@ -204,76 +200,9 @@ def _caches_by_mark(model: BaseChatModel) -> bool:
 
 
 def _checked(request: Request, response: Response) -> Response:
-    first = response.result[0]
-    if isinstance(first, AIMessage):
-        # Its client, alone of all, cannot be told to refuse a stream that merely stops.
-        if request.model._llm_type == "chat-ollama" and not first.response_metadata.get("done"):
-            raise UnusableError("The chat model's answer broke off. Retry.")
-        response.result[0] = _usable(first, request.messages)
+    if isinstance(first := response.result[0], AIMessage):
+        response.result[0] = usable(first, request.messages, request.model)
     return response
-
-
-def _usable(message: AIMessage, asked: Sequence[AnyMessage]) -> AIMessage:
-    """The response as it can be used. Raises UnusableError if it is worth asking again."""
-    ending, text = ending_of(message), visible(message.text)
-    if refusal := _refusal(message):
-        return message.model_copy(update={"content": refusal, "tool_calls": []})
-    if ending in ("refusal", "content_filter", "safety", "recitation"):
-        raise ModelError("The chat model declined to answer. Rephrase it, or try another model.")
-    if ending == "error":
-        raise UnusableError("The chat model's answer broke off. Retry.")
-    if was_cut_short(message):
-        if message.tool_calls or message.invalid_tool_calls or not text:
-            raise UnusableError(
-                "The chat model ran out of tokens, and nothing half-written was saved. Retry, or "
-                "give the model a larger context."
-            )
-        text += _CUT_SHORT
-    calls = [*message.tool_calls, *map(_mended, message.invalid_tool_calls)]
-    if not (calls or text.strip() or _has_spoken(asked)):
-        raise UnusableError("The chat model gave an empty answer. Retry, or try another model.")
-    changes: dict[str, Any] = {} if text == message.text else {"content": text}
-    if (calls := _with_own_ids(calls, asked)) != message.tool_calls:
-        # Its blocks and raw calls would be sent back too, as they were.
-        changes = {"content": text, "tool_calls": calls, "additional_kwargs": {}}
-    return message.model_copy(update=changes | {"invalid_tool_calls": []})
-
-
-def _refusal(message: AIMessage) -> str:
-    blocks: list[Any] = list(message.content_blocks)
-    words = [block.get("refusal") for block in blocks if block["type"] == "refusal"]
-    return "".join(filter(None, words)) or str(message.additional_kwargs.get("refusal") or "")
-
-
-def _mended(call: InvalidToolCall) -> ToolCall:
-    """Some models write their arguments as Python would."""
-    with suppress(ValueError, SyntaxError, RecursionError):
-        if (
-            isinstance(args := ast.literal_eval((call["args"] or "").strip()), dict)
-            and call["name"]
-        ):
-            return ToolCall(name=call["name"], args=args, id=call["id"], type="tool_call")
-    raise UnusableError("The chat model wrote a tool call that cannot be read. Retry.")
-
-
-def _with_own_ids(calls: list[ToolCall], asked: Sequence[AnyMessage]) -> list[ToolCall]:
-    """Some servers give none, and some the same each time."""
-    used = {None, "", *(c["id"] for m in asked if isinstance(m, AIMessage) for c in m.tool_calls)}
-    own = []
-    for call in calls:
-        own.append(call | {"id": uuid.uuid4().hex[:9]} if call["id"] in used else call)
-        used.add(call["id"])
-    return own
-
-
-def _has_spoken(asked: Sequence[AnyMessage]) -> bool:
-    """A model that answered as it called a tool may have nothing to add."""
-    for message in reversed(asked):
-        if isinstance(message, HumanMessage):
-            break
-        if isinstance(message, AIMessage) and message.text.strip():
-            return True
-    return False
 
 
 def _until(stopping: futures.Future[Any], call: Callable[[], Response]) -> Response:

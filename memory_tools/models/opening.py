@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from langchain.chat_models import init_chat_model
@@ -15,15 +16,19 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import RemembrancerError, SettingsError, describe
-from memory_tools.models.local.downloads import Hub, cached
-from memory_tools.models.providers import PROVIDERS, Connection, split
+from memory_tools.base.failures import Account
+from memory_tools.models.local.downloads import Hub, Published, cached
+from memory_tools.models.providers import PROVIDERS, Connection, Options, no_redirects, split
 from memory_tools.settings import HOSTED_MODEL, NAMES, USE_THE_ENVIRONMENT, Settings
 from memory_tools.store.embedder import Embedder
 
 _EMBED_ANYWHERE = ("openai", "compatible", "openrouter", "ollama")
 """Their clients can be given another server. Azure's and Gemini's find credentials of their own."""
-_REACH = ("base_url", "api_key", "azure_endpoint", "azure_ad_token", "api_version")
+_REACH: tuple[str, ...] = ("base_url", "api_key", "azure_endpoint", "azure_ad_token", "api_version")
+_REACH += ("client_args", "http_client", "http_async_client")
 """The options of a provider's chat model that its embedder takes too."""
+_AS_TEXT: Options = {"check_embedding_ctx_length": False}
+"""Or OpenAI's client would download a tokenizer, and send ids that other servers cannot read."""
 
 
 def open_chat_model(settings: Settings) -> BaseChatModel:
@@ -63,18 +68,26 @@ def chat_connection(settings: Settings) -> Connection | None:
 
 def embedder_connection(name: str, settings: Settings) -> Connection | None:
     provider, model = split(name)
-    if provider and provider in _EMBED_ANYWHERE and settings.embeddings_url:
+    if not provider:
+        return None
+    setting = "REMEMBRANCER_EMBEDDINGS"
+    if provider in _EMBED_ANYWHERE and settings.embeddings_url:
         # Another server, which must not get the chat model's key.
-        return Connection(provider, model, settings.embeddings_url, settings.embeddings_key)
-    return Connection.from_environment(provider, model, settings) if provider else None
+        names = Account(f"{setting}_KEY", f"{setting}_URL", setting)
+        return Connection(provider, model, settings.embeddings_url, settings.embeddings_key, names)
+    to = Connection.from_environment(provider, model, settings)
+    return replace(to, variables=to.account._replace(model=setting))
 
 
 def served_chat_model(settings: Settings, to: Connection | None) -> BaseChatModel:
     with _setting_up("MODEL", f"local or provider:model, such as {HOSTED_MODEL}"):
         if to:
             options = to.about.options(to.checked(settings), settings)
-            provider = to.about.client or to.provider
-            model: BaseChatModel = init_chat_model(to.model, model_provider=provider, **options)
+            if to.provider in ("openai", "compatible"):
+                from memory_tools.models.compatible import CompatibleChat
+
+                return CompatibleChat(model=to.model, **options)
+            model: BaseChatModel = init_chat_model(to.model, model_provider=to.provider, **options)
         else:
             name = str(settings.chosen_model)
             _refuse_unseen_variables(name, settings)
@@ -87,7 +100,7 @@ def download_embedded_model(settings: Settings) -> Path:
     from memory_tools.models.local import smollm
 
     folder, hub = settings.embedded_model_folder, Hub.of(settings)
-    return cached(folder, smollm.REPO, "the chat model", smollm.convert, hub)
+    return cached(folder, smollm.PUBLISHED, "the chat model", smollm.convert, hub)
 
 
 def warn_of_unused_variables(settings: Settings) -> None:
@@ -131,14 +144,16 @@ def _served_embedder(name: str, settings: Settings) -> Embeddings:
             return init_embeddings(name, **to.about.options(to, settings) | {"num_ctx": None})
         if not movable:
             options = to.about.options(to, settings)
-            return init_embeddings(name, **{key: options[key] for key in _REACH if key in options})
+            reach = {key: options[key] for key in _REACH if key in options}
+            return init_embeddings(name, **reach, **_AS_TEXT if "api_version" in reach else {})
         return init_embeddings(
             to.model,
             provider="openai",
             base_url=to.url,
             api_key=to.key or "none",
             timeout=settings.timeout,
-            check_embedding_ctx_length=False,  # it sends token ids, which other servers cannot read
+            **_AS_TEXT,
+            **no_redirects("openai"),
         )
 
 
@@ -162,7 +177,7 @@ def _gguf_file(wanted: str, settings: Settings) -> Path:
         )
     folder = cached(
         settings.cache / wanted.replace("/", "--"),
-        repo=f"{parts[0]}/{parts[1]}",
+        Published(f"{parts[0]}/{parts[1]}"),
         what="the chat model",
         build=lambda fetch, into: fetch(parts[2]).resolve().rename(into / "model.gguf"),
         hub=Hub.of(settings),

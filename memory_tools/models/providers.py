@@ -1,15 +1,14 @@
 """What differs between the providers of models. To add one, add a row."""
 
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
 
 from memory_tools.base.errors import SettingsError
-from memory_tools.base.failures import Account, explained
+from memory_tools.base.failures import Account
 from memory_tools.settings import Settings, load_settings
 
 Options = dict[str, Any]
@@ -28,8 +27,6 @@ class Provider:
     usual_address: str
     options: Callable[["Connection", Settings], Options]
     """For its LangChain client. None retries, since only we can retry a stream that breaks."""
-    client: str | None = None
-    """LangChain's name for that client, if it is not ours for the provider."""
     listing: str | None = "/models"
     key_header: str = "Authorization: Bearer {}"
     keyless: bool = False
@@ -46,6 +43,8 @@ class Connection:
     model: str
     address: str = ""
     key: str = field(default="", repr=False)
+    variables: Account | None = field(default=None, repr=False, compare=False)
+    """The settings that it was read from, for errors to name. None if it was typed in."""
 
     @classmethod
     def from_environment(
@@ -56,7 +55,8 @@ class Connection:
         address, lookalike = settings.variable(about.address), _LOOKALIKES.get(about.address)
         if lookalike and settings.variable(lookalike) and not address:
             raise SettingsError(f"{lookalike} is not read. Rename it to {about.address}.")
-        return cls(provider, model, address, settings.variable(about.key))
+        names = Account(about.key, about.address)
+        return cls(provider, model, address, settings.variable(about.key), names)
 
     @property
     def about(self) -> Provider:
@@ -64,13 +64,19 @@ class Connection:
 
     @property
     def account(self) -> Account:
-        return Account(self.about.key, self.about.address, self.key)
+        hint = " (it usually ends in /v1)" if self.about.listing == "/models" else ""
+        typed = Account("the API key", f"the address{hint}", "the model's name", "the context size")
+        return (self.variables or typed)._replace(secret=self.key)
 
     @property
     def url(self) -> str:
         url = (self.address.strip() or self.about.usual_address).rstrip("/")
-        # Ollama's own setting is usually written with no scheme.
-        return f"http://{url}" if self.provider == "ollama" and "://" not in url else url
+        if self.provider != "ollama" or "://" in url:
+            return url
+        # Ollama's own setting is usually written with no scheme, and may lack the host or the port.
+        server, slash, path = url.partition("/")
+        port = "" if re.search(r":\d+$", server) else ":11434"
+        return f"http://{'127.0.0.1' * server.startswith(':')}{server}{port}{slash}{path}"
 
     @property
     def host(self) -> str:
@@ -80,7 +86,7 @@ class Connection:
     @property
     def is_local(self) -> bool:
         """A server here that runs its own model. Ollama passes on those named "cloud"."""
-        is_here = re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", self.host)
+        is_here = re.fullmatch(r"(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", self.host)
         is_its_own = self.provider in ("ollama", "compatible") and not self.model.endswith("cloud")
         return bool(is_here and is_its_own)
 
@@ -93,18 +99,17 @@ class Connection:
             is_a_url = False
         if not (is_a_url and self.host):
             raise SettingsError(
-                f"The address, {self.about.address}, must start with http:// or https://, and name "
-                "a server. Correct it."
+                f"Correct {self.account.address}: it must start with http:// or https://, and name "
+                "a server."
             )
         # A server of one's own may need no key, and Azure may have a token in its place.
         own_server = self.url != self.about.usual_address and self.provider == "openai"
-        token = self.provider == "azure_openai" and settings and _azure_token(settings)
+        token = self.provider == "azure_openai" and settings and _azure_token(self, settings)
         if not (self.key or self.about.keyless or own_server or token):
             key = self.about.key
-            raise SettingsError(f"{key} is not set. Enter a key, or put {key}=your-key in .env.")
-        return Connection(
-            self.provider, self.model, self.address, self.key and _checked_key(self.key)
-        )
+            unset = f"{key} is not set. Put {key}=your-key in .env."
+            raise SettingsError(unset if self.variables else "It needs an API key. Enter one.")
+        return replace(self, key=self.key and _checked_key(self.key))
 
 
 def split(name: str) -> tuple[str | None, str]:
@@ -124,59 +129,77 @@ def _checked_key(key: str) -> str:
     return key.strip()
 
 
-def list_models(to: Connection) -> list[str]:
-    """The names of the models that a server offers. Empty if its provider has no such list."""
-    if not to.about.listing:
-        return []
-    to = to.checked()
-    request = Request(f"{to.url}{to.about.listing}")
-    for header in to.about.key_header.format(to.key).splitlines() if to.key else []:
-        request.add_unredirected_header(*header.split(": ", 1))
-    try:
-        with urlopen(request, timeout=10) as response:
-            listing = json.loads(response.read(20_000_000))
-        models = listing.get("data") or listing.get("models") or []
-        return sorted({str(m.get("id") or m["name"]).removeprefix("models/") for m in models})
-    except Exception as error:
-        raise explained(error, "server", "MODEL", to.account) from error
-
-
 def _plain(to: Connection, settings: Settings) -> Options:
     # Given no key, a client would look for one itself, and might find another server's.
     reach = {"base_url": to.url, "api_key": to.key or "none"}
     return reach | {"timeout": settings.timeout, "max_retries": 0, "require_finish_signal": True}
 
 
+def no_redirects(sdk: str) -> Options:
+    """Followed, one would take the messages, and perhaps the key, to a host that nobody chose."""
+    module = import_module(sdk)
+    return {
+        "http_client": module.DefaultHttpxClient(follow_redirects=False),
+        "http_async_client": module.DefaultAsyncHttpxClient(follow_redirects=False),
+    }
+
+
+def _anthropic(to: Connection, settings: Settings) -> Options:
+    return _plain(to, settings) | no_redirects("anthropic")
+
+
+def _gemini(to: Connection, settings: Settings) -> Options:
+    attempts = {"max_retries": 1}  # it counts the first too
+    return _plain(to, settings) | attempts | {"client_args": {"follow_redirects": False}}
+
+
 def _openai(to: Connection, settings: Settings) -> Options:
-    """OpenAI keeps each response unless told not to. Another server may refuse the option."""
-    is_openais = to.host.endswith("openai.com") or re.match(r"gpt-\d|o\d", to.model)
-    return _plain(to, settings) | ({"store": False} if is_openais else {})
+    """OpenAI keeps each response unless told not to. Another server may refuse the option.
+
+    Its newer models call tools only through its Responses API, which another server may lack.
+    """
+    is_openai = f".{to.host}".endswith(".openai.com")
+    is_its_model = re.match(r"gpt-\d|o\d", to.model)
+    is_newer = re.match(r"gpt-(?:5\.[4-9]|[6-9]|[\d.]+-(?:pro|codex))", to.model)
+    options = _compatible(to, settings) | ({"store": False} if is_openai or is_its_model else {})
+    return options | {"use_responses_api": bool(is_openai or is_newer)}
 
 
 def _compatible(to: Connection, settings: Settings) -> Options:
-    return _plain(to, settings) | {"use_responses_api": False}
+    return _plain(to, settings) | no_redirects("openai") | {"use_responses_api": False}
 
 
 def _azure(to: Connection, settings: Settings) -> Options:
+    """A deployment's name does not tell its model, so all use the Responses API if there is one."""
     version = settings.variable("OPENAI_API_VERSION") or "2025-04-01-preview"
-    own = {"base_url": None, "azure_endpoint": to.url, "api_version": version, "store": False}
-    credentials = {"api_key": to.key or None, "azure_ad_token": _azure_token(settings)}
-    return _plain(to, settings) | own | credentials
+    own: Options = {
+        "base_url": None,
+        "azure_endpoint": to.url,
+        "api_version": version,
+        "store": False,
+    }
+    credentials = {"api_key": to.key or None, "azure_ad_token": _azure_token(to, settings)}
+    own["use_responses_api"] = version >= "2025-03"
+    return _compatible(to, settings) | own | credentials
 
 
-def _azure_token(settings: Settings) -> str | None:
-    return settings.variable("AZURE_OPENAI_AD_TOKEN") or None
+def _azure_token(to: Connection, settings: Settings) -> str | None:
+    """It stands in for a missing key, and only at the address that was set with it."""
+    is_its_address = to.url == Connection.from_environment(to.provider, settings=settings).url
+    token = settings.variable("AZURE_OPENAI_AD_TOKEN")
+    return token if token and is_its_address and not to.key else None
 
 
 def _ollama(to: Connection, settings: Settings) -> Options:
     """Unless it is told otherwise, it cuts each prompt to about 4,000 tokens."""
-    headers = {"Authorization": f"Bearer {to.key}"} if to.key else {}
-    client = {"timeout": settings.timeout, "headers": headers}
+    headers = {"Authorization": f"Bearer {to.key or 'none'}"}  # or it would send OLLAMA_API_KEY
+    client = {"timeout": settings.timeout, "headers": headers, "follow_redirects": False}
     return {"base_url": to.url, "num_ctx": settings.context_tokens, "client_kwargs": client}
 
 
 def _openrouter(to: Connection, settings: Settings) -> Options:
     """Its timeout is in milliseconds, and only its own client can be told not to retry."""
+    import httpx
     from openrouter import OpenRouter
 
     client = OpenRouter(
@@ -184,6 +207,8 @@ def _openrouter(to: Connection, settings: Settings) -> Options:
         server_url=to.url,
         timeout_ms=int(1000 * settings.timeout),
         retry_config=None,
+        client=httpx.Client(),  # unlike its own, these follow no redirect
+        async_client=httpx.AsyncClient(),
     )
     return _plain(to, settings) | {"client": client, "timeout": None}
 
@@ -201,7 +226,7 @@ PROVIDERS = {
         "ANTHROPIC_API_KEY",
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
-        _plain,
+        _anthropic,
         listing="/v1/models",
         key_header="x-api-key: {}\nanthropic-version: 2023-06-01",
     ),
@@ -210,7 +235,7 @@ PROVIDERS = {
         "GOOGLE_API_KEY",
         "GOOGLE_GEMINI_BASE_URL",
         "https://generativelanguage.googleapis.com",
-        lambda to, settings: _plain(to, settings) | {"max_retries": 1},  # it counts attempts
+        _gemini,
         listing="/v1beta/models",
         key_header="x-goog-api-key: {}",
     ),
@@ -245,7 +270,6 @@ PROVIDERS = {
         "COMPATIBLE_BASE_URL",
         "",
         _compatible,
-        client="openai",
         keyless=True,
     ),
 }

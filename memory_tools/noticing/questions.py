@@ -11,8 +11,8 @@ from typing import Any, Literal, get_args
 from langchain_core.language_models import BaseChatModel
 
 from memory_tools.base.errors import RemembrancerError
-from memory_tools.base.failures import explained
-from memory_tools.chats.window import visible, was_cut_short
+from memory_tools.base.failures import explained, patiently
+from memory_tools.chats.endings import visible, was_cut_short
 from memory_tools.noticing.languages import language_of
 
 Name = Literal["intent", "news", "facts", "pair", "claim", "forget", "topic", "plan"]
@@ -42,11 +42,11 @@ def ask(model: BaseChatModel, name: Name, text: str, *, insist: bool = False) ->
         chat = _as_a_chat(question, examples, text)
     try:
         # With no callbacks, the answer stays out of the reply that is being streamed.
-        answer = model.invoke(chat, {"callbacks": []}, **options)
+        answer = patiently(lambda: model.invoke(chat, {"callbacks": []}, **options))
     except RemembrancerError:
         raise
     except Exception as error:
-        raise explained(error, "chat model", "MODEL") from error
+        raise explained(error, "chat model") from error
     text = visible(answer.text)
     return (text.rpartition("\n")[0] if was_cut_short(answer) else text).strip()
 

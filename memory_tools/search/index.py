@@ -21,7 +21,7 @@ from memory_tools.search.ranking import Hit, Query, rank
 from memory_tools.search.sketches import sketch
 from memory_tools.store.embedder import Embedder
 from memory_tools.store.projects import Projects
-from memory_tools.store.store import Store
+from memory_tools.store.store import NOT_EMBEDDED, Store
 
 Gate = Callable[[Sequence[Item]], list[str | None]]
 """Gives each record's text as an embedder may read it, or None if it may not."""
@@ -176,6 +176,9 @@ class Index(Generic[T]):
         if not self._store.embedder:
             return 0
         return self._embed_now(self._stale_keys(self.cache.snapshot()))
+
+    def refused(self) -> int:
+        return sum(NOT_EMBEDDED in item.value for item in self._store.items(self.namespace))
 
     def backlog(self) -> Backlog:
         """How many records wait for a vector. Asking sets the work going again."""

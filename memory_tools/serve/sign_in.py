@@ -1,6 +1,7 @@
 """Whether the web app asks people to sign in. It is set up as Streamlit's own, in secrets.toml."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -17,8 +18,8 @@ def public_host() -> str | None:
     """The app's own name according to the sign-in settings, or None if there are none."""
     try:
         section = st.secrets.get("auth")
-    except StreamlitSecretNotFoundError as error:
-        if "No secrets found" in str(error):
+    except StreamlitSecretNotFoundError:
+        if not any(Path(file).exists() for file in st.get_option("secrets.files")):
             return None
         # A typing mistake must not turn sign-in off.
         raise SettingsError("Cannot read .streamlit/secrets.toml. Correct its TOML.") from None
@@ -58,8 +59,10 @@ def explaining_failures(app: ASGIApp) -> ASGIApp:
                 if replaced := message["status"] >= 400:
                     await RedirectResponse("/?sign_in=unreachable")(scope, receive, send)
                 elif scope["path"] == "/oauth2callback":  # the page drops this if it worked
+                    # The provider sends people here after signing out too, with nothing to say.
+                    news = b"refused" if scope["query_string"] else b"out"
                     others = [pair for pair in message["headers"] if pair[0] != b"location"]
-                    message["headers"] = [*others, (b"location", b"/?sign_in=refused")]
+                    message["headers"] = [*others, (b"location", b"/?sign_in=" + news)]
             if not replaced:
                 await send(message)
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from memory_tools.base.credentials import masked
 from memory_tools.base.errors import RemembrancerError
-from memory_tools.base.failures import Account, explained, refuses_the_text
+from memory_tools.base.failures import Account, explained, is_too_long, patiently, refuses_the_text
 
 _CHARACTERS_READ = 4_000  # hosted embedders refuse long texts
-_SHORTEST_TRIED, _NOTHING = 200, "…"
+_SHORTEST_TRIED = 200
 
 
 class Tokens(NamedTuple):
@@ -35,7 +35,8 @@ class Embedder(Embeddings):
         self, load: Callable[[], Embeddings], name: str = "", account: Account | None = None
     ) -> None:
         """`load` is called when the first text needs the model."""
-        self._load, self._name, self._account = load, name, account
+        self._load, self._name = load, name
+        self._account = account or Account(model="REMEMBRANCER_EMBEDDINGS")
         self._ready: dict[str, list[float]] = {}
 
     @staticmethod
@@ -64,11 +65,15 @@ class Embedder(Embeddings):
         texts = list(map(_readable, texts))
         with self._explained():
             try:
-                return self._model.embed_documents(texts)
+                return patiently(lambda: self._model.embed_documents(texts))
             except Exception as error:
                 if not refuses_the_text(error):
                     raise
             return [_fitting(lambda t: self._model.embed_documents([t])[0], text) for text in texts]
+
+    def reopen(self) -> None:
+        """Load the model again when it is next needed, since its address may have changed."""
+        vars(self).pop("_model", None)
 
     @property
     def by_token(self) -> TokenVectors | None:
@@ -100,7 +105,7 @@ class Embedder(Embeddings):
         except RemembrancerError:
             raise
         except Exception as error:
-            raise explained(error, "embedder", "EMBEDDINGS", self._account) from error
+            raise explained(error, "embedder", self._account) from error
 
     @cached_property
     def _model(self) -> Embeddings:
@@ -151,11 +156,12 @@ def _readable(text: str) -> str:
 
 
 def _fitting(embed: Callable[[str], list[float]], text: str) -> list[float]:
-    """Some servers refuse a long text where others cut it. One such must not stop every search."""
-    while True:
-        try:
-            return embed(text)
-        except Exception as error:
-            if text == _NOTHING or not refuses_the_text(error):
-                raise
-        text = text[: len(text) // 2] if len(text) > _SHORTEST_TRIED else _NOTHING
+    """One text that a server refuses must not stop every search. It gets zeros, for no vector."""
+    try:
+        return embed(text)
+    except Exception as error:
+        if not refuses_the_text(error):
+            raise
+        if is_too_long(error) and len(text) > _SHORTEST_TRIED:  # other servers would have cut it
+            return _fitting(embed, text[: len(text) // 2])
+    return [0.0] * len(embed("A test"))  # which raises if it is not the text that is at fault

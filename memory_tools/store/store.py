@@ -39,6 +39,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 """The version that every record of ours carries as "v"."""
+NOT_EMBEDDED = "not_embedded"
 
 # Paging loses rows on some stores and is refused by others, so we list with one large limit.
 EVERYTHING = 10_000_000
@@ -109,7 +110,23 @@ class Store(BaseStore):
         texts = [text for op in ops if isinstance(op, PutOp) for text in _texts_to_embed(op)]
         queries = [op.query for op in ops if isinstance(op, SearchOp) and op.query]
         with self.embedding_ahead(texts, queries), storage_errors(self.label):
-            return self.inner.batch(ops)
+            return self.inner.batch(list(map(self._by_keyword_if_refused, ops)))
+
+    def _by_keyword_if_refused(self, op: Op) -> Op:
+        """A record that the embedder refuses says so, and has no vector. Nor has such a query."""
+        if isinstance(op, SearchOp) and op.query and self._is_refused([op.query]):
+            return op._replace(query=None, limit=1)
+        if not (isinstance(op, PutOp) and op.value and op.index):
+            return op
+        value = {name: part for name, part in op.value.items() if name != NOT_EMBEDDED}
+        if not self._is_refused(_texts_to_embed(op)):
+            return op._replace(value=value)
+        dropped = self.drop_vectors(op.namespace, [op.key])  # if not, zeros replace the old one
+        return op._replace(value=value | {NOT_EMBEDDED: True}, index=False if dropped else op.index)
+
+    def _is_refused(self, texts: Sequence[str]) -> bool:
+        embedder = embedder_of(self.inner)
+        return bool(embedder and not all(map(any, embedder.ready(texts) or [])))
 
     @contextmanager
     def reading_once(self, expected: Iterable[reads.Place]) -> Iterator[None]:

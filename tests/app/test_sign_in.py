@@ -101,6 +101,8 @@ def test_a_session_ends_everywhere_and_a_failed_sign_in_is_explained(assistant, 
             other.context.add_cookies(cookies)
             other.reload()
             expect(other.get_by_text("Your session has ended")).to_be_visible()
+            other.goto(f"{url}/oauth2callback")  # where a provider sends whoever has signed out
+            expect(other.get_by_text("You have signed out")).to_be_visible()
             sign_in(other)
             cookies = other.context.cookies()
     (home / ".env").write_text("REMEMBRANCER_SESSION_HOURS=0.0001")

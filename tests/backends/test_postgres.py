@@ -15,7 +15,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from helpers import Gate, facts, remember, run, texts
 from memory_tools import Assistant, BusyError, StorageError
 from memory_tools.testing import ScriptedModel, call
-from servers import program, sql
+from servers import pgbouncer, program, sql
 
 PUBLIC = """
 SELECT table_name || column_name || format_type(atttypid, atttypmod) FROM information_schema.columns
@@ -219,3 +219,22 @@ def test_a_backup_restores(postgres, model):
             and anna.memories.recall("What can't I eat?") == saved[::-1]
         )
         assert texts(anna, thread) == ["Hi", "OK."]
+
+
+def test_a_schema_of_ones_own_finds_pgvector_and_must_exist(postgres, model):
+    url = postgres.new_database()
+    sql(url, "CREATE EXTENSION vector")
+    for path in ("mine", "mine,public"):
+        with pytest.raises(StorageError, match="CREATE SCHEMA mine"):
+            use(f"{url}?options=-csearch_path%3D{path}", model)
+    sql(url, "CREATE SCHEMA mine")
+    assert use(f"{url}?options=-csearch_path%3Dmine", model) == ["Keeps bees"]
+    assert sql(url, PUBLIC) == []
+
+
+def test_a_pooler_works_in_session_mode_and_is_named_in_any_other(postgres, model):
+    url = postgres.new_database()
+    with pgbouncer(url, "transaction") as pooled, pytest.raises(StorageError, match="PgBouncer"):
+        use(pooled, model)
+    with pgbouncer(url, "session") as pooled:
+        assert use(pooled, model) == ["Keeps bees"]

@@ -10,7 +10,7 @@ from memory_tools.base.failures import explained, worth_retrying
     ("error", "advice", "again"),
     [
         (exceptions.ModelAuthenticationError("no"), "refused the API key", False),
-        (exceptions.ModelNotFoundError("no model rate-limit-2"), "is unknown", False),
+        (exceptions.ModelNotFoundError("no model rate-limit-2"), "not found", False),
         (exceptions.ModelRateLimitError("too many tokens"), "rate limit", True),
         (exceptions.ModelRateLimitError("insufficient_quota"), "no credit", False),
         (exceptions.ModelTimeoutError("no"), "in time", True),
@@ -23,5 +23,5 @@ from memory_tools.base.failures import explained, worth_retrying
     ],
 )
 def test_the_type_decides_before_the_words(error, advice, again):
-    assert advice in str(explained(error, "chat model", "MODEL"))
+    assert advice in str(explained(error, "chat model"))
     assert worth_retrying(error) == again

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from helpers import run_process
-from memory_tools import Assistant, ModelError, SettingsError
-from memory_tools.models.local.downloads import cached, read_tensors
+from memory_tools import Assistant, ModelError, SettingsError, reporting_to
+from memory_tools.models.local.downloads import Published, cached, read_tensors
 
 SIZE = 30_000_000
 
@@ -73,9 +73,11 @@ def test_an_interrupted_build_leaves_no_half_model(tmp_path, fault, seen):
 
     folder = tmp_path / "cache" / "model"
     with pytest.raises(seen):
-        cached(folder, "owner/repo", "a model", interrupted)
+        cached(folder, Published("owner/repo"), "a model", interrupted)
     assert not folder.exists()
-    cached(folder, "owner/repo", "a model", lambda _fetch, into: (into / "whole").touch())
+    cached(
+        folder, Published("owner/repo"), "a model", lambda _fetch, into: (into / "whole").touch()
+    )
     assert [path.name for path in folder.iterdir()] == ["whole"]
     assert not list(folder.parent.glob("*.partial"))
 
@@ -102,3 +104,23 @@ def test_weights_are_read_exactly(tmp_path):
     (file := tmp_path / "weights").write_bytes(len(text).to_bytes(8, "little") + text + data)
     read = {name: tensor.tolist() for name, tensor in read_tensors(file)}
     assert read == {"BF16": weights.tolist(), "F32": weights.tolist()}
+
+
+def test_too_little_room_is_found_before_any_download(tmp_path):
+    with pytest.raises(ModelError, match=r"needs 1000000\.0 GB in .* is free"):
+        cached(tmp_path / "model", Published("owner/repo", space=1e15), "a model", pytest.fail)
+
+
+def test_the_pinned_revision_is_fetched_and_two_bars_move_as_one(tmp_path, monkeypatch):
+    def download(_repo, name, tqdm_class, revision, **_):
+        written, received = tqdm_class(total=SIZE), tqdm_class(total=SIZE)  # as with Xet
+        for bar in (received, received, written, received, written):
+            bar.update(SIZE / 3)
+        return f"{revision}/{name}"
+
+    monkeypatch.setattr("memory_tools.models.local.downloads.hf_hub_download", download)
+    shares, got = [], []
+    with reporting_to(lambda _, share: shares.append(share)):
+        model = Published("owner/repo", "abc")
+        cached(tmp_path / "model", model, "it", lambda fetch, _: got.append(str(fetch("file"))))
+    assert got == ["abc/file"] and shares == sorted(shares) and shares[-1] == 1

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from memory_tools import PROVIDERS, Assistant, SettingsError, load_settings, model_in_use
+from memory_tools import (
+    PROVIDERS,
+    Assistant,
+    Connection,
+    SettingsError,
+    connect,
+    load_settings,
+    model_in_use,
+)
 from memory_tools.models.opening import _served_embedder
 from openai_server import OpenAIServer
 
@@ -44,3 +52,26 @@ def test_an_embedder_is_given_the_key_and_the_address_in_a_file(provider):
     else:
         address, key = embedder.azure_endpoint, embedder.openai_api_key
     assert (address, key.get_secret_value()) == ("http://127.0.0.1:9", "sk-from-a-file")
+
+
+@pytest.mark.parametrize("store", ["sqlite", "memory"])
+def test_a_refused_text_is_found_by_keyword_and_counted(openai, store):
+    openai.refused = "Lovage"
+    with Assistant.open(embeddings="openai:bge-small", store=store) as assistant:
+        memories = (anna := assistant.user("anna")).memories
+        grows, _ = memories.save("Grows Lovage"), memories.save("Keeps bees")
+        assert memories.recall("Lovage", 1) == [grows] and anna.not_embedded() == 1
+        assert "…" not in str([request["input"] for request in openai.requests])
+        memories.save("Grows dill", replaces=grows.id)
+        assert anna.not_embedded() == 0
+
+
+def test_the_embedder_follows_a_switch_of_address(openai):
+    del os.environ["OPENAI_BASE_URL"]
+    connect(Connection("openai", "m", openai.url, os.environ.pop("OPENAI_API_KEY")))
+    with OpenAIServer() as other, Assistant.open(embeddings="openai:bge-small") as assistant:
+        assistant.load_models()
+        connect(Connection("openai", "m", other.url, "sk-the-others"), settings=assistant.settings)
+        assistant.load_models()
+        assistant.user("anna").memories.save("Keeps bees")
+    assert "Keeps bees" in str(other.requests) and "Keeps bees" not in str(openai.requests)

@@ -2,11 +2,13 @@
 
 import os
 import time
+from datetime import timedelta
+from email.utils import format_datetime
 
 import pytest
 
 from helpers import facts, texts
-from memory_tools import Assistant, ModelError, TextAdded, load_settings
+from memory_tools import Assistant, ModelError, TextAdded, clock, load_settings
 from memory_tools.testing import call
 from openai_server import Pieces, Status
 
@@ -91,3 +93,18 @@ def test_a_real_compatible_server():
             assert texts(anna, reply.thread)[-1] == reply.text
     finally:
         llama.load.cache_clear()  # its slots no longer hold what the adapter put there
+
+
+@pytest.mark.parametrize(
+    "text", ["It ends with\n</think>\nand then the answer.", "Strip `</think>` first.", "</think>"]
+)
+def test_a_reply_that_quotes_the_end_of_thinking_is_whole(served, openai, text):
+    openai.script = [text]
+    assert served.ask("How?").text == text
+
+
+def test_a_long_wait_is_named(served, openai):
+    later = format_datetime(clock.now() + timedelta(minutes=9.7))
+    openai.script = [Status(429, headers={"Retry-After": later})]
+    with pytest.raises(ModelError, match="Wait 10 minutes"):
+        served.ask("Hi")

@@ -133,9 +133,11 @@ def _settled(
     connections: Connections, table: str, set_up: Callable[[schemas.Schemas], None] | None
 ) -> schemas.Schemas:
     """Point the connections at our tables, and make those that are missing."""
+    connections.refuse_shared_sessions()
     with connections.connection() as connection:
         where = schemas.find_schemas(connection, connections.options, table)
-    connections.search_first(list(dict.fromkeys([where.vectors, where.tables])))
+        path = [where.vectors, where.tables, *schemas.of_pgvector(connection)]
+    connections.search_first(list(dict.fromkeys(path)))
     with ExitStack() as held:
         if set_up:
             if not connections.lock("remembrancer setup", time.monotonic() + 120, held):

@@ -26,6 +26,10 @@ from memory_tools.base.errors import StorageError
 Connection = psycopg.Connection[DictRow]
 
 _LOST = "The connection to PostgreSQL broke, so this was stopped. Check the server, and try again."
+_POOLED = (
+    "PostgreSQL is behind a pooler in transaction mode, such as PgBouncer, where our locks would "
+    "not hold. Use the database's direct address, or a pool in session mode."
+)
 
 
 class _Cursor(psycopg.Cursor[Any]):
@@ -70,6 +74,16 @@ class Connections:
     def connection(self) -> Iterator[Connection]:
         with self._borrowed(self._lease()) as (_, connection):
             yield connection
+
+    def refuse_shared_sessions(self) -> None:
+        """Such a pooler gives two clients that ask in turn the same session."""
+        with self._connect() as one, self._connect() as other:
+            asked = (
+                it.execute("SELECT pg_backend_pid()", prepare=False) for it in (one, other) * 3
+            )
+            sessions = [str(answer.fetchone()) for answer in asked]
+        if len(set(sessions)) != 2 or sessions != sessions[:2] * 3:
+            raise StorageError(_POOLED)
 
     def search_first(self, schemas: list[str]) -> None:
         """From now on, look for tables in these schemas before the usual ones."""

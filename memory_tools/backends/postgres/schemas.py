@@ -53,8 +53,7 @@ class Schemas:
 
 def find_schemas(connection: Connection, options: dict[str, Any], table: str) -> Schemas:
     """For the store or the checkpointer, given the name of its main table."""
-    row = connection.execute("SELECT current_schema() AS name").fetchone()
-    usual = (row and row["name"]) or "public"
+    usual = _usual_schema(connection)
     on_purpose = usual != "public" or "search_path" in options.get("options", "")
     if not on_purpose and has_table(connection, _OWN, table):
         return Schemas(usual, _OWN)
@@ -69,6 +68,28 @@ def find_schemas(connection: Connection, options: dict[str, Any], table: str) ->
     if on_purpose or (there and (made_by_us or _has_our_rows(connection, usual))):
         return Schemas(usual, usual, borrowed=there and not made_by_us)
     return Schemas(usual, _OWN)
+
+
+def _usual_schema(connection: Connection) -> str:
+    """PostgreSQL passes over a schema that is missing, and our tables would land in the next."""
+    query = "SELECT current_schema() AS name, current_setting('search_path') AS path"
+    row = connection.execute(query).fetchone()
+    assert row
+    first = row["path"].partition(",")[0].strip()
+    if first.strip('"') not in ("$user", "", "public") and not _any(
+        connection, "to_regnamespace(%s) found WHERE found = current_schema()::regnamespace", first
+    ):
+        raise StorageError(
+            f"PostgreSQL has no schema {first} that this role may use, though search_path names "
+            f"it. Run `CREATE SCHEMA {first}`, or correct search_path."
+        )
+    return str(row["name"] or "public")
+
+
+def of_pgvector(connection: Connection) -> list[str]:
+    """A database has it in one schema, which a chosen search_path may leave out."""
+    query = "SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace"
+    return [row["nspname"] for row in connection.execute(f"{query} WHERE extname = 'vector'")]
 
 
 def create_schema(connection: Connection, name: str) -> None:

@@ -24,6 +24,14 @@ Fetch = Callable[[str], Path]
 """Downloads one file of the model's repository."""
 
 
+class Published(NamedTuple):
+    repo: str
+    revision: str | None = None
+    """The commit that our converter was tested with. None is the newest."""
+    space: float = 0
+    """The bytes that its download and its conversion need together, if we know."""
+
+
 class Hub(NamedTuple):
     """How to reach Hugging Face. What is None is left to its library."""
 
@@ -37,7 +45,7 @@ class Hub(NamedTuple):
 
 def cached(
     folder: Path,
-    repo: str,
+    model: Published,
     what: str,
     build: Callable[[Fetch, Path], object],
     hub: Hub | None = None,
@@ -55,7 +63,9 @@ def cached(
             if not folder.exists():
                 shutil.rmtree(work / "built", ignore_errors=True)
                 (work / "built").mkdir(parents=True)
-                fetch = partial(_fetch, hub or Hub(), repo, what, work / "hub")
+                arrived = sum(file.lstat().st_size for file in work.rglob("*"))
+                _require_space(model.space - arrived, work, what)
+                fetch = partial(_fetch, hub or Hub(), model, what, work / "hub")
                 build(fetch, work / "built")
                 (work / "built").rename(folder)
                 shutil.rmtree(work, ignore_errors=True)
@@ -77,31 +87,41 @@ def read_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
             yield name, np.array(numbers).reshape(tensor.shape)  # a copy, as the file will go
 
 
-def _fetch(hub: Hub, repo: str, what: str, into: Path, name: str) -> Path:
-    report = progress.reporter()
+def _fetch(hub: Hub, model: Published, what: str, into: Path, name: str) -> Path:
+    report, furthest = progress.reporter(), 0.0
 
     class Bar(tqdm):  # type: ignore[type-arg]
-        """The hub reports to a tqdm bar. This one draws nothing and passes the news on."""
+        """The hub reports to tqdm bars, with Xet to two at once. These pass the news on."""
 
         def __init__(self, **options: Any) -> None:
             total, initial = options.get("total"), options.get("initial", 0)
             super().__init__(total=total, initial=initial, file=io.StringIO())
+            self.size = total or 0
+            _require_space(self.size - initial, into.parent, what)
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
             self.n += n or 0
-            if self.total and self.total > 20e6:
-                report(f"Downloading {what} ({_size(self.total)})", min(self.n / self.total, 1))
+            if self.size > 20e6:
+                furthest = max(furthest, min(self.n / self.size, 1))
+                report(f"Downloading {what} ({_size(self.size)})", furthest)
 
+    where: dict[str, Any] = {"revision": model.revision, "cache_dir": into, **hub._asdict()}
     try:
-        path = hf_hub_download(
-            repo, name, cache_dir=into, tqdm_class=Bar, token=hub.token, endpoint=hub.endpoint
-        )
+        return Path(hf_hub_download(model.repo, name, tqdm_class=Bar, **where))
     except HfHubHTTPError as error:
         raise ModelError(
-            f"Hugging Face did not give us {repo}/{name} (HTTP {error.response.status_code}). "
-            "Check the name; a gated model also needs HF_TOKEN."
+            f"Hugging Face did not give us {model.repo}/{name} (HTTP "
+            f"{error.response.status_code}). Check the name; a gated model also needs HF_TOKEN."
         ) from error
-    return Path(path)
+
+
+def _require_space(needed: float, work: Path, what: str) -> None:
+    if (free := shutil.disk_usage(work).free) < needed:
+        raise ModelError(
+            f"Downloading {what} needs {_size(needed)} in {work.parent}, and {_size(free)} is "
+            "free. Make room, or set REMEMBRANCER_CACHE to a folder on another disk."
+        )
 
 
 def _size(size: float) -> str:

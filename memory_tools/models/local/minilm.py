@@ -18,10 +18,14 @@ from tokenizers import Tokenizer
 from memory_tools.base.errors import ModelError, describe
 from memory_tools.base.limits import batches
 from memory_tools.models.local.cores import allowed_cores
-from memory_tools.models.local.downloads import Fetch, Hub, cached, read_tensors
+from memory_tools.models.local.downloads import Fetch, Hub, Published, cached, read_tensors
 from memory_tools.store.embedder import Tokens
 
-REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PUBLISHED = Published(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    0.7e9,
+)
 _MAX_TOKENS = 128  # what the model was trained on
 _BATCH = 8
 
@@ -74,7 +78,7 @@ class MiniLM(Embeddings):
 
 def load(cache_folder: Path, hub: Hub | None = None) -> MiniLM:
     folder = cache_folder / "multilingual-minilm-int8"
-    return _opened(cached(folder, REPO, "the embedder", _convert, hub))
+    return _opened(cached(folder, PUBLISHED, "the embedder", _convert, hub))
 
 
 @cache

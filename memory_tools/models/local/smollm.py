@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_tools.base import progress
-from memory_tools.models.local.downloads import Fetch, read_tensors
+from memory_tools.models.local.downloads import Fetch, Published, read_tensors
 
-REPO = "HuggingFaceTB/SmolLM3-3B"
+PUBLISHED = Published("HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79", 8.2e9)
 
 
 def convert(fetch: Fetch, folder: Path) -> None:
