@@ -85,34 +85,33 @@ def _learning(user: User) -> None:
 
 
 def _offer_reading(user: User, ids: list[str]) -> None:
-    settings, read = (
-        session.settings(),
-        st.session_state.get(f"chats_read_{session.key_of(user)}", 0) % len(ids),
+    settings, unread = session.settings(), user.imported_chats(unread=True)
+    some, which = (
+        (unread or ids)[:_CHATS_AT_ONCE],
+        "next" if 0 < len(unread) < len(ids) else "newest",
     )
-    some = ids[read : read + _CHATS_AT_ONCE]
     how = "It takes the embedded model some seconds a message."
     st.caption(
         "The chat model reads what you wrote and proposes facts. You tick those to keep. "
         + (how if settings.uses_embedded_model else "Those messages go to its provider.")
     )
-    label = f"Read the {'next' if read else 'newest'} {counted(len(some), 'chat')}"
+    label = f"Read the {which} {counted(len(some), 'chat')}{'' if unread else ' again'}"
     if settings.needs_consent:
         st.button("Choose a model first", on_click=session.go, args=[user.id])
     elif st.button(label):
-        st.session_state[f"chats_read_{session.key_of(user)}"] = read + len(some)
         background.start(("learn", user.id, session.key_of(user)), partial(_read, user, some))
         st.rerun()
 
 
 def _read(user: User, chats: list[str], job: background.Job) -> None:
-    job.result = []  # what is found before a failure stays
-    job.result.extend(user.propose_facts(chats, stop=job.stopping))
+    found, read = job.result = list[Proposal](), list[str]()  # what comes before a failure stays
+    found.extend(user.propose_facts(chats, stop=job.stopping, read=read))
 
 
 def _choose_facts(user: User, reading: background.Job) -> None:
     if reading.error:
         show_error(reading.error)
-    found = _still_said(user, reading.result)
+    found = _still_said(user, reading.result[0])
     boxes = [
         ticks.Box(str(at), f"[{clock.local_day(it.at)}] {it.fact}", ticked=False)
         for at, it in enumerate(found)
@@ -126,6 +125,7 @@ def _choose_facts(user: User, reading: background.Job) -> None:
             with session.reporting_errors():
                 for it in chosen if keep else []:
                     user.memories.save(it.fact, at=it.at, source=it.source)
+                user.mark_read(reading.result[1])
                 background.jobs().pop(("learn", user.id, session.key_of(user)), None)
                 if keep:
                     session.tell(f"Kept {counted(len(chosen), 'fact')}.")

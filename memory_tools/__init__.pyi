@@ -64,4 +64,6 @@ from .transfer.dates import DateOrderError as DateOrderError
 from .transfer.past import PastImport as PastImport
 from .transfer.reading import read_import as read_import
 from .transfer.report import ImportReport as ImportReport
+from .transfer.rows import Columns as Columns
+from .transfer.tables import ColumnsError as ColumnsError
 from .user_memory import UserMemory as UserMemory

@@ -22,6 +22,7 @@ TITLE, PINNED, UNTIL = "# What Remembrancer knows", "  - Pinned", "  - Until "
 # A spreadsheet would run such a cell. One more apostrophe keeps it text, and reading removes it.
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 PROJECT = "# Project: "
+COLUMNS = ("fact", "date", "pinned", "expires", "source", "id")
 _SPEAKERS = {"user": "You", "assistant": "Remembrancer"}
 
 
@@ -88,7 +89,7 @@ def _csv(parts: Mapping[str, Part]) -> str:
     out.write("\N{BYTE ORDER MARK}")  # or Excel garbles every letter beyond ASCII
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
     more = ["remembrancer_project"] * (len(parts) > 1)
-    writer.writerow(["fact", "date", "pinned", "expires", "source", "id", *more])
+    writer.writerow([*COLUMNS, *more])
     for project, m in ((name, memory) for name, part in parts.items() for memory in part.memories):
         day, expires = clock.local_day(m.updated_at), m.expires.isoformat() if m.expires else ""
         cells = [m.fact, str(day), "yes" if m.pinned else "", expires, m.source.kind, m.id]
@@ -124,8 +125,14 @@ def _chat_lines(chat: Whole) -> Iterator[str]:
             yield ""
             yield f"**{_SPEAKERS[message.role]}**, {message.at.astimezone():%Y-%m-%d %H:%M}"
             yield ""
-            yield "  \n".join(f"> {_escaped(line)}" for line in message.text.splitlines())
+            yield "  \n".join(f"> {_escaped(line.strip())}" for line in message.text.splitlines())
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>#$|~&]", r"\\\g<0>", " ".join(text.split()))
+    """One line, on which whatever cannot be seen is spelt by its number."""
+    text = re.sub(r"[\\`*_\[\]<>#$|~&]", r"\\\g<0>", text)
+    return re.sub(r"^ | \Z|[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda it: f"&#{ord(it[0])};", text)
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"\\(.)|&#(\d{1,4});", lambda it: it[1] or chr(int(it[2])), text)

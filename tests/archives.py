@@ -1,4 +1,4 @@
-"""Invented exports, in the shapes of ChatGPT's, Claude's and Open WebUI's."""
+"""Invented exports, in the shapes of other assistants'."""
 
 import io
 import json
@@ -52,6 +52,17 @@ def claude(id, title, *said):
     ]
     times = {"created_at": "2024-03-05T12:00:00.000000Z", "updated_at": "2024-03-05T12:01:00Z"}
     return {"uuid": id, "name": title, **times, "chat_messages": messages}
+
+
+def deepseek(id, title, *said):
+    mapping = {"root": {"id": "root", "parent": None, "message": None}}
+    for n, text in enumerate(said):
+        kinds = [("THINK", "hidden"), ("RESPONSE", text)] if n % 2 else [("REQUEST", text)]
+        message = {"inserted_at": f"2024-03-05T20:00:{n:02}+08:00"}
+        message["fragments"] = [{"type": kind, "content": words} for kind, words in kinds]
+        mapping[str(n + 1)] = {"parent": str(n or "root"), "message": message}
+    times = {"inserted_at": "2024-03-05T20:00:00+08:00", "updated_at": "2024-03-05T20:01:00+08:00"}
+    return {"id": id, "title": title, **times, "mapping": mapping}
 
 
 def open_webui(id, title, *said, user="u1"):

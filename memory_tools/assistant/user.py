@@ -143,21 +143,31 @@ class User(UserMemory):
         """Take back an import, by default the newest. What has changed since stays."""
         return PastImports(self).undo(id)
 
-    def imported_chats(self) -> list[str]:
+    def imported_chats(self, *, unread: bool = False) -> list[str]:
         """The ids of the chats that those imports brought, the most recently used first."""
-        imported = {id for past in self.imports() for id in past.chats}
-        return (
-            [thread.id for thread in self.threads.all() if thread.id in imported]
-            if imported
-            else []
-        )
+        imports = self.imports()
+        ids = {id for past in imports for id in past.chats}
+        ids -= {id for past in imports for id in past.read if unread}
+        return [thread.id for thread in self.threads.all() if thread.id in ids] if ids else []
 
     def propose_facts(
-        self, threads: Iterable[str], *, stop: threading.Event | None = None
+        self,
+        threads: Iterable[str],
+        *,
+        stop: threading.Event | None = None,
+        read: list[str] | None = None,
     ) -> Iterator[Proposal]:
-        """The facts that the chat model finds in these chats, as it finds them. None is saved."""
+        """The facts that the chat model finds in these chats, as it finds them. None is saved.
+
+        Each chat's id is added to `read` once the model has got to its end.
+        """
         ids, model = [threads] if isinstance(threads, str) else threads, self._assistant._model()
-        return proposals(model, self.memories, self.threads, list(ids), stop or threading.Event())
+        stop, read = stop or threading.Event(), [] if read is None else read
+        return proposals(model, self.memories, self.threads, list(ids), stop, read)
+
+    def mark_read(self, threads: Iterable[str]) -> None:
+        """These imported chats are no longer `unread`."""
+        PastImports(self).mark_read(threads)
 
     def review_memories(self, *, stop: threading.Event | None = None) -> Review:
         """Have the chat model judge what is new, and get its suggestions. No memory changes."""

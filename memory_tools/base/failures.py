@@ -59,7 +59,9 @@ _KINDS = [
         text=r"insufficient_quota|credit balance",
         misfiled=True,
     ),
-    _Kind("is over its quota for today. Retry tomorrow.", text="quotaid.{4}\\w+perday", misfiled=True),
+    _Kind(
+        "is over its quota for today. Retry tomorrow.", text="quotaid.{4}\\w+perday", misfiled=True
+    ),
     _Kind(
         "declined this, under its provider's rules. Rephrase it.",
         text=r"content.(?:filter|management)|requires moderation|blockedreason\.",

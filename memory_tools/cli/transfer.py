@@ -4,14 +4,13 @@ import re
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from memory_tools import Format, InputError, NotFoundError, clock, limits
+from memory_tools import Format, InputError, ModelError, NotFoundError, clock
 from memory_tools.base.receipt import counted
 from memory_tools.cli.chat import ready_to_chat
 from memory_tools.cli.terminal import (
@@ -49,14 +48,27 @@ def import_(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2025.")
     ] = None,
+    fact_column: Annotated[
+        list[str] | None, typer.Option(help="A table's column of facts, by its name or number.")
+    ] = None,
+    date_column: Annotated[str | None, typer.Option(help="With --fact-column.")] = None,
+    keep_heading: Annotated[list[str] | None, typer.Option(help="Put it before its facts.")] = None,
+    drop_heading: Annotated[list[str] | None, typer.Option(help="Leave it out of them.")] = None,
     user: UserOption = None,
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
     """Add the memories and chats in a file, after a preview. Doing it again adds no duplicates."""
-    from memory_tools import read_import
+    from memory_tools import Columns, read_import
 
-    contents = read_import(sys.stdin.buffer if file == "-" else file, day_first)
+    if date_column and not fact_column:
+        raise InputError("--date-column goes with --fact-column. Name that too.")
+    columns = Columns(fact_column, date_column) if fact_column else None
+    headings = dict.fromkeys(keep_heading or (), True) | dict.fromkeys(drop_heading or (), False)
+    source = sys.stdin.buffer if file == "-" else file
+    contents = read_import(source, day_first, columns=columns, headings=headings)
+    if dropped := [heading for heading, kept in contents.headings.items() if not kept]:
+        note(f"Left out of the facts, unless you --keep-heading: {one_line('; '.join(dropped))}")
     with open_user(user) as person:
         report = person.preview_import(contents)
         left_out = _numbered(without, report.choices)
@@ -72,7 +84,7 @@ def import_(
                 raise typer.Exit(130) from None
             _next_steps(report, person.memories.by_keyword_only)
     if json:
-        show_json(asdict(report))
+        show_json(asdict(report) | {"preferences": report.preferences})
     else:
         show(report.summary(done=not dry_run))
     if report.skipped and not (report.changes_anything or report.known or report.chats_known):
@@ -100,24 +112,34 @@ def undo_import(
 
 def learn(
     chats: Annotated[int, typer.Option(min=1, help="How many of the newest to read.")] = 10,
-    skip: Annotated[int, typer.Option(min=0, help="Pass over so many first.")] = 0,
+    skip: Annotated[
+        int | None, typer.Option(min=0, help="Pass over so many, and not over those that are read.")
+    ] = None,
     user: UserOption = None,
     yes: YesOption = False,
 ) -> None:
     """Have the chat model look for facts in imported chats, and keep those that you choose."""
     with ready_to_chat(user, yes) as person:
-        if not (ids := person.imported_chats()[skip : skip + chats]):
-            raise NotFoundError(f"{person.id} has no such imported chats. Import an export first.")
+        if not (ids := person.imported_chats(unread=skip is None)[skip:][:chats]):
+            raise NotFoundError(
+                f"{person.id} has no such unread chats. Import an export, or pass --skip 0."
+            )
         note("Press Ctrl-C to stop reading and choose.")
         found: list[Proposal] = []
-        with suppress(KeyboardInterrupt):
-            found.extend(person.propose_facts(ids))
+        read: list[str] = []
+        try:
+            found.extend(person.propose_facts(ids, read=read))
+        except (KeyboardInterrupt, ModelError) as stopped:
+            if isinstance(stopped, ModelError) and not (found or read):
+                raise
+            note(f"{stopped} The next run goes on from here.".strip())
         for number, it in enumerate(found, 1):
             note(f"  {number}. [{clock.local_day(it.at)}] {one_line(it.fact)}")
         left_out = _asked("Keep these?", found) if found and not yes else []
         kept = [it for it in found if it not in left_out]
         for it in kept:
             person.memories.save(it.fact, at=it.at, source=it.source)
+        person.mark_read(read)
     show(f"Kept {counted(len(kept), 'fact')} of {len(found):,} found.")
 
 
@@ -158,8 +180,6 @@ def export(
     else:
         _write_whole(path.resolve(), data)
         show(f"Exported the memory of {person.id} to {path}, as {format}.")
-        if len(data) > limits.MAX_IMPORTED_BYTES:
-            note("It is too large to import. Keep a copy of the data folder as well.")
 
 
 def _write_whole(path: Path, data: bytes) -> None:
@@ -202,7 +222,8 @@ def _preview(report: "ImportReport", most: int | None) -> None:
     groups = {
         "New:": [next(numbered) for _ in report.added],
         "Reworded:": [next(numbered) for _ in report.updated],
-        "Chats:": list(numbered),
+        "Chats:": [next(numbered) for _ in report.chats],
+        "Settings:": list(numbered),
         "Skipped:": list(map(str, report.skipped)),
     }
     for heading, lines in groups.items():

@@ -20,7 +20,7 @@ from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.memories.judgements import Judgements
 from memory_tools.memories.memory import Memory, fingerprint, wordings
-from memory_tools.memories.preferences import Choices, Preferences
+from memory_tools.memories.preferences import Choices
 from memory_tools.memories.revisions import restated, with_only
 from memory_tools.store.store import Store
 
@@ -36,7 +36,7 @@ NO_TEXT = {
     "not_embedded tool_calls.name tool_calls.result.id tool_calls.result.failed "
     "tool_calls.result.outcome",
     "preferences": "v saving past_chats passages",
-    "imports": "v at format memories replaced chats known known_chats extended preferences",
+    "imports": "v at format memories replaced chats known known_chats extended preferences read",
     "reviews": "v wording last_day verdicts",
     "fingerprints": "v id",
     "journals": "v entries embedders",
@@ -157,10 +157,7 @@ class Places:
         for place in self.all:
             place.erase(erasure)
         for kind, key in erasure.records:
-            if kind == "preferences":
-                Preferences(self._store, self.owner).reset()
-            else:
-                self._store.delete(self._store.namespace(self.owner, kind), key)
+            self._store.delete(self._store.namespace(self.owner, kind), key)
         if erasure.everything:
             self.delete_all(but=["memories"])  # other programs' records among those stay
 

@@ -78,10 +78,6 @@ class Preferences:
         """Change the instructions, whatever they are by now."""
         self._change(lambda choices: replace(choices, instructions=change(choices.instructions)))
 
-    def reset(self) -> None:
-        """Take back what an import has set. A no to passages stays, whoever gave it."""
-        self._change(lambda choices: Choices(passages=choices.passages))
-
     def _change(self, change: Callable[[Choices], Choices]) -> Choices:
         busy = "Another process is changing your preferences. Try again in a moment."
         with self._store.lock(self._place[0], wait=10, busy=busy):

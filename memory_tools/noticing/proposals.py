@@ -33,13 +33,18 @@ class Proposal:
 
 
 def proposals(
-    model: BaseChatModel, memories: Memories, threads: Threads, ids: Sequence[str], stop: Event
+    model: BaseChatModel,
+    memories: Memories,
+    threads: Threads,
+    ids: Sequence[str],
+    stop: Event,
+    read: list[str],
 ) -> Iterator[Proposal]:
     """The facts that the user's messages state, less those that a memory says or once said."""
     known = {fingerprint(w.fact) for m in memories.all(include_expired=True) for w in wordings(m)}
     chats = [_users_messages(threads, id) for id in ids]
     task, total, done = f"Reading {counted(len(ids), 'chat')}", sum(map(len, chats)), 0
-    for messages in chats:
+    for id, messages in zip(ids, chats, strict=True):
         earlier = ""
         for message, text in messages:
             if stop.is_set():
@@ -51,6 +56,7 @@ def proposals(
                 known.update(map(fingerprint, new))
                 source = Source("chat", message.thread, message.id)
                 yield from (Proposal(note, message.at, source, message.text) for note in new)
+        read.append(id)
     progress.reporter()(task, 1)
 
 

@@ -4,9 +4,12 @@ The JSON's shape is kept apart from the stored records, so that those can change
 export still opens. It has no vectors, so it suits any embedder.
 """
 
+import csv
+import io
 import re
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -38,6 +41,7 @@ from memory_tools.memories.preferences import Choices
 from memory_tools.memories.record import from_record
 from memory_tools.transfer.contents import Contents, Entry, PackedChat
 from memory_tools.transfer.rows import Row, Rows
+from memory_tools.transfer.tables import as_typed
 
 FORMAT = "a Remembrancer export"
 
@@ -171,10 +175,6 @@ class Archive(Part):
     projects: Annotated[list[Project], Field(max_length=MAX_PROJECTS)] = []
 
 
-def is_ours(document: Any) -> bool:
-    return isinstance(document, dict) and document.get("format") == export.NAME
-
-
 def read(document: dict[str, Any]) -> Contents:
     if isinstance(version := document.get("version"), int) and version > export.VERSION:
         raise InputError("This export was written by a newer Remembrancer. Upgrade to import it.")
@@ -206,14 +206,14 @@ def _contents(part: Part, of: str = "") -> Contents:
 
 
 def read_markdown(text: str) -> Rows:
-    found = Rows("a Remembrancer export in Markdown")
+    found = Rows(f"{FORMAT} in Markdown", are_ours=True)
     project = ""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split("\r?\n", text), 1):
         if memory := _MARKDOWN_MEMORY.fullmatch(line):
-            fact = re.sub(r"\\(.)", r"\1", memory[2])
+            fact = export.unescaped(memory[2])
             found.rows.append(Row(f"Line {number}", fact, memory[1] or "", project=project))
         elif line.startswith(export.PROJECT):
-            project = re.sub(r"\\(.)", r"\1", line.removeprefix(export.PROJECT)).strip()
+            project = export.unescaped(line.removeprefix(export.PROJECT))
         elif found.rows and line.startswith(export.PINNED):
             found.rows[-1] = replace(found.rows[-1], pinned="yes")
         elif found.rows and line.startswith(export.UNTIL):
@@ -221,6 +221,19 @@ def read_markdown(text: str) -> Rows:
                 found.rows[-1], expires=line.removeprefix(export.UNTIL).strip()
             )
     found.warnings.append("History and chats are not read from it. The JSON export restores all.")
+    return found
+
+
+def read_csv(text: str) -> Rows:
+    found, table = Rows(f"{FORMAT} in CSV", are_ours=True), csv.reader(io.StringIO(text, ""))
+    try:
+        for cells in filter(any, islice(table, 1, None)):
+            fact, day, pinned, expires, _, _, project, *_ = map(as_typed, cells + [""] * 6)
+            found.rows.append(
+                Row(f"Line {table.line_num}", fact, day, "", expires, pinned, project)
+            )
+    except csv.Error:
+        raise InputError(f"The export is damaged at line {table.line_num}. Export again.") from None
     return found
 
 

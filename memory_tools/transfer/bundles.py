@@ -9,10 +9,10 @@ import re
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -21,16 +21,22 @@ from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_INNER_ZIP_BYTES, MAX_LIST_CHARACTERS, MAX_UNPACKED_BYTES
 from memory_tools.transfer import assistants
 from memory_tools.transfer.assistants import claude_memory
-from memory_tools.transfer.contents import Contents, checked_rows
+from memory_tools.transfer.contents import Contents
 from memory_tools.transfer.json_stream import items_in
+from memory_tools.transfer.rows import Rows
 
-_CHATS = re.compile(r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+)(?: \(\d+\))?\.json$", re.I)
+_CHATS = re.compile(
+    r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+|[^/]*Gemini[^/]*/[^/]+)"
+    r"(?: \(\d+\))?\.json$",
+    re.I,
+)
+_ONE_CHAT = re.compile(r"(?:^|/)chat_sessions/[^/.]+\.json$")  # DeepSeek's
 _MEMORIES = re.compile(r"(?:^|/)memories(?:/[^/.][^/]*)?\.json$", re.I)
 _MANIFEST = re.compile(r"(?:^|/)export_manifest\.json$")
 _INNER_ZIP = re.compile(r"(?:^|/)(?:conversations|memories)[^/]*\.zip$", re.I)
 _WHICH = (
-    "From ChatGPT, choose the whole export; from Claude, conversations-000.zip or "
-    "memories-000.zip. Any other file must be unzipped first."
+    "From Claude, choose conversations-000.zip or memories-000.zip. In Google Takeout, choose "
+    "My Activity, Gemini Apps and JSON. Any other file must be unzipped first."
 )
 
 
@@ -44,38 +50,46 @@ class Member(NamedTuple):
         return self.path.rpartition("/")[2]
 
 
-def read(bundle: IO[bytes] | Path) -> Contents:
+def read(bundle: IO[bytes] | Path) -> tuple[Contents | None, Rows | None]:
+    """Its chats, and its memories."""
     try:
         with ExitStack() as opened:
             members = _in_folder(bundle) if isinstance(bundle, Path) else _in_zip(bundle)
             inner = _named(_INNER_ZIP, members, MAX_INNER_ZIP_BYTES)
             return _contents(members + [m for zip in inner for m in _in_zip(_copy(zip, opened))])
-    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError):
-        raise InputError("The zip is damaged or cut short. Download it again.") from None
-    except (RuntimeError, NotImplementedError):
+    except InputError:
+        raise
+    except RuntimeError:
         raise InputError(
             "The zip has a password, or a compression that we cannot undo. Unzip it, and import "
             "the folder."
         ) from None
+    except Exception as error:  # each compression has errors of its own
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise InputError("The zip is damaged or cut short. Download it again.") from error
 
 
-def _contents(members: list[Member]) -> Contents:
+def _contents(members: list[Member]) -> tuple[Contents | None, Rows | None]:
+    if any(member.path in ("[Content_Types].xml", "mimetype") for member in members):
+        raise InputError("This is a spreadsheet or a document. Save it as CSV UTF-8, or as text.")
     shards = _named(_CHATS, members, MAX_UNPACKED_BYTES)
+    singles = _named(_ONE_CHAT, members, MAX_UNPACKED_BYTES // 4)
     documents = map(_document, _named(_MEMORIES, members, MAX_LIST_CHARACTERS))
-    items = [item for one in documents for item in (one if isinstance(one, list) else [one])]
-    memories = list(filter(claude_memory.is_a_memory, items))
-    if not (shards or memories):
+    memories = claude_memory.read(
+        [item for one in documents for item in (one if isinstance(one, list) else [one])]
+    )
+    if not (shards or singles or memories):
         names = ", ".join(sorted({member.name[:40] for member in members})[:3]) or "nothing"
         raise InputError(f"It holds no chats and no memories, but {names}. {_WHICH}")
-    parts = [assistants.read(_chats(shards))] if shards else []
-    parts += [checked_rows(claude_memory.read(memories), None)] if memories else []
-    contents = Contents.joined(parts)
-    if missing := sorted(_listed_shards(members) - {shard.name for shard in shards}):
-        contents.warnings.append(
+    items = chain(_chats(shards), map(_document, singles))
+    chats = assistants.read(items) if shards or singles else None
+    if chats and (missing := sorted(_listed_shards(members) - {shard.name for shard in shards})):
+        chats.warnings.append(
             f"The export lists {', '.join(missing[:5])}, which it lacks, so some chats are "
             "missing. Download it again and import that too."
         )
-    return contents
+    return chats, memories
 
 
 def _chats(shards: list[Member]) -> Iterator[Any]:
@@ -124,8 +138,13 @@ def _in_zip(file: IO[bytes]) -> list[Member]:
 
 
 def _in_folder(folder: Path) -> list[Member]:
-    """Two levels deep, since it may be somebody's whole disk."""
-    paths = (path for pattern in ("*", "*/*") for path in folder.glob(pattern) if path.is_file())
+    """Only as deep as a Takeout, since it may be somebody's whole disk."""
+    paths = (
+        path
+        for pattern in ("*", "*/*", "*/*/*", "*/*/*/*")
+        for path in folder.glob(pattern)
+        if path.is_file()
+    )
     return [Member(p.as_posix(), p.stat().st_size, partial(io.FileIO, p)) for p in paths]
 
 

@@ -1,24 +1,39 @@
 """What a file holds, in one shape whatever its format."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
-from memory_tools.base.limits import MAX_NAME, checked
+from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base.receipt import counted
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, Source, acceptable, expiry
 from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.dates import day_comes_first, read_date
 from memory_tools.transfer.report import ImportedFact, Skipped
-from memory_tools.transfer.rows import Row, Rows, as_seen
+from memory_tools.transfer.rows import Row, Rows, is_about_the_list, some_of
 
-_YES = ("yes", "y", "true", "1", "x")
+_YES = {
+    "yes",
+    "y",
+    "true",
+    "1",
+    "x",
+    "vrai",
+    "oui",
+    "да",
+    "истина",
+    "sí",
+    "verdadero",
+    "ja",
+    "wahr",
+}
+_NO = {"", "no", "n", "false", "0", "none", "faux", "non", "нет", "ложь", "falso", "nein", "falsch"}
 
 
 @dataclass(frozen=True)
@@ -62,50 +77,51 @@ class Contents:
     preferences: Choices = field(default_factory=Choices)
     projects: dict[str, "Contents"] = field(default_factory=dict)
     """What the file puts in each project, by its name."""
-
-    @classmethod
-    def joined(cls, parts: Sequence["Contents"]) -> "Contents":
-        lists = ("entries", "chats", "skipped", "warnings")
-        every: dict[str, Any] = {
-            name: [item for part in parts for item in getattr(part, name)] for name in lists
-        }
-        joined = cls(" and ".join(part.format for part in parts), **every)
-        for name in dict.fromkeys(name for part in parts for name in part.projects):
-            joined.projects[name] = cls.joined(
-                [p.projects[name] for p in parts if name in p.projects]
-            )
-        return joined
+    headings: dict[str, bool] = field(default_factory=dict)
+    """Each that a fact stands under, and whether the fact keeps it."""
+    columns: list[str] = field(default_factory=list)
+    """A table's."""
 
     @property
     def is_empty(self) -> bool:
         return not (self.entries or self.chats or self.skipped or self.projects)
 
 
-def checked_rows(found: Rows, day_first: bool | None) -> Contents:
+def checked_rows(found: Rows, day_first: bool | None, headings: Mapping[str, bool]) -> Contents:
     """Each row as a memory, or as the reason why it cannot be one."""
     if day_first is None:
-        day_first = day_comes_first(
-            (row.where, day)
-            for row in found.rows
-            for day in (row.created, row.updated, row.expires or "")
-        )
-    contents = Contents(found.format, skipped=list(found.skipped), warnings=found.all_warnings())
+        dates = ((r.where, day) for r in found.rows for day in (r.created, r.updated, r.expires))
+        day_first = day_comes_first((where, day) for where, day in dates if day)
+    contents = Contents(found.format, skipped=found.skipped, warnings=found.warnings)
+    contents.columns = found.columns
+    chosen = found.headings | {_bare(heading): kept for heading, kept in headings.items()}
+    for heading in dict.fromkeys(_bare(above) for row in found.rows for above in row.under):
+        contents.headings[heading] = chosen.get(heading, not is_about_the_list(heading))
     for row in found.rows:
         try:
-            entry, part = _entry(row, day_first), contents
+            kept = [heading for heading in map(_bare, row.under) if contents.headings[heading]]
+            entry, part = _entry(row, kept, day_first, found.are_ours), contents
             if row.project:
                 name = checked(row.project, "project's name", MAX_NAME)
                 part = contents.projects.setdefault(name, Contents(found.format))
             part.entries.append(entry)
         except InputError as error:
             contents.skipped.append(Skipped.safely(row.where, str(error), row.fact))
+    if odd := [r.pinned for r in found.rows if r.pinned and r.pinned.lower() not in _YES | _NO]:
+        contents.warnings.append(f'Nothing is pinned for {some_of(odd)}. Write "yes" to pin.')
+    if found.inferred:
+        guesses = counted(found.inferred, "fact")
+        contents.warnings.append(f"The assistant had only inferred {guesses} of these. Check them.")
     return contents
 
 
-def _entry(row: Row, day_first: bool) -> Entry:
-    if not row.fact.strip():
-        raise InputError("Its fact is empty.")
-    fact = acceptable(as_seen(row.fact))
+def _bare(heading: str) -> str:
+    return heading.rstrip(".:： ") or heading
+
+
+def _entry(row: Row, headings: list[str], day_first: bool, is_ours: bool) -> Entry:
+    fact = checked(row.fact, "fact", MAX_MESSAGE)
+    fact = fact if is_ours else acceptable(": ".join([*headings, fact.replace("\xa0", " ")]))
     created, updated = read_date(row.created, day_first), read_date(row.updated, day_first)
     at = updated or created or clock.now()
     pinned, expires = (row.pinned or "").lower() in _YES, _expiry(row.expires or "", day_first)

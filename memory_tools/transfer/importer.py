@@ -17,11 +17,10 @@ from memory_tools.base.receipt import counted
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.message import Stored
 from memory_tools.memories.memory import Memory, wordings
-from memory_tools.memories.preferences import Choices
 from memory_tools.transfer.contents import Contents, PackedChat
 from memory_tools.transfer.past import PastImports
 from memory_tools.transfer.plan import ImportPlan, NewMessages, plan_import
-from memory_tools.transfer.report import Choice, ImportReport
+from memory_tools.transfer.report import Choice, ImportReport, Skipped
 from memory_tools.transfer.rows import some_of
 from memory_tools.user_memory import UserMemory
 
@@ -37,56 +36,43 @@ class Importer:
         self._memories, self._threads = memory.memories, memory.threads
 
     def preview(self, contents: Contents) -> ImportReport:
-        if contents.projects and self._memory.current_project:  # the file says where each part goes
-            return self._within("").preview(contents)
-        parts = [self._plan(contents).report()]
-        for name, inside in contents.projects.items():
-            project = self._memory.projects.find(name)
-            parts.append(
-                self._within(project.id if project else _YET_TO_BE_MADE)._plan(inside).report()
-            )
-        return self._joined(contents, parts)
+        return _report(self._plans(contents))
 
     def run(self, contents: Contents, without: Collection[Choice]) -> ImportReport:
-        if contents.projects and self._memory.current_project:
-            return self._within("").run(contents, without)
         self._memory.finish_erasing()  # first, or an erasure that has begun would give way to us
         with self._memory.eraser.import_lock(60, "Another import is running. Let it finish first."):
             self._memory.finish_erasing()
-            id, plan = secrets.token_hex(4), self._chosen(contents, without)
-            is_noted = (
-                self.preview(contents) if contents.projects else plan.report()
-            ).changes_anything
-            if is_noted:
-                PastImports(self._memory).note(id, plan)
-            done = [(self, self._write(plan))]
-            for name, inside in contents.projects.items():
-                importer = self._within(self._memory.projects.open(name).id)
-                if (plan := importer._chosen(inside, without)).report().changes_anything:
-                    PastImports(importer._memory).note(id, plan)
-                done.append((importer, importer._write(plan)))
-        for importer, plan in done:
+            id, plans = secrets.token_hex(4), self._plans(contents)
+            for plan in plans:
+                plan.leave_out(without)
+            is_noted = _report(plans).changes_anything
+            projects = [self._memory.projects.open(name).id for name in contents.projects]
+            parts = list(zip(self._importers(projects), plans, strict=True))
+            for importer, plan in parts if is_noted else ():
+                importer._write(id, plan)
+        for importer, plan in parts:
             importer._embed(plan)
-        report = self._joined(contents, [plan.report() for _, plan in done])
-        return replace(report, id=id if is_noted else None)
+        return replace(_report(plans), id=id if is_noted else None)
 
-    def _within(self, project: str) -> "Importer":
-        return Importer(self._memory.within(project), self._ttl)
+    def _plans(self, contents: Contents) -> list[ImportPlan]:
+        found = map(self._memory.projects.find, contents.projects)
+        importers = self._importers([it.id if it else _YET_TO_BE_MADE for it in found])
+        return list(map(Importer._plan, importers, [contents, *contents.projects.values()]))
 
-    def _chosen(self, contents: Contents, without: Collection[Choice]) -> ImportPlan:
-        plan = self._plan(contents)
-        plan.leave_out(set(without))
+    def _importers(self, projects: list[str]) -> list["Importer"]:
+        """A file with projects says where each part goes, whichever project we are in."""
+        within = (self._memory.within(id) for id in ["", *projects])
+        return [Importer(memory, self._ttl) for memory in within] if projects else [self]
+
+    def _write(self, id: str, plan: ImportPlan) -> None:
         self._give_ids(plan)
-        return plan
-
-    def _write(self, plan: ImportPlan) -> ImportPlan:
+        PastImports(self._memory).note(id, plan)
         if plan.preferences:
-            self._memories.preferences.update(**self._preferences_in(plan.contents).changed())
+            self._memories.preferences.update(**plan.preferences)
         self._add_chats(plan.chats)  # first, since they can be searched without a vector
         for entry in plan.newer:  # before the new, one of which may say what these did
             self._update(entry.memory)
         self._add_memories(plan)
-        return plan
 
     def _embed(self, plan: ImportPlan) -> None:
         chats = ((self._threads.chat(new.chat.thread.id), new.numbers) for new in plan.chats)
@@ -94,31 +80,16 @@ class Importer:
             [key for chat, numbers in chats for key in chat.keys(numbers)]
         )
 
-    def _preferences_in(self, contents: Contents) -> Choices:
-        """A project takes only instructions, since the switches hold outside it too."""
-        is_general = self._memories.preferences.general is None
-        return (
-            contents.preferences
-            if is_general
-            else Choices(instructions=contents.preferences.instructions)
-        )
-
-    @staticmethod
-    def _joined(contents: Contents, parts: list[ImportReport]) -> ImportReport:
-        whole, *projects = parts
-        for part in projects:
-            whole += part
-        if projects:
-            whole.warnings.append(
-                f"Some of it goes in these projects: {some_of(contents.projects)}."
-            )
-        return whole
-
     def _plan(self, contents: Contents) -> ImportPlan:
         plan = plan_import(contents, self._memories.all(include_expired=True))
-        ours, theirs = self._memories.preferences.own(), self._preferences_in(contents)
-        has_chosen = not replace(ours, passages=None).is_default  # the app asks everyone that
-        plan.preferences = not has_chosen and replace(ours, **theirs.to_json()) != ours
+        preferences = self._memories.preferences
+        ours = preferences.own().changed()
+        for name, value in contents.preferences.changed().items():
+            if name not in ours and (name == "instructions" or not preferences.general):
+                plan.preferences[name] = value  # a project takes no switch, which holds outside it
+            elif name == "instructions" and value != ours[name]:
+                reason = "You have your own. Add these to them on the Memories page."
+                plan.skipped.append(Skipped.safely("Instructions", reason, value))
         there = {record.id for record in self._threads.records()} if contents.chats else set()
         for chat in sorted(contents.chats, key=lambda chat: chat.thread.updated_at, reverse=True):
             if chat.thread.id not in there:
@@ -179,6 +150,14 @@ class Importer:
                 pending_forget=theirs.thread.pending_forget,
                 off_record_since=record.off_record_since or theirs.thread.off_record_since,
             )
+
+
+def _report(plans: list[ImportPlan]) -> ImportReport:
+    whole = sum((plan.report() for plan in plans[1:]), plans[0].report())
+    whole.warnings = list(dict.fromkeys(whole.warnings))
+    if projects := plans[0].contents.projects:
+        whole.warnings.append(f"Some of it goes in these projects: {some_of(projects)}.")
+    return whole
 
 
 def _lacking(theirs: PackedChat, ours: Chat) -> list[Stored]:

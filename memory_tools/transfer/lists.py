@@ -1,135 +1,114 @@
-"""Reads a list in plain text or Markdown, as a person types it or an assistant writes it out."""
+"""Reads a list in plain text or Markdown. Each item keeps whatever it stands under."""
 
-import re
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import pairwise
 
-from memory_tools.base.words import all_words
 from memory_tools.transfer.list_lines import Line, lines_of
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, as_seen, fields_of, some_of
+from memory_tools.transfer.rows import Row, Rows, is_about_the_list, some_of
 
-# How an assistant greets and signs off.
-_REMARK = re.compile(
-    r"^(?:sure|of course|certainly|okay)[!,.]|^(?:anything else|done)\W*$"
-    r"|let me know|would you like|\b(?:stored|saved|other|more|further) (?:memories|entries)\b"
-    r"|^(?:here|below|that|this|these|those|the above)(?:['’]s| is| are| covers)\b"
-    r".{0,80}\b(?:all|everything|what|list|set|memories|entries)\b"
-    r"|\b(?:list|set|export) is (?:now )?complete",
-    re.I,
-)
-_COLONS = (":", "：")
-# Headings that only sort facts, and headings without which an item may mean the opposite, or
-# pass for the user's own.
-_CATEGORY = re.compile(
-    r"\b(?:identity|personal|details|info|information|about|background|profile|preferences|"
-    r"instructions|career|context|general|other|facts|memory|memories|notes|list|me)\b",
-    re.I,
-)
-_TELLING = re.compile(
-    r"\b(?:(?:dis)?likes|hates|favou?rites|allerg\w+|fears|avoids?|never|not|don['’]ts?|former|"
-    r"goals|wish\w*|to-?dos?|m[ou]m|mother|dad|father|sister|brother|wife|husband|partner|son|"
-    r"daughter)\b",
-    re.I,
-)
+_SHORT = 3
+"""The most words that a heading may have, if nothing else shows it to be one."""
+_BOLD, _CAPITALS, _ITEM = 7, 8, 10
+"""Ranks, after Markdown's six. A line stands under those above it that have a lower one."""
+_REMARK = "It looks like a remark about the list. If it is a fact, start it with a dash."
 
 
 def read(text: str) -> Rows:
-    found, every = Rows("a list"), lines_of(as_seen(text))
+    found, every = Rows("a list"), lines_of(text)
     lines = [line for line in every if not line.metadata]
     if about := [line.text for line in every if line.metadata]:
         found.warnings.append(f"These describe the list, or are struck out: {some_of(about)}.")
-    remarks, kept = _remarks([line for line in lines if not line.heading]), set()
-    labels: list[Line] = []
-    heading: Line | None = None
-    leading: list[Line] = []  # such as "Allergic to:", above the things themselves
-    for at, (line, below) in enumerate(zip(lines, [*lines[1:], None], strict=False)):
-        where = f"Line {line.number}"
-        while leading and not _is_under(line, leading[-1]):
-            leading.pop()
-        if line in remarks:
-            reason = "It looks like a remark about the list. If it is a fact, start it with a dash."
-            found.skipped.append(Skipped.safely(where, reason, line.text))
-        elif _is_a_heading(line, below, first=at == 0):
-            labels.append(heading := line)
-            leading = []
-        elif below and _is_under(below, line) and (_leads_on(line) or _is_a_label(line)):
-            labels.append(line)
-            leading.append(line)
-        elif _leads_on(line):
-            labels.append(heading := line)
-        else:
-            before = [above for above in leading if not _only_sorts(above.text)]
-            if heading and not before and not line.date and needs(heading.text, line.text):
-                before = [heading]
-            kept.update(before)
-            fact = "".join(f"{label.text.rstrip(':： ')}: " for label in before) + line.text
-            date = next((part.date for part in reversed([*leading, line]) if part.date), "")
-            found.rows.append(Row(where, fact, date))
-            found.inferred += line.inferred
-            if below and _ends_a_group(line, below):
-                heading, leading = None, [above for above in leading if below.indent > above.indent]
-    found.headings = [label.text for label in labels if label not in kept]
+    remarks = _remarks(lines)
+    found.skipped += (Skipped.safely(f"Line {it.number}", _REMARK, it.text) for it in remarks)
+    for line, above in outline([line for line in lines if line not in remarks]):
+        date = next((part.date for part in reversed([*above, line]) if part.date), "")
+        under = tuple(part.text for part in above)
+        found.rows.append(Row(f"Line {line.number}", line.text, date, under=under))
+        found.inferred += line.inferred
     return found
 
 
-def _remarks(lines: list[Line]) -> set[Line]:
-    """Only what stands before or after the items can be one."""
-    marked = [at for at, line in enumerate(lines) if line.marked]
-    around = lines[: marked[0]] + lines[marked[-1] + 1 :] if marked else lines[:1] + lines[-1:]
-    if any(line.fenced for line in lines):
-        return set(around)
-    found = {
-        line for line in around if _REMARK.search(line.text) or (marked and line.text[-1] == "?")
-    }
-    opening = next((at for at, line in enumerate(lines) if _leads_on(line)), None)
-    if opening is not None and lines[opening] in around and _introduces(*lines[opening:][:9]):
-        found.add(lines[opening])
-    return found
+def outline(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
+    """Each line that states something, with the headings and the items that it stands under."""
+    ranks, labels = _ranks(lines)
+    above: list[Line] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        above = [it for it in above if ranks[it] < ranks[line]]
+        if before and before not in labels and line.after_a_divider:
+            above = [it for it in above if it.level == 1]
+        elif before and before not in labels and _ends_a_group(before, line):
+            above = [it for it in above if ranks[it] < _CAPITALS - 0.5 or it.indent < line.indent]
+        if line not in labels:
+            yield line, above
+        above = [*above, line]
 
 
-def _introduces(line: Line, *below: Line) -> bool:
-    """In any language, a whole sentence introduces a list. A few words lead into its items."""
-    length = len(all_words(line.text))
-    items = [item.text for item in takewhile(lambda item: not _leads_on(item), below)]
-    scraps = sum(text[0].islower() or len(all_words(text)) == 1 for text in items)
-    is_a_sentence = length > 6 or "," in line.text or not items or 2 * scraps < len(items)
-    return length > 3 and is_a_sentence and not _TELLING.search(line.text)
+def _ranks(lines: list[Line]) -> tuple[dict[Line, float], set[Line]]:
+    """And the labels, which only lead into what follows. So we go from the bottom up."""
+    ranks, labels = dict[Line, float](), set[Line]()
+    openers = _openers(lines)
+    for at, line in reversed(list(enumerate(lines))):
+        ranks[line] = _ITEM + line.indent + (0.2 if line.count else 0.4 if line.bullet else 0)
+        below = lines[at + 1] if at + 1 < len(lines) else None
+        if line.level:
+            ranks[line] = line.level
+            labels.add(line)
+        elif below and (rank := _as_a_label(line, below, ranks, line in openers)):
+            ranks[line] = rank if rank < ranks[below] else ranks[below] - 0.1
+            labels.add(line)
+    return ranks, labels
 
 
-def _leads_on(line: Line) -> bool:
-    return line.text.endswith(_COLONS)
+def _as_a_label(line: Line, below: Line, ranks: dict[Line, float], opens_a_group: bool) -> float:
+    """Its rank, or 0 if it states something itself."""
+    is_plain = not (line.bullet or line.date)
+    is_a_phrase = line.text[-1] not in ".!?…。" and ": " not in line.text
+    if line.emphasised and is_plain and is_a_phrase and ranks[below] != _ITEM * below.emphasised:
+        return _BOLD
+    if line.text.endswith((":", "：")):
+        return ranks[line]
+    is_named = line.text.partition("(")[0].isupper() and not below.text.isupper()
+    if is_plain and is_a_phrase and is_named and not below.after_a_blank:
+        return _CAPITALS
+    has_items = ranks[below] > ranks[line] and not line.date
+    has_items = has_items and (is_plain or not below.after_a_blank)
+    stands_out = (line.count or (is_plain and opens_a_group)) and not below.marked
+    is_short = len(line.text.partition("(")[0].split()) <= _SHORT or line.emphasised
+    return ranks[line] if is_a_phrase and is_short and (has_items or stands_out) else 0
+
+
+def _openers(lines: list[Line]) -> set[Line]:
+    """Nothing marks these headings, but each group after the first opens with its shortest line."""
+    starts = [at for at, it in enumerate(lines) if not at or it.after_a_blank or it.after_a_divider]
+    groups = [lines[a:b] for a, b in pairwise([*starts, len(lines)]) if b - a > 1]
+    fits = [min(group, key=lambda it: len(it.text.split())) is group[0] for group in groups]
+    if not (fits[1:] and all(fits[1:])):
+        return set()
+    is_headed = fits[0] and " " not in groups[0][0].text  # the first group often has none
+    return {group[0] for group in groups[0 if is_headed else 1 :]}
 
 
 def _ends_a_group(line: Line, below: Line) -> bool:
-    """A blank line does, unless it is a list with one before each of its items."""
-    return below.after_a_blank and not (line.after_a_blank and line.bulleted and below.bulleted)
+    """A blank line does, unless the numbers go on, or there is one before each item."""
+    is_spaced = line.after_a_blank and bool(line.bullet) == bool(below.bullet)
+    return below.after_a_blank and not (is_spaced or below.count > 1)
 
 
-def _is_under(line: Line, above: Line) -> bool:
-    is_its_bullet = line.bulleted and not above.bulleted and not line.date
-    return line.indent > above.indent or is_its_bullet
-
-
-def _is_a_label(line: Line) -> bool:
-    return line.bulleted and len(line.text.split()) < 4 and line.text[-1] not in ".!?"
-
-
-def _is_a_heading(line: Line, below: Line | None, first: bool) -> bool:
-    names_the_column = first and line.text.isalpha() and "fact" in fields_of({line.text: ""})
-    over_items = below is not None and not below.emphasised and line.text[-1] != "."
-    if line.text.isupper() and line.text.isalpha() and not line.marked:
-        return below is not None and not (below.after_a_blank or below.text.isupper())
-    says_something = ": " in line.text  # as "**Name: Anna**" does
-    return (
-        line.heading or names_the_column or (line.emphasised and over_items and not says_something)
+def _remarks(lines: list[Line]) -> dict[Line, None]:
+    """A greeting or a sign-off, before or after the items. An introduction is a heading."""
+    items = [at for at, line in enumerate(lines) if line.marked or line.level]
+    first, last = (items[0], items[-1]) if items else (min(1, len(lines) - 1), len(lines) - 2)
+    opening, closing = lines[:first], lines[max(first, last + 1) :]
+    polite = [line for line in opening if is_about_the_list(line.text) or line.text[-1] == ","]
+    # Whoever introduces a list also signs it off, in a paragraph of its own.
+    signs_off = items and lines[last].marked and (polite or lines[last].fenced)
+    gap = next((line.number for line in closing if line.after_a_blank and signs_off), None)
+    return dict.fromkeys(
+        [line for line in polite if line.text[-1] not in ":："]
+        + [
+            line
+            for line in closing
+            if (gap and line.number >= gap) or line.text[-1] == "?" or is_about_the_list(line.text)
+        ]
     )
-
-
-def needs(heading: str, item: str) -> bool:
-    """Alone, "Cilantro" from under "Dislikes" would read as a liking."""
-    is_a_scrap = item.isalpha() or item[0].islower()
-    return bool(_TELLING.search(heading)) or (is_a_scrap and not _only_sorts(heading))
-
-
-def _only_sorts(heading: str) -> bool:
-    return bool(_CATEGORY.search(heading)) and not _TELLING.search(heading)

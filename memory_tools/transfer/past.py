@@ -1,5 +1,6 @@
 """The record of each import, from which it can be undone. It holds ids and times, and no text."""
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -31,6 +32,8 @@ class PastImport:
     """How many it added or updated."""
     chats: tuple[str, ...]
     """The ids of those that it added or added to, the newest first."""
+    read: tuple[str, ...] = ()
+    """Those of them that have been looked through for facts."""
 
     def __str__(self) -> str:
         when = f"{self.at.astimezone():%Y-%m-%d %H:%M}"
@@ -93,7 +96,7 @@ class PastImports:
                 for new in plan.chats
                 if (ours := new.ours)
             },
-            "preferences": plan.preferences and _hashed(plan.contents.preferences),
+            "preferences": {name: fingerprint(repr(v)) for name, v in plan.preferences.items()},
         }
         for old in self.all()[_KEPT - 1 :]:
             self._store.delete(self._namespace, old.id)
@@ -123,15 +126,13 @@ class PastImports:
         for key, theirs in reversed(later):
             self._hand_over(ours, going, going_chats, key, theirs)
 
-        records = [("imports", id)]
-        if ours["preferences"] == _hashed(self._memories.preferences.own()):
-            records.append(("preferences", "choices"))
+        self._take_back(ours["preferences"])
         replaced, extended = ours["replaced"], ours["extended"]
         erasure = Erasure(
             memory.owner,
             Receipt(tuple(going - replaced.keys())),
             threads=tuple(going_chats - extended.keys()),
-            records=tuple(records),
+            records=(("imports", id),),
             reverted={id: replaced[id] for id in going & replaced.keys()},
             only=project_of(memory.owner),
             cut_back={id: extended[id] for id in going_chats & extended.keys()},
@@ -139,6 +140,24 @@ class PastImports:
         memory.eraser.begin(erasure)
         kept = len(memories) - len(going) + len(chats) - len(going_chats)
         return Undone(len(going), len(going_chats), kept)
+
+    def _take_back(self, noted: Any) -> None:
+        """Those that are still as it set them. Format 2 noted one hash, of them all."""
+        now = replace(self._memories.preferences.own(), passages=None)  # a no to those stays
+        for name, value in now.changed().items() if noted else ():
+            is_one = isinstance(noted, dict)
+            was, is_now = (noted.get(name), value) if is_one else (noted, now.to_json())
+            if was == fingerprint(repr(is_now)):
+                self._memories.preferences.update(**{name: getattr(Choices(), name)})
+
+    def mark_read(self, chats: Iterable[str]) -> None:
+        """Note that the person has been shown the facts that the model finds in these."""
+        ids = set(chats)
+        with self._memory.eraser.import_lock(60, "An import is running. Try again when it ends."):
+            for item in self._store.items(self._namespace):
+                ours = ids.intersection(chat[0] for chat in item.value["chats"])
+                value = item.value | {"read": sorted(ours.union(item.value.get("read", ())))}
+                self._store.put(self._namespace, item.key, value, index=False)
 
     def _hand_over(
         self, ours: Record, memories: set[str], chats: set[str], key: str, theirs: Record
@@ -183,12 +202,9 @@ def _some(values: Record, keys: set[str]) -> Record:
 
 
 def _past(id: str, value: dict[str, Any]) -> PastImport:
-    at, chats = datetime.fromisoformat(readable(value)["at"]), value["chats"]
-    return PastImport(id, at, value["format"], len(value["memories"]), tuple(c[0] for c in chats))
-
-
-def _hashed(choices: Choices) -> str:
-    return fingerprint(repr(replace(choices, passages=None).to_json()))
+    at, read = datetime.fromisoformat(readable(value)["at"]), tuple(value.get("read", ()))
+    chats = tuple(chat[0] for chat in value["chats"])
+    return PastImport(id, at, value["format"], len(value["memories"]), chats, read)
 
 
 def _both(memories: int, chats: int) -> str:

@@ -2,11 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import Memory, fingerprint
 from memory_tools.transfer.contents import Contents, Entry, PackedChat
-from memory_tools.transfer.report import REVIVES, Choice, ImportedChat, ImportReport, Skipped
+from memory_tools.transfer.report import (
+    REVIVES,
+    Choice,
+    ImportedChat,
+    ImportedPreferences,
+    ImportReport,
+    Skipped,
+)
 from memory_tools.transfer.rows import some_of
 
 _LEFT_OUT = "You left it out."
@@ -44,8 +52,8 @@ class ImportPlan:
     """Those of the user's memories that the `known` entries repeat."""
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    preferences: bool = False
-    """Whether to take the file's, as we do if the user has set none."""
+    preferences: dict[str, Any] = field(default_factory=dict)
+    """Those of the file's that the user has not set."""
 
     @property
     def entries(self) -> list[Entry]:
@@ -60,6 +68,14 @@ class ImportPlan:
         self.new = [entry for entry in self.new if entry.for_report() not in choices]
         self.newer = [entry for entry in self.newer if entry.for_report() not in choices]
         self.chats = [new for new in self.chats if new.for_report() not in choices]
+        self.preferences = {} if set(self._settings()) & set(choices) else self.preferences
+
+    def _settings(self) -> list[ImportedPreferences]:
+        said = (
+            f"{name.replace('_', ' ')} {f'“{value}”' if value else 'off'}"
+            for name, value in self.preferences.items()
+        )
+        return [ImportedPreferences(", ".join(said))] if self.preferences else []
 
     def report(self) -> ImportReport:
         return ImportReport(
@@ -71,7 +87,7 @@ class ImportPlan:
             chats_added=len(self.chats),
             chats_known=len(self.chats_known),
             warnings=self.contents.warnings + self.warnings + [REVIVES] * bool(self.chats),
-            preferences=self.preferences,
+            settings=self._settings(),
             chats=[new.for_report() for new in self.chats],
         )
 

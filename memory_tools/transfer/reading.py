@@ -5,7 +5,7 @@ import json
 import mimetypes
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -18,14 +18,16 @@ from memory_tools.transfer import archive, assistants, bundles, lists, services,
 from memory_tools.transfer.assistants import claude_memory
 from memory_tools.transfer.contents import Contents, checked_rows
 from memory_tools.transfer.json_stream import items_in
-from memory_tools.transfer.rows import Rows, refuse_too_many
+from memory_tools.transfer.rows import Columns, Rows, refuse_too_many
 
 File = str | Path | BinaryIO
 """A path, or a file that is open for reading bytes."""
+Found = tuple[Contents | None, Rows | None]
+"""What needs no more checking, and what does."""
 
 _WHAT_WORKS = (
-    "Import reads the exports of ChatGPT, Claude and Open WebUI, JSON, CSV, and lists in plain "
-    "text or Markdown."
+    "Import reads other assistants' exports, JSON, CSV, and lists in plain text or Markdown. Save "
+    'it again as UTF-8; in a spreadsheet, choose "CSV UTF-8".'
 )
 _TABLES = ("text/csv", "text/tab-separated-values")
 _READABLE = (None, "application/json", "application/zip", "text/plain", "text/markdown", *_TABLES)
@@ -33,7 +35,8 @@ _READABLE = (None, "application/json", "application/zip", "text/plain", "text/ma
 _JSON = re.compile(r'(?:\A|^```\w*+)\s*+(?=\{|\[\s*+(?:[\[{"]|\]?\s*+\Z))', re.MULTILINE)
 _OBJECT_A_LINE = re.compile(r"\{.*\} *\n+\{")
 _OTHER_FORMAT = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|svg)|%PDF|\{\\rtf|#!)", re.I)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_OUR_CSV = ",".join(f'"{name}"' for name in export.COLUMNS)
+_OURS = (export.TITLE, _OUR_CSV, f'{{\n "format": "{export.NAME}"')
 _MANIFESTS = {
     "data_files": "This is Claude's list of downloads, and holds no chats. Open the addresses in "
     "it while signed in to Claude, and import conversations-000.zip and memories-000.zip.",
@@ -41,19 +44,33 @@ _MANIFESTS = {
 }
 
 
-def read_import(file: File, day_first: bool | None = None) -> Contents:
-    """Read and check a file once, to preview it and then import just that."""
+def read_import(
+    file: File,
+    day_first: bool | None = None,
+    *,
+    columns: Columns | None = None,
+    headings: Mapping[str, bool] | None = None,
+) -> Contents:
+    """Read and check a file once, to preview it and then import just that.
+
+    `headings` says of any in a list whether the facts under it are to keep it.
+    """
     name = str(file if isinstance(file, str | Path) else getattr(file, "name", ""))
     kind = mimetypes.MimeTypes().guess_type(f"file{Path(name).suffix}")[0]
     try:
         if isinstance(file, str | Path) and (folder := Path(file).expanduser()).is_dir():
-            contents = bundles.read(folder)
+            whole, rows = bundles.read(folder)
         else:
             with _opened(file) as stream:
-                contents = _contents(stream, kind, day_first)
+                whole, rows = _read(stream, kind, columns)
     except OSError as error:
         raise InputError(f"Cannot read {name or 'it'}: {error.strerror}. Check the path.") from None
-    if contents.is_empty and contents.format != archive.FORMAT:
+    contents = checked_rows(rows, day_first, headings or {}) if rows else whole
+    if contents and rows and whole:  # a zip with both memories and chats
+        contents.format, contents.chats = f"{whole.format} and {contents.format}", whole.chats
+        contents.skipped += whole.skipped
+        contents.warnings += whole.warnings
+    if not contents or (contents.is_empty and not contents.format.startswith(archive.FORMAT)):
         raise InputError(f"Found no memories and no chats in the file. {_WHAT_WORKS}")
     return contents
 
@@ -75,41 +92,50 @@ def _opened(file: File) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _contents(stream: IO[bytes], kind: str | None, day_first: bool | None) -> Contents:
+def _read(stream: IO[bytes], kind: str | None, columns: Columns | None) -> Found:
     if kind not in _READABLE:
         raise InputError(f"The file's name says that it is {kind}. {_WHAT_WORKS}")
-    if stream.read(4) in (b"PK\3\4", b"PK\5\6"):
+    if (start := stream.read(100)).startswith((b"PK\3\4", b"PK\5\6")):
         return bundles.read(stream)
-    size = stream.seek(0, io.SEEK_END)
+    if kind == "application/zip":
+        raise InputError("The file is named as a zip, and is not one. Download it again.")
+    size, is_ours = (
+        stream.seek(0, io.SEEK_END),
+        start.decode("utf-8-sig", "ignore").startswith(_OURS),
+    )
     stream.seek(0)
     items, first = items_in(stream, "The file"), None
     with suppress(InputError):  # then it is something else
         first = next(items, None)
     if assistants.reader_of(first):
         _refuse_over(MAX_UNPACKED_BYTES, size)
-        return assistants.read(chain([first], items))
-    _refuse_over(MAX_IMPORTED_BYTES, size)
+        return assistants.read(chain([first], items)), None
+    _refuse_over(size if is_ours else MAX_IMPORTED_BYTES, size)
     stream.seek(0)
-    text = _text(stream.read(MAX_IMPORTED_BYTES), kind)
-    start = _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500)))
-    if start or kind == "application/json":
-        document = _json(text[start.end() :].partition("\n```")[0] if start else text)
-        return _of_json(document, day_first)
-    return checked_rows(_list_or_table(text, surely_a_table=kind in _TABLES), day_first)
+    text = _text(stream.read())
+    if text.startswith((export.TITLE, _OUR_CSV)):
+        return None, archive.read_csv(text) if text[0] == '"' else archive.read_markdown(text)
+    text = re.sub("\r\n?", "\n", text)
+    found = _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500)))
+    if found or kind == "application/json":
+        return _of_json(_json(text[found.end() :].partition("\n```")[0] if found else text))
+    _refuse_over(MAX_LIST_CHARACTERS, len(text))
+    refuse_too_many(sum(1 for line in text.split("\n") if line.strip()) - 1)  # less a header
+    is_a_table = kind in _TABLES or bool(columns)
+    return None, tables.read(text, columns, surely_a_table=is_a_table) or lists.read(text)
 
 
-def _of_json(document: Any, day_first: bool | None) -> Contents:
-    if archive.is_ours(document):
-        return archive.read(document)
+def _of_json(document: Any) -> Found:
+    if isinstance(document, dict) and document.get("format") == export.NAME:
+        return archive.read(document), None
     if isinstance(document, dict) and (keys := _MANIFESTS.keys() & document.keys()):
         raise InputError(_MANIFESTS[keys.pop()])
     listed = document.get("conversations") if isinstance(document, dict) else document
     items = listed if isinstance(listed, list) else [document]
     if any(map(assistants.reader_of, items)):
-        return assistants.read(items)
-    memories = list(filter(claude_memory.is_a_memory, items))
-    found = claude_memory.read(memories) if memories else services.read(document)
-    return checked_rows(found, day_first) if found.rows else Contents(found.format)
+        return assistants.read(items), None
+    found = claude_memory.read(items) or services.read(document)
+    return None, found if found.rows else None
 
 
 def _refuse_over(limit: int, size: int) -> None:
@@ -117,23 +143,15 @@ def _refuse_over(limit: int, size: int) -> None:
         raise InputError(f"The file is over the limit of {limit // 10**6:,} MB. Split it.")
 
 
-def _text(data: bytes, kind: str | None) -> str:
-    if kind == "application/zip":
-        raise InputError("The file is named as a zip, and is not one. Download it again.")
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        text = "\0"
-    if _CONTROL.search(text):
-        raise InputError(
-            f"The file is not UTF-8 text. {_WHAT_WORKS} Save it again as UTF-8; in a spreadsheet, "
-            'choose "CSV UTF-8".'
-        )
-    if not text.strip():
-        raise InputError("The file is empty. Check that you chose the right one.")
-    if _OTHER_FORMAT.match(text):
-        raise InputError(f"The file is a page, a document or a program. {_WHAT_WORKS}")
-    return text
+def _text(data: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        if not (text := data.decode("utf-8-sig")).strip():
+            raise InputError("The file is empty. Check that you chose the right one.")
+        if _OTHER_FORMAT.match(text):
+            raise InputError(f"The file is a page, a document or a program. {_WHAT_WORKS}")
+        if "\0" not in text:
+            return text
+    raise InputError(f"The file is not UTF-8 text. {_WHAT_WORKS}")
 
 
 def _json(text: str) -> Any:
@@ -146,16 +164,3 @@ def _json(text: str) -> Any:
     except (RecursionError, ValueError):
         cause = "by nesting or numbers beyond all reason"
     raise InputError(f"The JSON is damaged or cut short {cause}. Mend it, or export it again.")
-
-
-def _list_or_table(text: str, surely_a_table: bool) -> Rows:
-    if text.startswith(export.TITLE):
-        return archive.read_markdown(text)
-    if len(text) > MAX_LIST_CHARACTERS:
-        raise InputError(
-            f"The file has {len(text):,} characters, and the limit for a list or a table is "
-            f"{MAX_LIST_CHARACTERS:,}. Split it."
-        )
-    refuse_too_many(sum(1 for line in text.split("\n") if line.strip()) - 1)  # less a header
-    header = tables.find_header(text, surely_a_table=surely_a_table)
-    return tables.read(text, header) if header else lists.read(text)

@@ -36,7 +36,15 @@ class ImportedChat:
         return f"[{clock.local_day(self.at)}] {self.title} ({counted(self.messages, 'message')})"
 
 
-Choice = ImportedFact | ImportedChat
+@dataclass(frozen=True)
+class ImportedPreferences:
+    text: str
+
+    def __str__(self) -> str:
+        return f"Preferences: {self.text}"
+
+
+Choice = ImportedFact | ImportedChat | ImportedPreferences
 """A line of a preview, which can be left out."""
 
 
@@ -69,24 +77,24 @@ class ImportReport:
     """Whole, or the part of them that was missing."""
     chats_known: int = 0
     warnings: list[str] = field(default_factory=list)
-    preferences: bool = False
-    """Whether it brings the user's preferences and standing instructions."""
+    settings: list[ImportedPreferences] = field(default_factory=list)
+    """The preferences and standing instructions that it brings."""
     chats: list[ImportedChat] = field(default_factory=list)
     """Those that `chats_added` counts, the newest first."""
     id: str | None = field(default=None, compare=False)
     """Once it has changed something: the id to undo it by."""
 
     def __add__(self, other: "ImportReport") -> "ImportReport":
-        names = ("added", "updated", "known", "skipped", "chats", "chats_added", "chats_known")
-        sums = {name: getattr(self, name) + getattr(other, name) for name in names}
-        warnings = list(dict.fromkeys(self.warnings + other.warnings))
-        return replace(
-            self, warnings=warnings, preferences=self.preferences or other.preferences, **sums
-        )
+        names = vars(self).keys() - {"format", "id"}
+        return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in names})
+
+    @property
+    def preferences(self) -> bool:
+        return bool(self.settings)
 
     @property
     def choices(self) -> list[Choice]:
-        return [*self.added, *self.updated, *self.chats]
+        return [*self.added, *self.updated, *self.chats, *self.settings]
 
     @property
     def cautions(self) -> list[str]:
@@ -95,7 +103,7 @@ class ImportReport:
 
     @property
     def changes_anything(self) -> bool:
-        return bool(self.added or self.updated or self.chats_added or self.preferences)
+        return bool(self.choices)
 
     def summary(self, *, done: bool) -> str:
         add, update, skip = ("added", "updated", "skipped") if done else _TO_DO

@@ -4,7 +4,7 @@ from typing import Any
 
 from memory_tools.base.errors import InputError
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, fields_of, refuse_too_many
+from memory_tools.transfer.rows import Row, Rows, fields_in, refuse_too_many, row_of
 
 _LIST_KEYS = ("results", "memories", "facts", "data", "items")
 _MEM0_PAGE = 20
@@ -20,8 +20,8 @@ def read(document: Any) -> Rows:
         where = f"Item {number}"
         if isinstance(item, str):
             found.rows.append(Row(where, item))
-        elif isinstance(item, dict) and _is_a_memory(item):
-            found.add(where, item)
+        elif isinstance(item, dict) and "fact" in fields_in(cells := _cells(item)):
+            found.rows.append(row_of(where, cells))
         else:
             found.skipped.append(Skipped(where, 'It has no "memory", "content" or "fact".'))
 
@@ -47,6 +47,11 @@ def _items(document: Any) -> list[Any]:
     )
 
 
-def _is_a_memory(item: dict[str, Any]) -> bool:
-    is_a_chat_message = "role" in item and "memory" not in item
-    return "fact" in fields_of(item) and not is_a_chat_message
+def _cells(item: dict[str, Any]) -> dict[str, str]:
+    """None of a chat's message, which is no fact."""
+    is_a_message = item.keys() & {"role", "sender", "author"} and not item.keys() & {
+        "memory",
+        "fact",
+    }
+    kept = (name for name, v in item.items() if type(v) in (str, int, float) or name == "pinned")
+    return {} if is_a_message else {name: str(item[name]) for name in kept}

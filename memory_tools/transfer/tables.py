@@ -1,114 +1,145 @@
-"""CSV, both ways: it reads what a spreadsheet saves, and writes what a spreadsheet can open."""
+"""Reads what a spreadsheet saves, or a table in Markdown. What is unclear is left to the person."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import islice
+from statistics import median_low
+from typing import Any
 
 from memory_tools.base.errors import InputError
 from memory_tools.export import FORMULA
 from memory_tools.transfer.dates import is_a_date
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Rows, fields_of
+from memory_tools.transfer.rows import Columns, Rows, fields_in, plain, row_of, some_of
 
-_DELIMITERS = ",;\t|"
-_LINES_SEARCHED = 12  # a sheet may have a title above its header
-_MARKDOWN_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| ]+")
-_NO_HEADER = (
-    'No column is headed "fact". Put that word in the first row, above the facts, and "date" '
-    "above any dates."
-)
+Table = list[tuple[int, list[str]]]
+"""Each row that has something in it, with the line on which it starts."""
 
-
-@dataclass(frozen=True)
-class Header:
-    line: int
-    """Its number, or 0 if the file starts with its data."""
-    delimiter: str
-    names: list[str]
+_LOOKED_AT = 30  # rows, since a sheet may have a title above its header
+_MARKDOWN_RULE = re.compile(r"^(?=.*\|)(?=.*-)[-:| ]+$", re.MULTILINE)
+_CELLS = re.compile(r"[^\t]*(?:[^\W\d]{2}|\d{4})[^\t]*\t.*")  # and not a bullet and its tab
+_OF_CHATS = {"sender", "speaker", "iscreatedbyuser", "prompt", "response", "messageid"}
+_ASSISTANT = re.compile(r"assistant|ai|bot|model|chatgpt|gpt.*|claude|gemini|copilot")
 
 
-def find_header(text: str, *, surely_a_table: bool) -> Header | None:
-    """The row that names a column of facts. In a file that may be a list, it must name two.
+class ColumnsError(InputError):
+    """Nothing in a table tells which of its columns hold the facts."""
 
-    Or it must be the first row, and part its names with tabs, as no sentence does.
-    """
-    lines = [line[:4_000] for line in text.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED]]
-    ruled = any(map(_MARKDOWN_RULE.fullmatch, lines))
-    headers = []
-    for delimiter in _DELIMITERS:
-        widest_above = 0
-        for number, line in enumerate(lines, 1):
-            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            known, width = fields_of(dict.fromkeys(names, "")), sum(map(bool, names))
-            # A lone "fact" under a row as wide as its own is a cell of the data.
-            tabbed = delimiter == "\t" and width > 1 and not widest_above
-            plausible = (surely_a_table or ruled or tabbed) and widest_above < max(width, 2)
-            if "fact" in known and (len(known) > 1 or plausible):
-                headers.append((len(known), len(names), Header(number, delimiter, names)))
-            widest_above = max(widest_above, width)
-    if headers:
-        return max(headers, key=lambda scored: scored[:2])[2]
-    if ruled:
-        raise InputError(_NO_HEADER)
-    return _unnamed_columns(lines) if surely_a_table else None
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(
+            f'No column is headed "fact", and the table starts with {some_of(names)}. Choose the '
+            "columns (`--fact-column` on the command line), or put that word above the facts."
+        )
+        self.names = names
 
 
-def read(text: str, header: Header) -> Rows:
-    found = Rows("a table")
-    above = text.split("\n", header.line)[: max(header.line - 1, 0)]
-    found.headings = [title for line in above if (title := line.strip(f'{_DELIMITERS} "#`'))]
-    for line, cells in _rows(text, header):
-        where = f"Line {line}"
-        if len(header.names) == 1:  # then a comma can only be part of the fact
-            cells = [header.delimiter.join(filter(None, cells))]
-        if "".join(cells[len(header.names) :]).strip():
+def read(text: str, chosen: Columns | None, *, surely_a_table: bool) -> Rows | None:
+    """None if it is a list."""
+    lines = re.findall(r".*\n?", text)
+    filled = [line.strip("\n") for line in lines[: 10 * _LOOKED_AT] if line.strip()]
+    is_tabbed = len(filled) > 1 and all(map(_CELLS.fullmatch, filled[1:]))
+    delimiters = "|" if _MARKDOWN_RULE.search(text[:100_000]) else "\t" if is_tabbed else ",;\t|"
+    samples = {it: list(islice(_rows(lines, it, strict=False), _LOOKED_AT)) for it in delimiters}
+    delimiter = max(samples, key=lambda it: _fit(samples[it]))
+    if not (surely_a_table or len(delimiters) == 1 or _fit(samples[delimiter])[0] > 1):
+        return None
+    table = list(_rows(lines, delimiter, strict=True))
+    return _facts(table, delimiter, chosen) if table else None
+
+
+def _facts(table: Table, delimiter: str, chosen: Columns | None) -> Rows:
+    start = _header(table[:_LOOKED_AT])
+    names = [name.strip() or str(at) for at, name in enumerate(table[start][1], 1)]
+    _refuse_a_chat(names, table[start:])
+    found, titles = Rows("a table", columns=names), [_words(cells) for _, cells in table[:start]]
+    header = list(map(plain, table[start][1]))  # it may be repeated further down
+    if not chosen and "fact" not in fields_in(names):
+        chosen = _plain_columns(names, table[start:])
+    if chosen and not {*chosen.fact, chosen.date} <= {*names, None}:
+        names, header, start = [str(at + 1) for at in range(len(names))], [], start - 1
+        if not {*chosen.fact, chosen.date} <= {*names, None}:
+            raise InputError(f"Choose columns by number, or among {some_of(found.columns)}.")
+    found.headings = {title: False for title in titles if delimiter != "|"}  # a sheet's own name
+    for line, cells in table[start + 1 :]:
+        if delimiter == "|" and len(cells) == 1:  # it is outside the table, and heads any next one
+            titles = [_words(cells)]
+            continue
+        cells = [delimiter.join(filter(None, cells))] if len(names) == 1 else cells
+        if "".join(cells[len(names) :]).strip():
             reason = "It has more cells than the header. Put the fact in double quotes."
-            found.skipped.append(Skipped(where, reason))
-        elif header.delimiter == "|" and len(cells) == 1:
-            found.skipped.append(Skipped.safely(where, "It is outside the table.", cells[0]))
-        elif cells != header.names:
-            found.add(where, dict(zip(header.names, map(_as_typed, cells), strict=False)))
+            found.skipped.append(Skipped(f"Line {line}", reason))
+        elif list(map(plain, cells)) != header:
+            record = dict(zip(names, map(as_typed, [*cells, *[""] * len(names)]), strict=False))
+            found.rows.append(replace(row_of(f"Line {line}", record, chosen), under=tuple(titles)))
     return found
 
 
-def _unnamed_columns(lines: list[str]) -> Header:
-    """With no header, we know two shapes: a fact and a date in either order, or facts alone."""
-    widest: list[str] = []
-    for delimiter in _DELIMITERS:
-        rows = [row for row in csv.reader(lines, delimiter=delimiter) if any(row)]
-        for names in (["fact", "date"], ["date", "fact"]):
-            dates = [row[names.index("date")].strip() for row in rows if len(row) == 2]
-            if any(dates) and all(map(is_a_date, dates)) and max(map(len, rows)) == 2:
-                return Header(0, delimiter, names)
-        widest = max(widest, min(rows, key=len, default=[]), key=len)
-    if len(widest) > 1 or fields_of(dict.fromkeys(lines[0].split(","), "")):
-        raise InputError(_NO_HEADER)
-    return Header(0, ",", ["fact"])
+def _fit(sample: Table) -> tuple[int, int]:
+    """How many names of ours its header has with this delimiter, and how wide its rows are."""
+    names = fields_in(sample[_header(sample)][1]) if sample else {}
+    return len(names) * ("fact" in names), _width(sample)
 
 
-def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row under the header that has something in it, with the line on which it starts."""
-    lines = io.StringIO(text).readlines()[header.line :]
+def _width(rows: Table) -> int:
+    return median_low([len(cells) for _, cells in rows] or [0])
+
+
+def _header(sample: Table) -> int:
+    """The first row that is no title. A title fills fewer cells than the rows below it do."""
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
+    named = [at for at, (_, cells) in enumerate(sample) if "fact" in fields_in(cells)]
+    surely = [at for at in named if len(fields_in(sample[at][1])) > 1]
+    usual = min(median_low(filled), 2)
+    first = next(at for at, count in enumerate(filled) if count >= usual)
+    return [*surely, *(at for at in named if first <= at and max(filled[: at + 1]) < 2), first][0]
+
+
+def _plain_columns(names: list[str], table: Table) -> Columns:
+    """With no header of ours, only two shapes are clear: facts alone, or a fact and its date."""
+    if _width(table) == len(names) == 1 and not fields_in(names):
+        return Columns(["1"])
+    for fact, when in ((0, 1), (1, 0)) if len(names) == 2 else ():
+        dates = ["".join(cells[when : when + 1]).strip() for _, cells in table]
+        if any(date and is_a_date(date) for date in dates) and all(map(is_a_date, dates[1:])):
+            which = ["1", "2"] if is_a_date(dates[0]) else names
+            return Columns([which[fact]], which[when])
+    raise ColumnsError(names)
+
+
+def _refuse_a_chat(names: list[str], table: Table) -> None:
+    short = {plain(cell) for _, cells in table[:1_000] for cell in cells if len(cell) < 30}
+    has_speakers = short & {"user", "human", "you", "me"} and any(map(_ASSISTANT.fullmatch, short))
+    named = set(map(plain, names))
+    if (has_speakers or named & _OF_CHATS) and not named & {"fact", "facts", "memory", "memories"}:
+        raise InputError(
+            "This table holds the messages of a chat, which are not facts about you. Ask that "
+            "assistant to list what it knows of you, and import the list."
+        )
+
+
+def _rows(lines: list[str], delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    quoting: Any = csv.QUOTE_NONE if delimiter == "|" else csv.QUOTE_MINIMAL
+    spaced = any(f'{delimiter} "' in line for line in lines[:_LOOKED_AT])
     reader = csv.reader(
-        lines,
-        delimiter=header.delimiter,
-        quoting=csv.QUOTE_NONE if header.delimiter == "|" else csv.QUOTE_MINIMAL,
-        skipinitialspace=len(header.names) > 1,
-        strict=True,
+        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=strict
     )
-    line = header.line + 1
+    line = 1
     try:
         for cells in reader:
-            if "".join(cells).strip(" \t\xa0:-`"):
+            if any(map(str.isalnum, "".join(cells))) and not cells[0].startswith(("sep=", "```")):
                 yield line, cells
-            line = header.line + reader.line_num + 1
+            line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"The table is damaged at line {line} ({error}). Check the double quotes there."
         ) from None
 
 
-def _as_typed(cell: str) -> str:
+def _words(cells: list[str]) -> str:
+    return " ".join(" ".join(cells).split()).strip("#*_ ")
+
+
+def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

@@ -1,5 +1,6 @@
 """The real app in Chromium, with a hosted model on loopback."""
 
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -202,6 +203,34 @@ def test_upload_preview_import_and_download(page, anna):
     with page.expect_download() as download:
         press(page, "export_json")
     assert download.value.path().read_text("utf-8") == anna.export()
+
+
+def test_the_preview_asks_for_columns_switches_headings_and_follows_an_undo(page, anna):
+    click(page, "Import and export")
+    settle(page)
+    table = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"Qui,Quoi\nOlga,Rows"}
+    page.locator("input[type=file]").set_input_files(table)
+    for column in ("Qui", "Quoi"):
+        settle(page)
+        page.get_by_role("combobox", name="The fact").fill(column)
+        page.get_by_role("option", name=column).click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_text(re.compile("Olga:.? Rows"))).to_be_visible()
+    click(page, "Import")
+    expect(page.get_by_text("1 memory added")).to_be_visible()
+
+    page.get_by_text("Paste a list").click()
+    page.get_by_label("One fact a line").fill("## Sport\n### Olga\n- Rows")
+    click(page, "Preview")
+    expect(page.get_by_text("1 memory to add")).to_be_visible()
+    page.get_by_text("Sport", exact=True).click()
+    expect(page.get_by_text("1 already known")).to_be_visible()
+    click(page, "Undo")
+    click(page, "Undo the import")
+    expect(page.get_by_text("1 memory to add")).to_be_visible()
+    click(page, "Import")
+    expect(page.get_by_text("1 memory added")).to_be_visible()
+    assert [memory.fact for memory in anna.memories.all()] == ["Olga: Rows"]
 
 
 def test_an_archive_is_imported_searched_continued_and_forgotten_from(page, anna, openai):

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import zipfile
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archives import MARCH, chatgpt, claude, file, gpt_message, open_webui, zipped
+from archives import MARCH, chatgpt, claude, deepseek, file, gpt_message, open_webui, zipped
 from helpers import facts, run, texts
 from memory_tools import Assistant, InputError, limits, read_import
 from memory_tools.transfer import json_stream
@@ -30,7 +31,7 @@ def said(source):
     return [[message.text for message in chat.messages] for chat in contents.chats]
 
 
-@pytest.mark.parametrize("make", [chatgpt, claude, open_webui])
+@pytest.mark.parametrize("make", [chatgpt, claude, deepseek, open_webui])
 def test_a_chat_keeps_its_title_and_dates_and_can_be_continued(make, anna, bob, model):
     preview = anna.preview_import(source := file([make("c1", "Soup", *SOUP)]))
     assert "bring back what you have forgotten" in str(preview.warnings) and not anna.threads.all()
@@ -43,7 +44,7 @@ def test_a_chat_keeps_its_title_and_dates_and_can_be_continued(make, anna, bob, 
     assert "щи" in model.requests[0].text and "hidden" not in anna.export()
 
 
-@pytest.mark.parametrize("make", [chatgpt, claude, open_webui])
+@pytest.mark.parametrize("make", [chatgpt, claude, deepseek, open_webui])
 def test_a_second_import_adds_only_what_is_new(make, anna):
     anna.import_file(file([make("c1", "Soup", *SOUP)]))
     (thread,) = anna.threads.all()
@@ -134,6 +135,7 @@ def test_the_live_branch():
     chat = claude("c1", "Soup", "Asked", "Old", "Unsent", "New")
     chat["chat_messages"][3]["parent_message_uuid"] = "m0"
     assert said([chat]) == [["Asked", "New"]]
+    assert said([chat | {"current_leaf_message_uuid": "m1"}]) == [["Asked", "Old"]]
     for message in chat["chat_messages"]:
         del message["parent_message_uuid"], message["content"]
     assert len(said([chat])[0]) == 4
@@ -214,6 +216,8 @@ TWO = json.dumps([GPT, GPT | {"id": "c2"}]).encode()
         (zipped({"projects/1.json": {}}), "no chats and no memories, but 1.json"),
         (zipped({"conversations.json": []}), "no memories and no chats"),
         (file({"data_files": [{"export_url": "x"}]}), "Claude's list of downloads"),
+        (zipped({"[Content_Types].xml": b"", "xl/workbook.xml": b""}), "Save it as CSV UTF-8"),
+        (zipped({"Takeout/Gemini Apps/MyActivity.html": b""}), "Gemini Apps and JSON"),
         (file({"logical_files": {}}), "Import the whole zip"),
         (file({"memory_files": [5]}), "memory file is damaged"),
         (file([open_webui(u, "T", "Hi", user=u) for u in "ab"]), "chats of 2 people"),
@@ -255,7 +259,7 @@ def test_streaming_gives_what_parsing_whole_does(items, at_once, indent):
 
 
 @settings(max_examples=500, derandomize=True, deadline=None)
-@given(st.sampled_from([chatgpt, claude, open_webui]), st.data())
+@given(st.sampled_from([chatgpt, claude, deepseek, open_webui]), st.data())
 def test_any_field_may_hold_anything(make, data):
     part = chat = make("c1", "Soup", *SOUP)
     while True:
@@ -279,3 +283,60 @@ def test_the_command_takes_a_zip_from_a_path_or_a_pipe(anna):
     assert "1. [2024-03-05] Soup (2 messages)" in done.stderr and "bring back" in done.stderr
     assert done.stdout == "1 chat added, 0 already here, 0 skipped.\n"
     assert "1 already here" in run("import", "-", "--yes", input=json.dumps([GPT])).stdout
+
+
+@pytest.mark.parametrize(
+    ("marked", "seen"),
+    [
+        ("At <url|Hotel Nogai|https://n.example> now", "At Hotel Nogai (https://n.example) now"),
+        ("See <video|Knots|turn0youtube1>. <i|turn0image0><memcite>", "See Knots."),
+        ('<genui|{"math_block_widget":{"content":"\\\\frac12"}}>', r"\[\frac12\]"),
+        ('<products|{"selections":[["turn0product0","Kettle"]]}>', "Kettle"),
+        ('So. <image_group|{"query":["cat"]}>', "So."),
+        ("[cite_start]It is wet [cite: 10, 11][citation:3].", "It is wet."),
+        (':::writing{variant="email"}\nDear Ed\n:::', "Dear Ed"),
+    ],
+)
+def test_the_visible_words_of_a_mark_stay(marked, seen):
+    marked = marked.translate(str.maketrans("<>|", "\ue200\ue201\ue202"))
+    assert said([chatgpt("c1", "Marks", "Hi", marked)]) == [["Hi", seen]]
+
+
+def test_deepseeks_newer_export_follows_the_branch_that_it_names():
+    def message(id, parent, kind, text):
+        return {"id": id, "parent_id": parent, "fragments": [{"type": kind, "content": text}]}
+
+    messages = [message(1, None, "REQUEST", "Asked"), message(2, 1, "RESPONSE", "Kept")]
+    chat = {"id": "c", "inserted_at": "2024-03-05T12:00:00+08:00", "current_message_id": 2}
+    chat["messages"] = [*messages, message(3, 1, "RESPONSE", "Discarded")]
+    assert said(zipped({"chat_sessions/c.json": chat, "user.json": b"-"})) == [["Asked", "Kept"]]
+
+
+def test_geminis_exchanges_become_chats(anna):
+    def item(title, time, reply=None, chat=None):
+        more = {"safeHtmlItem": [{"html": reply}]} if reply else {}
+        more |= {"details": [{"url": f"https://gemini.google.com/u/1/app/{chat}"}]} if chat else {}
+        return {"header": "Gemini Apps", "title": title, "time": f"2024-03-{time}:00:00Z", **more}
+
+    items = [
+        item("Prompted And then?", "09T10", "<ul><li>Salt &amp; dill</li></ul>", "ab12"),
+        item("Gave feedback: Good", "07T10"),
+        item("Eingegebener Prompt: Öl?", "06T10", "<p>Ja</p>"),
+        item("Prompted Soup: which?", "05T10", "<p>Try <b>щи</b>.</p><p>Or not.</p>", "ab12"),
+    ]
+    soup = ["Soup: which?", "Try щи.\nOr not.", "And then?", "- Salt & dill"]
+    takeout = zipped({"Takeout/Mon activité/Applications\xa0Gemini/MonActivité.json": items})
+    assert said(takeout) == said(items) == [soup, ["Öl?", "Ja"]]
+    anna.import_file(file(items[1:]))
+    assert [chat.messages for chat in anna.import_file(takeout).chats] == [2]
+
+
+@pytest.mark.parametrize("how", [zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2])
+def test_a_zip_with_any_byte_changed_is_read_rightly_or_refused(how):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", how) as zip:
+        zip.writestr("conversations.json", json.dumps([GPT]))
+    for at in range(len(data.getvalue())):
+        damaged = bytearray(data.getvalue())
+        damaged[at] ^= 0xFF
+        with suppress(InputError):
+            assert said(io.BytesIO(damaged)) == [list(SOUP)]

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_tools import InputError, read_import
+from memory_tools import Columns, ColumnsError, InputError, read_import
 from memory_tools.base import clock
 
 
-def parse(text, name="", day_first=None):
+def parse(text, name="", day_first=None, **answers):
     file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
     file.name = name
-    return read_import(file, day_first)
+    return read_import(file, day_first, **answers)
 
 
-def found(text, name="", day_first=None):
-    entries = [entry.for_report() for entry in parse(text, name, day_first).entries]
+def found(text, name="", day_first=None, **answers):
+    entries = [entry.for_report() for entry in parse(text, name, day_first, **answers).entries]
     return [(e.fact, str(clock.local_day(e.at))) if e.at else e.fact for e in entries]
 
 
@@ -33,12 +33,13 @@ BEES = ("Keeps bees", "2025-03-22")
         "\ufeffKeeps bees\r\nRows on Sundays\r\n",
         "Keeps bees\rRows on Sundays",
         "\x1b[32m-\xa0Keeps\xa0bees\x1b[0m\n- Rows on Sundays",
-        "# Me\n\n- Keeps bees\n\n## Sport\n* Rows on Sundays\n\n---\n",
+        "# Me\n\n- Keeps bees\n\n## Notes\n* Rows on Sundays\n\n---\n",
         "• Keeps bees\n•\tRows on Sundays",
+        "\uf0b7\tKeeps bees\n━━━━━━\n➤ Rows on Sundays\n* * *\n…",
         "1. Keeps bees\n2) Rows on Sundays",
         "- [x] Keeps bees\n- [ ] Rows on Sundays",
         "Memories\nKeeps bees\nRows on Sundays",
-        "Me\n==\n**Hobbies**\n- Keeps **bees**\n- Rows on\n  Sundays",
+        "Me\n==\n**About me**\n- Keeps **bees**\n- Rows on\n  Sundays",
         "---\ntitle: Me\n---\nKeeps bees\nRows on Sundays",
         "Here is what I know:\n\n- Keeps bees\n- Rows on Sundays\n\nLet me know if one is wrong.",
         "Sure!\n```text\nKeeps bees\nRows on Sundays\n```\nAnything else?",
@@ -116,7 +117,7 @@ def test_items_keep_the_words_that_lead_into_them():
     text = "- Allergic to:\n  - nuts\n  - wasps\n- Keeps bees"
     assert found(text) == ["Allergic to: nuts", "Allergic to: wasps", "Keeps bees"]
     text = "Dislikes:\n- Coffee\nFamily:\n- Sister:\n  - Rows\n## Work\n- Welds pipes"
-    assert found(text) == ["Dislikes: Coffee", "Family: Sister: Rows", "Welds pipes"]
+    assert found(text) == ["Dislikes: Coffee", "Family: Sister: Rows", "Work: Welds pipes"]
 
 
 @pytest.mark.parametrize(
@@ -237,7 +238,7 @@ def test_mem0_warns_of_a_cut_list_and_of_other_peoples_memories():
         ('{"name": "left-pad"}', "a.json", "no list of memories"),
         ('[{"role": "user", "content": "Hi"}]', "a.json", "no memories"),
         ("x\n" * 100_002, "a.txt", "the limit of 100,000"),
-        ("x" * 20_000_001, "a.txt", "20,000,000"),
+        ("x" * 20_000_001, "a.txt", "limit of 20 MB"),
     ],
     ids=lambda value: ascii(value[:24]),
 )
@@ -292,7 +293,7 @@ def test_any_text_gives_usable_facts_or_our_own_error():
 def test_an_introduction_in_any_language_is_skipped(opening, bullet):
     text = f"{opening}\n{bullet}Vegan\n{bullet}Keeps bees\n{bullet}Rows on Sundays"
     assert found(text) == ["Vegan", "Keeps bees", "Rows on Sundays"]
-    assert parse(text).skipped[0].text == opening.strip()
+    assert parse(text).headings == {opening.rstrip(":： \n"): False}
 
 
 @pytest.mark.parametrize(
@@ -311,8 +312,8 @@ def test_a_list_with_a_blank_before_each_item_keeps_its_heading():
 
 def test_no_line_is_lost_unreported():
     text = "---\ntitle: Mine\n---\n**Name: Anna**\n- Keeps bees\n## Work\n- Welds pipes"
-    assert found(text) == ["Name: Anna", "Keeps bees", "Welds pipes"]
-    assert "title: Mine" in parse(text).warnings[0] and "Work" in parse(text).warnings[1]
+    assert found(text) == ["Name: Anna", "Name: Anna: Keeps bees", "Work: Welds pipes"]
+    assert "title: Mine" in parse(text).warnings[0]
 
 
 @pytest.mark.parametrize("below", ["\n", "\n   ", "\n  - ", "\n\n"])
@@ -322,13 +323,13 @@ def test_a_setting_under_each_item_is_no_fact(below):
     assert "Confidence=high" in parse(text).warnings[0]
 
 
-def test_a_column_is_read_or_named():
+def test_any_other_column_stays_with_its_fact():
     assert found("Category,Fact\nAllergy,Peanuts", "a.csv") == ["Allergy: Peanuts"]
     assert found("Name,Notes\nBob,Allergic to nuts", "a.csv") == ["Bob: Allergic to nuts"]
     assert found('[{"name": "Bob", "notes": "Rows"}]') == ["Bob: Rows"]
     contents = parse("Fact\tCategory\tid\nKeeps bees\tHobby\t7", "a.txt")
-    assert contents.entries[0].memory.fact == "Keeps bees"
-    assert contents.warnings == ["These columns are not read: “Category”."]
+    assert contents.entries[0].memory.fact == "Keeps bees (Category: Hobby)"
+    assert found("title,content\nAllergy,walnuts", "a.csv") == ["Allergy: walnuts"]
     text = "Fact,Date learned,Until\nKeeps bees,2025-03-22,2031-01-02"
     assert found(text) == [BEES] and str(parse(text).entries[0].memory.expires) == "2031-01-02"
 
@@ -344,7 +345,74 @@ def test_a_column_is_read_or_named():
             ["Things you should never do in a reply: Use emojis"],
         ),
         ("DISLIKES\nLoud bars\n\n- ~~Works at Acme~~", ["DISLIKES: Loud bars"]),
+        ("## Your daughter\n- [2025-03-22] - Keeps bees", [("Your daughter: Keeps bees", BEES[1])]),
+        ("# 娘\n## Notes\n- Rows\n# Me\n- Sings", ["娘: Rows", "Sings"]),
+        (
+            "What I know about your son:\n\n### Sport\n- Rows",
+            ["What I know about your son: Sport: Rows"],
+        ),
+        (
+            "Olga is my aunt.\n- Rows\nI sing.",
+            ["Olga is my aunt.", "Olga is my aunt: Rows", "I sing."],
+        ),
+        ("1. Oma\nIs 90\n2. Me\nI sing", ["Oma: Is 90", "I sing"]),
+        ("\uf0b7\tDad\no\tRows\n\uf0b7\tI sing", ["Dad: Rows", "I sing"]),
+        ("I sing\nI row\n\nOlga\nKeeps bees", ["I sing", "I row", "Olga: Keeps bees"]),
+        ("## Past\n- Lives in Perm", ["Past: Lives in Perm"]),
+        (
+            "## Olga\n| Fact |\n|-|\n| Rows |\n## Me\n| Fact |\n|-|\n| Sings |",
+            ["Olga: Rows", "Sings"],
+        ),
     ],
 )
 def test_an_item_keeps_what_its_meaning_depends_on(text, expected):
     assert found(text) == expected
+
+
+def test_a_heading_can_be_switched_off_or_on():
+    text = "## Notes\n### Sport\n- Rows"
+    assert parse(text).headings == {"Notes": False, "Sport": True}
+    assert found(text, headings={"Notes": True, "Sport": False}) == ["Notes: Rows"]
+
+
+@pytest.mark.parametrize("more", ["", "\nRows\t", "\nRows"])
+def test_a_fact_and_its_date_from_a_spreadsheet(more):
+    assert found(f"Keeps bees\t22.03.2025{more}") == [BEES] + ["Rows"] * bool(more)
+
+
+def test_a_pin_is_read_or_named():
+    contents = parse("fact;pinned\nRows;VRAI\nSings;Да\nSwims;FAUX\nWelds;kyllä")
+    assert [entry.memory.pinned for entry in contents.entries] == [True, True, False, False]
+    assert contents.warnings == ['Nothing is pinned for “kyllä”. Write "yes" to pin.']
+
+
+def test_a_later_row_is_never_taken_for_the_header():
+    assert len(found("fact\nKeeps bees\nRows\nLikes tea,fact\nSings", "a.csv")) == 4
+    assert found("Notes,\nCategory,Fact\nAllergy,Nuts", "a.csv") == ["Allergy: Nuts"]
+
+
+def test_the_person_chooses_the_columns_of_an_unclear_table():
+    text = "Qui;Quoi;Quand\nOlga;Keeps bees;22.03.2025"
+    with pytest.raises(ColumnsError) as unclear:
+        parse(text, "a.csv")
+    assert unclear.value.names == ["Qui", "Quoi", "Quand"]
+    expected = [("Olga: Keeps bees", BEES[1])]
+    assert found(text, "a.csv", columns=Columns(["Qui", "Quoi"], "Quand")) == expected
+    assert found(text.partition("\n")[2], "a.csv", columns=Columns(["1", "2"], "3")) == expected
+    with pytest.raises(InputError, match="among “Qui”"):
+        parse(text, "a.csv", columns=Columns(["Wer"]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sender,text,isCreatedByUser,createdAt\nUser,Hi,true,2025-03-22\nGPT-4,Hello,false,",
+        "Conversation,Time,Author,Message\nSoup,2025-03-22,AI,Try this\nSoup,2025-03-22,Human,Hi",
+        "role;content\nuser;Hi\nassistant;You are a beekeeper",
+        "id,prompt,response\n1,Hi,Hello",
+    ],
+)
+@pytest.mark.parametrize("columns", [None, Columns(["2"])])
+def test_a_table_of_messages_is_never_facts(text, columns):
+    with pytest.raises(InputError, match="messages of a chat"):
+        parse(text, "a.csv", columns=columns)

@@ -6,7 +6,7 @@ import pytest
 
 from archives import chatgpt, file, many_chats
 from helpers import everything, facts, live_a_little, on_disk
-from memory_tools import NotFoundError, reporting_to
+from memory_tools import Choices, NotFoundError, reporting_to
 
 
 def listed(*lines):
@@ -70,3 +70,19 @@ def test_erasing_everything_leaves_no_record_of_imports(anna, home):
     anna.import_file(listed("Rows"))
     anna.erase_everything()
     assert not anna.imports() and on_disk(home, "anna") == []
+
+
+def test_preferences_are_a_line_of_the_preview(anna, bob):
+    anna.preferences.update(instructions="Be brief", past_chats=False)
+    source = listed(anna.export())
+    bob.preferences.update(saving=False)
+    (line,) = bob.preview_import(source).choices
+    assert str(line) == "Preferences: past chats off, instructions “Be brief”"
+    assert not bob.import_file(source, without=[line]).changes_anything
+    bob.import_file(source)
+    assert bob.preferences.get() == Choices(False, False, "Be brief")
+    bob.undo_import()
+    assert bob.preferences.get() == Choices(saving=False)
+    bob.preferences.update(instructions="Be kind")
+    assert "Be brief" in str(bob.import_file(source).skipped)
+    assert bob.preferences.get().instructions == "Be kind"

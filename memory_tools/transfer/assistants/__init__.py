@@ -12,12 +12,13 @@ from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, storable
 from memory_tools.base.receipt import counted
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord, title_from
-from memory_tools.transfer.assistants import chatgpt, claude, open_webui
+from memory_tools.transfer.assistants import chatgpt, claude, deepseek, gemini, open_webui
+from memory_tools.transfer.assistants.marks import as_seen
 from memory_tools.transfer.assistants.transcript import Said, Transcript
 from memory_tools.transfer.contents import Contents, PackedChat
 from memory_tools.transfer.report import Skipped
 
-_READERS: list[ModuleType] = [chatgpt, claude, open_webui]
+_READERS: list[ModuleType] = [deepseek, chatgpt, claude, open_webui, gemini]
 _ONLY_WORDS = (
     "Each chat comes as you last saw it: without earlier edits, reasoning, tool calls, citation "
     "marks, images or attached files."
@@ -32,6 +33,7 @@ def read(items: Iterable[Any]) -> Contents:
     """Only each chat's words are kept, so the items may be far larger than the memory."""
     contents, names, owners = Contents("", warnings=[_ONLY_WORDS]), dict[str, None](), set[str]()
     chats: dict[str, PackedChat] = {}
+    parts: dict[tuple[str, str | None], list[Said]] = {}
     messages = size = split = 0
     for number, item in enumerate(items, 1):
         where = f"Chat {number}"
@@ -40,6 +42,9 @@ def read(items: Iterable[Any]) -> Contents:
                 raise TypeError
             names[reader.NAME] = None
             transcript: Transcript = reader.read(item)
+            if transcript.is_a_part:
+                parts.setdefault((reader.NAME, transcript.id), []).extend(transcript.messages)
+                continue
             chat = _chat(reader.NAME, transcript)
         except (AttributeError, KeyError, TypeError):
             contents.skipped.append(Skipped(where, "It is damaged, or it is not a chat."))
@@ -52,6 +57,12 @@ def read(items: Iterable[Any]) -> Contents:
                 messages, size = messages + chat.length, size + len(chat.packed)
                 split += sum(len(said.text) > MAX_MESSAGE for said in transcript.messages)
         _refuse_too_much(number, messages, size)
+    for (source, id), said in parts.items():
+        said.sort(key=lambda message: message.at or clock.now())
+        if (chat := _chat(source, Transcript(id, None, None, None, said))).length:
+            chats[chat.thread.id] = chat
+            messages, size = messages + chat.length, size + len(chat.packed)
+            _refuse_too_much(len(chats), messages, size)
     if len(owners) > 1:
         raise InputError(
             f"The file holds the chats of {len(owners)} people, as an administrator's export does. "
@@ -66,7 +77,10 @@ def read(items: Iterable[Any]) -> Contents:
 
 
 def _chat(source: str, transcript: Transcript) -> PackedChat:
-    said = [m for m in transcript.messages if m.role in ("user", "assistant") and m.text.strip()]
+    seen = (
+        m if m.role == "user" else m._replace(text=as_seen(m.text)) for m in transcript.messages
+    )
+    said = [m for m in seen if m.role in ("user", "assistant") and m.text.strip()]
     # The same ids at every import tell what is new. A copied chat shares its messages' own ids.
     id = _hashed(source, transcript.id or (transcript.title, said[:1]))[:12]
     times = [message.at for message in said if message.at]

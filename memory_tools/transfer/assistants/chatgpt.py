@@ -1,15 +1,10 @@
 """ChatGPT's `conversations.json`, or one of its shards."""
 
-import re
 from typing import Any
 
 from memory_tools.transfer.assistants.transcript import Said, Transcript, live_branch, time_of
 
 NAME = "ChatGPT"
-
-# Private characters enclose what its page draws: a name that can be clicked, or a citation.
-_ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
-_CITATION = re.compile(r" ?(?:\ue200[^\ue200\ue201]*\ue201|【\d[\d:]*†[^【】]*】)|[\ue200-\ue206]")
 
 
 def is_a_chat(chat: dict[str, Any]) -> bool:
@@ -39,7 +34,6 @@ def _said(id: str, message: dict[str, Any]) -> Said:
         and message.get("channel") != "analysis"
     )
     text = "\n".join(filter(None, map(_words, content.get("parts") or []))) if shown else ""
-    text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
     return Said(id, role, time_of(message.get("create_time")), text)
 
 

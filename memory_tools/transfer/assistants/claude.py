@@ -26,7 +26,7 @@ def read(chat: dict[str, Any]) -> Transcript:
         chat.get("name"),
         time_of(chat.get("created_at")),
         time_of(chat.get("updated_at")),
-        live_branch(messages, parents),
+        live_branch(messages, parents, chat.get("current_leaf_message_uuid")),
     )
 
 

@@ -7,19 +7,17 @@ from typing import Any
 from memory_tools.base.errors import InputError
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.transfer.list_lines import lines_of
-from memory_tools.transfer.lists import needs
+from memory_tools.transfer.lists import outline
 from memory_tools.transfer.rows import Row, Rows, refuse_too_many
 
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}
 _NAME = re.compile(r"\A\s*---\n(?:.*\n)*?name: *[\"']?(.+?)[\"']? *\n")
 
 
-def is_a_memory(item: Any) -> bool:
-    return isinstance(item, dict) and not _KEYS.isdisjoint(item)
-
-
-def read(memories: list[dict[str, Any]]) -> Rows:
-    found = Rows("Claude's memory")
+def read(items: list[Any]) -> Rows | None:
+    """None if none of these is such a file."""
+    memories = [item for item in items if isinstance(item, dict) and _KEYS & item.keys()]
+    found = Rows("Claude's memory", headings={"Work context": False})
     try:
         for memory in memories:
             _add(found, "Summary", memory.get("conversations_memory") or "")
@@ -32,7 +30,7 @@ def read(memories: list[dict[str, Any]]) -> Rows:
     except (AttributeError, KeyError, TypeError):
         raise InputError("Claude's memory file is damaged. Export it again.") from None
     refuse_too_many(len(found.rows))
-    return found
+    return found if memories else None
 
 
 def _subject(path: PurePosixPath, text: str) -> str:
@@ -44,16 +42,14 @@ def _subject(path: PurePosixPath, text: str) -> str:
 
 def _add(found: Rows, source: str, text: str, subject: str = "", date: str = "") -> None:
     """A bullet is one fact, and so is each sentence of a paragraph."""
-    for line in lines_of(text.replace("\r", "")):
-        if line.heading or line.emphasised:
-            found.headings.append(line.text)
-        elif not line.metadata:
-            for fact in [line.text] if line.bulleted else _sentences(line.text):
-                named = fact.casefold().startswith(f"{subject.casefold()} ")
-                stands_alone = source.startswith("topics/") and not needs(subject, fact)
-                fact = fact if named or stands_alone or not subject else f"{subject}: {fact}"
-                found.rows.append(Row(f"{source}, line {line.number}", fact, line.date or date))
-                found.inferred += line.inferred
+    lines = [line for line in lines_of(text.replace("\r", "")) if not line.metadata]
+    for line, above in outline(lines):
+        for fact in [line.text] if line.bullet else _sentences(line.text):
+            named = not subject or fact.casefold().startswith(f"{subject.casefold()} ")
+            under = (*([] if named else [subject]), *(part.text for part in above))
+            where = f"{source}, line {line.number}"
+            found.rows.append(Row(where, fact, line.date or date, under=under))
+            found.inferred += line.inferred
 
 
 def _sentences(text: str) -> list[str]:

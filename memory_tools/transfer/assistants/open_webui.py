@@ -1,17 +1,11 @@
 """Open WebUI's `chat-export-….json`."""
 
-import re
 from typing import Any
 
+from memory_tools.transfer.assistants.marks import as_seen
 from memory_tools.transfer.assistants.transcript import Said, Transcript, live_branch, time_of
 
 NAME = "Open WebUI"
-
-_FOLDED = re.compile(
-    r'<details type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)'
-    r"|\A\s*<think>.*?</think>",
-    re.DOTALL,
-)
 
 
 def is_a_chat(record: dict[str, Any]) -> bool:
@@ -39,5 +33,5 @@ def _said(id: str, message: dict[str, Any]) -> Said:
     if role == "assistant":
         replies = (item for item in message.get("output") or [] if item.get("type") == "message")
         parts = (part.get("text") for item in replies for part in item.get("content") or [])
-        text = _FOLDED.sub("", text).strip() or "\n\n".join(filter(None, parts))
+        text = as_seen(text).strip() or "\n\n".join(filter(None, parts))
     return Said(id, role, time_of(message.get("timestamp")), text)

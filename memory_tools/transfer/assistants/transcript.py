@@ -27,6 +27,8 @@ class Transcript:
     owner: str | None = None
     private: bool = False
     """Its owner asked that assistant not to remember it."""
+    is_a_part: bool = False
+    """Other items of the file, with the same id, may hold more of it."""
 
 
 def live_branch(
@@ -39,9 +41,7 @@ def live_branch(
         never = datetime.min.replace(tzinfo=UTC)
         leaf = max(reversed(leaves), key=lambda id: messages[id].at or never, default=None)
     way: dict[str, None] = {}
-    while (
-        leaf and leaf in parents and leaf not in way
-    ):  # a parent may be missing, or lead in a circle
+    while leaf and leaf in parents and leaf not in way:  # one may be missing, or lead in a circle
         way[leaf] = None
         leaf = parents[leaf]
     return [messages[id] for id in reversed(way) if id in messages]
