@@ -191,7 +191,7 @@ def _is_trying() -> bool:
 def _show_switch() -> None:
     if (job := background.jobs().get(_SWITCHING)) and not job.done:
         background.follow(job)
-        st.button("Cancel", on_click=job.stopping.set)
+        st.button("Cancel", "cancel", on_click=job.stopping.set)
     elif job:
         st.rerun()  # it has ended since the page began
 

@@ -11,7 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from helpers import COMMAND, free_port
 
-expect.set_options(timeout=60_000)
+PATIENCE = 1_000 * int(os.environ.get("BROWSER_SECONDS", 60))
+expect.set_options(timeout=PATIENCE)
 _IDLE = '[data-test-script-state="notRunning"]:not(:has(.st-key-live, [data-stale="true"]))'
 
 
@@ -48,7 +49,7 @@ def open_page(**options):
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = chromium.new_context(**options).new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(PATIENCE)
         yield page
         chromium.close()
 
@@ -57,7 +58,7 @@ def settle(page):
     """Wait until Streamlit has finished drawing."""
     for _ in range(3):  # it is briefly idle between two runs as well
         page.wait_for_timeout(250)
-        page.wait_for_selector(_IDLE, timeout=240_000)
+        page.wait_for_selector(_IDLE, timeout=4 * PATIENCE)
 
 
 def say(page, text):

@@ -25,7 +25,7 @@ def app(monkeypatch):
     def run_until_replied(app, *arguments, **options):
         """AppTest does not repeat a fragment, as a browser does while a reply is written."""
         run_once(app, *arguments, **options)
-        while any(button.label in ("Stop", "Cancel") for button in app.button):
+        while any(button.label == "Stop" or button.key == "cancel" for button in app.button):
             time.sleep(0.1)
             run_once(app)
         return app
