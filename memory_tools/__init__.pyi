@@ -30,6 +30,7 @@ from .base.limits import Format as Format
 from .base.progress import reporting_to as reporting_to
 from .base.receipt import Receipt as Receipt
 from .chats.matches import Match as Match
+from .chats.message import Attachment as Attachment
 from .chats.message import Cited as Cited
 from .chats.message import Message as Message
 from .chats.message import Offer as Offer

@@ -57,7 +57,7 @@ def build_agent(
 
     Unless it `remembers`, it is a temporary chat, with no memory at all.
     """
-    window = min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
+    window = window_of(model, context_tokens)
     theirs = [part for part in middleware if not isinstance(part, MemoryMiddleware)]
 
     # A developer's own MemoryMiddleware is used in place of ours. We fill in what it leaves open.
@@ -88,6 +88,10 @@ def build_agent(
         middleware=list(by_name.values()),
         context_schema=context_schema,
     )
+
+
+def window_of(model: BaseChatModel, context_tokens: int) -> int:
+    return min(context_tokens, (model.profile or {}).get("max_input_tokens") or context_tokens)
 
 
 @dynamic_prompt

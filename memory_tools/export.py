@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memory_tools.base import clock
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import Format
-from memory_tools.chats.message import readable_messages
+from memory_tools.chats.message import has_files, readable_messages
 from memory_tools.chats.threads import Whole
 from memory_tools.memories.memory import Memory
 from memory_tools.memories.preferences import Choices
@@ -44,8 +44,9 @@ def export(format: Format, general: Part, projects: Mapping[str, Part]) -> str:
         return "\n".join(_markdown(title, p.memories, p.chats) for title, p in titled.items())
     if format != "json":
         raise InputError(f'{format!r:.40} is not a format. Use "json", "markdown" or "csv".')
-    # An earlier release would pass over the projects, so it must refuse the file.
-    document = {"format": NAME, "version": VERSION if projects else 1, **_part_json(general)}
+    # An earlier release could not restore projects or attachments, so it must refuse the file.
+    is_newer = projects or any(has_files(messages) for _, messages in general.chats)
+    document = {"format": NAME, "version": VERSION if is_newer else 1, **_part_json(general)}
     if projects:
         document["projects"] = [{"name": name, **_part_json(p)} for name, p in projects.items()]
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
@@ -73,7 +74,11 @@ def _chat_json(chat: Whole) -> dict[str, Any]:
     record, messages = chat
     calls = {call.id for last in messages[-1:] for call in last.waiting}
     waiting = {call: what for call, what in record.pending_forget.items() if call in calls}
-    optional = {"off_record_since": record.off_record_since, "replaced": record.replaced}
+    optional: dict[str, Any] = {
+        "off_record_since": record.off_record_since,
+        "replaced": record.replaced,
+    }
+    optional |= {"pinned": record.pinned}
     return {
         "id": record.id,
         "title": record.title,
@@ -125,7 +130,14 @@ def _chat_lines(chat: Whole) -> Iterator[str]:
             yield ""
             yield f"**{_SPEAKERS[message.role]}**, {message.at.astimezone():%Y-%m-%d %H:%M}"
             yield ""
-            yield "  \n".join(f"> {_escaped(line.strip())}" for line in message.text.splitlines())
+            yield _quoted(message.text)
+        for file in message.files:
+            yield from ("", f"Attached: {_escaped(file.name)}")
+            yield from (f"\n{_quoted(page.text)}" for page in file.pages if page.text)
+
+
+def _quoted(text: str) -> str:
+    return "  \n".join(f"> {_escaped(line.strip())}" for line in text.splitlines())
 
 
 def _escaped(text: str) -> str:

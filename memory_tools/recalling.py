@@ -170,7 +170,7 @@ def _excerpt(message: Message) -> str:
     text, where = message.text, f"chat {message.thread}"
     if text.startswith("…") or text.endswith("…"):
         where = f"cut; read it with {where}, message {message.id}"
-    return f"On {clock.local_day(message.at)}, the {message.role}: {quoted(text)} ({where})"
+    return f"On {clock.local_day(message.at)}, {message.speaker}: {quoted(text)} ({where})"
 
 
 def _page(items: Sequence[T], page: int, size: int) -> tuple[list[T], str]:

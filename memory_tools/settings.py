@@ -51,6 +51,7 @@ class Settings(BaseModel):
     model: str | None = None
     allow_download: bool = False
     notice: bool | None = None
+    images: bool | None = None
     calls_no_tools: str | None = None
     timeout: float = Field(default=120, gt=0, le=3600)
     context_tokens: int = Field(default=32_000, ge=1_000)

@@ -26,7 +26,6 @@ from memory_tools.base.limits import meant, meant_ids
 from memory_tools.base.off_loop import also_async
 from memory_tools.chats.endings import was_cut_short
 from memory_tools.chats.message import asks_off_record
-from memory_tools.chats.provenance import Sources
 from memory_tools.chats.state import fields_of
 from memory_tools.chats.window import text_of, turn_is_off_record
 from memory_tools.forgetting.plan import ForgetPlan
@@ -69,7 +68,7 @@ def save_memory(
     if messages and was_cut_short(messages[-1]):
         return "Nothing was saved: the call was cut short.", {}
     going = memory.memories.get_many(meant_ids(replaces) or meant_ids(fact if ended else None))
-    sources = Sources.of(messages, fields_of(runtime.state).get(TRUSTED, ()))
+    sources = memory.sources_of(messages, fields_of(runtime.state).get(TRUSTED, ()))
     if not sources.allow(None if ended else fact, [old.fact for old in going]):
         return prompts.NOT_THEIRS, {"offered": True}  # or one poisoned page steers every chat
     options = {"replaces": replaces, "pinned": pinned, "expires": expires, "ended": ended}

@@ -1,6 +1,6 @@
 """`UserMemory`: all that one user has in a store. It needs no settings, files or chat model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from dataclasses import replace
@@ -21,11 +21,13 @@ from memory_tools.base.receipt import Receipt
 from memory_tools.chats.chat import Chat
 from memory_tools.chats.matches import Match, matching_chats
 from memory_tools.chats.message import Cited, Message
+from memory_tools.chats.provenance import Sources
 from memory_tools.chats.state import SCOPE, fields_of, messages_in
 from memory_tools.chats.threads import Threads
 from memory_tools.chats.view import View
 from memory_tools.chats.window import (
     MEMORIES_USED,
+    PASSAGES_USED,
     is_from_user,
     text_of,
     to_langchain,
@@ -314,7 +316,9 @@ class UserMemory:
     def look_up(self, messages: Sequence[AnyMessage], query: str | None, **options: Any) -> Found:
         chat = self.chat_of(messages)
         # The last turn is left out even when it is not among `messages`, as during an edit.
-        ids = {message.id for message in messages} | {said.id for said in chat.shown_turn()}
+        ids = {message.id for message in messages} | {
+            said.id for said in chat.shown_turn() if not said.place
+        }
         with self.searching_from(messages):
             found = look_up(
                 self.memories,
@@ -327,6 +331,15 @@ class UserMemory:
             )
         going = record.undo if (record := chat.find()) else []
         return replace(found, memories=drafts.as_seen(going, found.memories))
+
+    def sources_of(self, messages: Sequence[AnyMessage], trusted: Collection[str]) -> Sources:
+        """With what the model has read that is in no message: files, and other chats' passages."""
+        given = (message.response_metadata.get(PASSAGES_USED) or () for message in messages)
+        passages = self.passages(Cited(*cited) for some in given for cited in some).values()
+        beside = [passage.text for passage in passages if passage.role != "user"]
+        pages = self.chat_of(messages).with_files() if self.thread else []
+        has_files = any(page.place and (page.text or page.image) for page in pages)
+        return Sources.of(messages, trusted, beside, has_files)
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
         theirs = [self.memories, self.within("").memories]  # and no group's

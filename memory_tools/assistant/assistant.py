@@ -15,7 +15,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from memory_tools.agent import Agent, build_agent, index_config
+from memory_tools.agent import Agent, build_agent, index_config, window_of
 from memory_tools.assistant.access import Access
 from memory_tools.assistant.async_callers import fit_for_a_turn
 from memory_tools.assistant.groups import GroupMemory, LocalGroups
@@ -24,6 +24,7 @@ from memory_tools.assistant.user import User
 from memory_tools.backends import opening
 from memory_tools.base.errors import RemembrancerError, log_failure
 from memory_tools.context import GROUPS, Context, Group, decode
+from memory_tools.files.giving import GiveFiles
 from memory_tools.forgetting import erasure
 from memory_tools.memories.editing import EditableMemories
 from memory_tools.models.calls import around_each_call
@@ -205,6 +206,17 @@ class Assistant:
             return is_embedded(self._given_model) or bool(connection and connection.is_local)
         return runs_here(self.settings)
 
+    @property
+    def takes_images(self) -> bool:
+        """Whether the chat model is known to: by its LangChain profile, or by the settings."""
+        if (
+            not self._given_model
+            and (self.settings.chosen_model or "local").split(":")[0] == "local"
+        ):
+            return False
+        known = self.settings.images
+        return bool((self._model().profile or {}).get("image_inputs")) if known is None else known
+
     def _is_busy(self) -> bool:
         return any(turn.running for turn in list(self._running))
 
@@ -219,12 +231,15 @@ class Assistant:
     def _build_agent(self, remembers: bool) -> Agent:
         model, options = self._model(), dict(self._for_the_agent)
         named = None if self._given_model else chat_connection(self.settings)
+        # The embedded model reads slowly, and has only a small context.
+        window = 1_500 if is_embedded(model) else window_of(model, self.settings.context_tokens)
+        files = GiveFiles(window // 3, self.takes_images)
         return build_agent(
             model,
             context_tokens=self.settings.context_tokens,
             remembers=remembers,
             notice=self.settings.notices or is_embedded(model),
             passages=self.model_is_on_this_machine or "if_chosen",
-            innermost=around_each_call(model, options.pop("connection", named)),
+            innermost=[*around_each_call(model, options.pop("connection", named)), files],
             **options,
         )

@@ -31,6 +31,7 @@ from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.message import Stored, readable_messages
 from memory_tools.chats.record import title_from
 from memory_tools.context import ChatContext, project_of
+from memory_tools.files.reading import copies
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.briefing import read_again
 from memory_tools.store.checkpoints import Checkpoints
@@ -56,11 +57,11 @@ class Conversation:
         self._memory, self._checkpoints = memory, memory.store.checkpoints
         self._agent, self._history_tokens, self._running = agent, history_tokens, running
 
-    def say(self, text: str, thread: str | None) -> Turn:
+    def say(self, text: str, thread: str | None, pages: Sequence[Stored]) -> Turn:
         message = Stored.new("user", checked(text, "message", MAX_MESSAGE))
         with self._locked(thread) as (chat, lock):
             is_current = thread is None or self._has_current_checkpoint(chat)
-            chat.append([message], stale_checkpoint=True)
+            chat.append([message, *copies(pages, message)], stale_checkpoint=True)
             new = window.to_langchain([message]) if is_current else self._history(chat)
             return self._start(chat, lock, {"messages": new})
 
@@ -86,7 +87,7 @@ class Conversation:
             old = _turn_of(chat, message)
             taught = self._memory.memories.get_many([undo] if isinstance(undo, str) else undo)
             ids = [memory.id for memory in taught if memory.source.is_message(old[min(old)].id)]
-            chat.begin_draft([new], undo=ids, stale_checkpoint=True)
+            chat.begin_draft([new, *copies(old.values(), new)], undo=ids, stale_checkpoint=True)
             history = self._history(chat, without=old, then=[new])
             return self._start(chat, lock, {"messages": history}, replacing=old)
 
@@ -198,7 +199,9 @@ class Conversation:
                 )
         finally:
             try:
-                self._end(chat, checkpoints, replacing, turn.kept_text)
+                # What broke off is better than nothing, but not than the reply it would replace.
+                kept = turn.kept_text or ("" if replacing else turn.broken_text)
+                self._end(chat, checkpoints, replacing, kept)
             except StorageError:  # we may have lost the lock, and hold what was since forgotten
                 with suppress(StorageError):
                     checkpoints.delete(chat.checkpoint)
@@ -244,6 +247,7 @@ class Conversation:
             ended=memories.get_many(last.ended),
             offered=list(last.offered),
             passages=list(self._memory.passages(last.passages).values()),
+            files_in_part=last.files_in_part,
         )
 
 

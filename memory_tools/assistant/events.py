@@ -30,6 +30,8 @@ class Reply:
     offered: list[Offer] = field(default_factory=list)
     passages: list[Message] = field(default_factory=list)
     """What the model was given of other chats unasked. The text of each is that passage."""
+    files_in_part: bool = False
+    """True if a file was too long, so that the model was given its best passages."""
 
 
 @dataclass(frozen=True)

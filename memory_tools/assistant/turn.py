@@ -48,6 +48,8 @@ class Turn:
         self.thread = thread
         self.kept_text = ""
         """What the model had written of its last message, if it was stopped with `keep`."""
+        self.broken_text = ""
+        """The most that it wrote of that, if every attempt failed."""
         self._memories, self._text = memories, _Text(self._emit)
         self._events: list[Event] = [TurnStarted(thread)]
         self._listeners: list[Emit] = []
@@ -135,6 +137,9 @@ class Turn:
         except Stopped:
             keep = self._stopping.result() and self._text.unfinished.strip()
             self.kept_text = self._text.unfinished if keep else ""
+        except ModelError:
+            self.broken_text = self._text.longest.strip()
+            raise
         except ModelCallLimitExceededError as error:
             raise ModelError(
                 f"The chat model used its {error.run_count} calls for this turn without "
@@ -187,7 +192,7 @@ class _Text:
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self._finished = self._raw = self.unfinished = ""
+        self._finished = self._raw = self.unfinished = self.longest = ""
 
     def begin(self) -> None:
         self._raw = ""
@@ -196,11 +201,13 @@ class _Text:
     def add(self, piece: str) -> None:
         self._raw += piece
         self._show(visible(self._raw))
+        self.longest = max(self.longest, self.unfinished, key=len)
 
     def finish(self, checked: str) -> None:
         """What is kept may differ from what came, as when it is marked as cut short."""
         self._show(checked)
         self._finished, self._raw, self.unfinished = self._with(checked), "", ""
+        self.longest = ""
 
     def _show(self, text: str) -> None:
         before, self.unfinished = self._with(self.unfinished), text

@@ -14,7 +14,9 @@ from memory_tools.assistant.conversation import Conversation
 from memory_tools.assistant.events import Event, Reply, TurnFinished
 from memory_tools.assistant.turn import Turn
 from memory_tools.backends.memory import SharedInMemoryStore
+from memory_tools.base.errors import InputError
 from memory_tools.context import Context, within
+from memory_tools.files.reading import File, read_files
 from memory_tools.forgetting.plan import ForgetPlan
 from memory_tools.memories.memory import Memory
 from memory_tools.noticing.proposals import Proposal, proposals
@@ -25,7 +27,7 @@ from memory_tools.store.store import Store
 from memory_tools.transfer.contents import Contents
 from memory_tools.transfer.importer import Importer
 from memory_tools.transfer.past import PastImport, PastImports, Undone
-from memory_tools.transfer.reading import File, read_import
+from memory_tools.transfer.reading import read_import
 from memory_tools.transfer.report import Choice, ImportReport
 from memory_tools.user_memory import UserMemory
 
@@ -64,28 +66,34 @@ class User(UserMemory):
     def _importer(self) -> Importer:
         return Importer(self, self._assistant.settings.thread_ttl)
 
-    def ask(self, text: str, thread: str | None = None) -> Reply:
+    def ask(self, text: str, thread: str | None = None, *, files: Iterable[File] = ()) -> Reply:
         """Send a message, in a new thread unless one is given, and wait for the reply."""
-        return self.start(text, thread).reply()
+        return self.start(text, thread, files=files).reply()
 
-    def stream(self, text: str, thread: str | None = None) -> Generator[Event, None, None]:
+    def stream(
+        self, text: str, thread: str | None = None, *, files: Iterable[File] = ()
+    ) -> Generator[Event, None, None]:
         """Like `ask`, as events. Leaving the loop early stops the turn."""
-        turn = self.start(text, thread)
+        turn = self.start(text, thread, files=files)
         try:
             yield from turn.events()
         finally:
             turn.stop()
             turn.wait()
 
-    async def aask(self, text: str, thread: str | None = None) -> Reply:
+    async def aask(
+        self, text: str, thread: str | None = None, *, files: Iterable[File] = ()
+    ) -> Reply:
         """Like `ask`, without blocking the event loop. Cancelling it stops the turn."""
-        async with aclosing(self.astream(text, thread)) as events:
+        async with aclosing(self.astream(text, thread, files=files)) as events:
             (reply,) = [event.reply async for event in events if isinstance(event, TurnFinished)]
         return reply
 
-    def astream(self, text: str, thread: str | None = None) -> AsyncGenerator[Event, None]:
+    def astream(
+        self, text: str, thread: str | None = None, *, files: Iterable[File] = ()
+    ) -> AsyncGenerator[Event, None]:
         """Like `stream`, without blocking the event loop."""
-        return events_of(partial(self.start, text, thread))
+        return events_of(partial(self.start, text, thread, files=files))
 
     def retry(self, thread: str) -> Reply:
         """Answer the message whose turn failed or was stopped."""
@@ -95,9 +103,17 @@ class User(UserMemory):
         """Answer a pending forget with yes, no or an edited plan, and let the turn go on."""
         return self.start_confirm(thread, approve).reply()
 
-    def start(self, text: str, thread: str | None = None) -> Turn:
+    def start(self, text: str, thread: str | None = None, *, files: Iterable[File] = ()) -> Turn:
         """Like `ask`, but it returns as soon as the message is stored."""
-        return _apart(self._turns.say, text, thread)
+        pages = read_files(files)
+        if any(page.image for page in pages) and not self._assistant.takes_images:
+            raise InputError(
+                "Nothing was sent: the chat model is not known to take images. Remove the image, "
+                "or choose another model. If this one does, set REMEMBRANCER_IMAGES=true."
+            )
+        if pages and isinstance(text, str) and not text.strip():
+            text = ", ".join(dict.fromkeys(page.place.name for page in pages if page.place))
+        return _apart(self._turns.say, text, thread, pages)
 
     def start_retry(self, thread: str) -> Turn:
         return _apart(self._turns.retry, thread)

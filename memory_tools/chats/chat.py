@@ -23,7 +23,7 @@ from memory_tools.base.errors import NotFoundError, RemembrancerError, log_failu
 from memory_tools.base.limits import MAX_NAME, checked
 from memory_tools.chats import window
 from memory_tools.chats.gate import for_embedder
-from memory_tools.chats.message import Stored
+from memory_tools.chats.message import Stored, has_files
 from memory_tools.chats.record import (
     MESSAGES,
     ThreadRecord,
@@ -110,6 +110,13 @@ class Chat:
     def hidden(self) -> list[Stored]:
         record = self.record()
         return list(self._numbered(filter(record.hides, range(record.length))).values())
+
+    def with_files(self) -> list[Stored]:
+        """Its messages as a running turn has them, or none if no file was ever attached."""
+        if not ((record := self.find()) and record.has_files):
+            return []
+        shown = self.messages()
+        return [*shown[: len(shown) - len(self.shown_turn())], *self.last_turn().values()]
 
     def texts(self) -> list[str]:
         """What was said in it, as far as its records can be read."""
@@ -271,7 +278,7 @@ class Chat:
         """A message that is stored already takes its own place."""
         now, first = clock.now(), messages[0].text if messages else ""
         record = self.find() or ThreadRecord(self.id, title_from(first), now, now)
-        record = replace(record, **changes)
+        record = replace(record, **changes, has_files=record.has_files or has_files(messages))
         if not (record.has_draft or "updated_at" in changes):
             record = replace(record, updated_at=now)
         latest = self._latest(record, _LOOKED_BACK)

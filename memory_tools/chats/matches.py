@@ -26,6 +26,8 @@ class Match:
     """It has every word of the query, in some form or as a word's start. If not, it is a guess."""
     excerpt: str
     """Of the passage that matched, from just before the first such word."""
+    words: tuple[str, ...] = ()
+    """Those words, as the message spells them."""
 
 
 def matching_chats(threads: Threads, query: str, limit: int) -> list[Match]:
@@ -47,7 +49,9 @@ def matching_chats(threads: Threads, query: str, limit: int) -> list[Match]:
     exact = best(limit, lambda message: (message.thread, message.id) in worded) if keys else []
     near = best(_FEW, bool) if len(exact) < _FEW else []
     hits = [*exact, *(hit for hit in near if hit.likeness >= _WORTH_A_GUESS)][:limit]
-    return [Match(hit.entry, hit.key in keys, _excerpt(hit, typed)) for hit in hits]
+    return [
+        Match(hit.entry, hit.key in keys, _excerpt(hit, typed), _spelt(hit, typed)) for hit in hits
+    ]
 
 
 class _Typed:
@@ -65,10 +69,14 @@ class _Typed:
         found = {key for key, row in rows if self._start.search(row.text)}
         return found | {columns.keys[at] for at in columns.owners[inflected]}
 
-    def place_in(self, text: str) -> int | None:
+    def match_in(self, text: str) -> regex.Match[str] | None:
         forms = (m for m in regex.finditer(r"\w+", text) if self._stems & stems(m[0]))
-        match = self._start.search(text) or next(forms, None)
-        return match.start() if match else None
+        return self._start.search(text) or next(forms, None)
+
+
+def _spelt(hit: Hit[Message], typed: list[_Typed]) -> tuple[str, ...]:
+    found = (word.match_in(hit.entry.text) for word in typed)
+    return tuple(match[0] for match in found if match)
 
 
 def _words_of(query: str) -> list[str]:
@@ -79,7 +87,7 @@ def _words_of(query: str) -> list[str]:
 
 def _excerpt(hit: Hit[Message], typed: list[_Typed]) -> str:
     parts = passages(hit.entry.text)
-    places = [[at for word in typed if (at := word.place_in(part)) is not None] for part in parts]
+    places = [[it.start() for word in typed if (it := word.match_in(part))] for part in parts]
     number = max(range(len(parts)), key=lambda n: (len(places[n]), n == hit.passage))
     text, at = "".join(parts[number:]), min(places[number], default=0)
     start = 0 if at <= _BEFORE else text.find(" ", at - _BEFORE, at) + 1 or at - _BEFORE

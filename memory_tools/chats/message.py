@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import starmap
+from itertools import groupby, starmap
 from typing import Any, Literal, NamedTuple, Self
 
 from memory_tools import prompts
@@ -13,7 +13,8 @@ from memory_tools.base import clock
 from memory_tools.base.limits import storable
 from memory_tools.base.receipt import Receipt
 
-Role = Literal["user", "assistant"]
+Role = Literal["user", "assistant", "file"]
+"""A file is stored a page at a time, after the user's message that it came with."""
 
 
 def new_id() -> str:
@@ -80,6 +81,19 @@ class Cited(NamedTuple):
     """That of the message's text. Once that has changed, the number means another passage."""
 
 
+class Place(NamedTuple):
+    """Where in an attached file a text is."""
+
+    file: str
+    """The id of the file's first page."""
+    name: str
+    page: int = 0
+    """From 1, or 0 if its format has no pages."""
+
+    def __str__(self) -> str:
+        return f"{self.name}, page {self.page}" if self.page else self.name
+
+
 @dataclass(slots=True)
 class Stored:
     """One message of the user or the model. The store, an export and forgetting all use it."""
@@ -92,6 +106,10 @@ class Stored:
     memories_used: tuple[str, ...] = ()
     stopped: bool = False
     passages_used: tuple[Cited, ...] = ()
+    place: Place | None = None
+    image: str = ""
+    """As a data URL."""
+    files_in_part: bool = False
 
     @classmethod
     def new(cls, role: Role, text: str, at: datetime | None = None, stopped: bool = False) -> Self:
@@ -108,7 +126,8 @@ class Stored:
     @property
     def texts(self) -> list[str]:
         arguments = (str(value) for call in self.calls for value in call.args.values())
-        return [self.text, *arguments, *(call.result.text for call in self.calls if call.result)]
+        results = (call.result.text for call in self.calls if call.result)
+        return [self.text, *arguments, *results, *([self.place.name] if self.place else [])]
 
     def closed(self, receipt: dict[str, Any] | None = None) -> Self:
         return replace(self, calls=tuple(call.closed(receipt) for call in self.calls))
@@ -126,6 +145,9 @@ class Stored:
             "passages_used": list(map(list, self.passages_used)),
             "tool_calls": [_call_json(call, packed) for call in self.calls],
             "stopped": self.stopped,
+            "place": self.place and self.place._asdict(),
+            "image": self.image,
+            "files_in_part": self.files_in_part,
         }
         always = {"id": self.id, "role": self.role, "at": self.at.isoformat(), "text": self.text}
         return always | {name: value for name, value in optional.items() if value}
@@ -141,6 +163,9 @@ class Stored:
             tuple(value.get("memories_used", ())),
             value.get("stopped", False),
             tuple(starmap(Cited, value.get("passages_used", ()))),
+            Place(**value["place"]) if value.get("place") else None,
+            value.get("image", ""),
+            value.get("files_in_part", False),
         )
 
 
@@ -170,6 +195,15 @@ class Offer(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Attachment:
+    name: str
+    pages: tuple["Message", ...]
+    """Its text. A document with no pages is in parts of about that size."""
+    image: str = field(default="", repr=False)
+    """As a data URL."""
+
+
+@dataclass(frozen=True)
 class Message:
     """Something the user said, or one whole reply with what the tools did during it."""
 
@@ -193,9 +227,9 @@ class Message:
     off_record: bool = False
     """True if this reply took the chat off the record, so that other chats see no more of it."""
     stopped: bool = False
-    """True if its text ends where the user stopped it."""
+    """True if its text ends where the user stopped it, or where the model broke off."""
     steps: tuple[str, ...] = field(default=(), compare=False)
-    """For a reply, the ids of the model's messages in it, any of which a search may find."""
+    """The ids of a reply's steps, or of the pages of its files, any of which a search may find."""
     reworded: tuple[str, ...] = ()
     """Those of `saved` that were there before, and got a new wording."""
     ended: tuple[str, ...] = ()
@@ -203,6 +237,19 @@ class Message:
     offered: tuple[Offer, ...] = ()
     passages: tuple[Cited, ...] = ()
     """What the model was given of other chats, without asking."""
+    files: tuple[Attachment, ...] = ()
+    files_in_part: bool = False
+    """True for a reply whose model was given only the best passages of a file."""
+    place: Place | None = None
+    """For the role "file", which a search may find."""
+
+    @property
+    def speaker(self) -> str:
+        """For a model to read."""
+        if not self.place:
+            return f"the {self.role}"
+        page = f", page {self.place.page}" if self.place.page else ""
+        return f"the file {json.dumps(self.place.name, ensure_ascii=False)}{page}"
 
     @property
     def changed(self) -> tuple[str, ...]:
@@ -214,10 +261,10 @@ def readable_messages(thread: str, messages: Sequence[Stored]) -> list[Message]:
 
 
 def utterances(messages: Sequence[Stored]) -> Iterator[list[Stored]]:
-    """A user's message stands alone. A reply runs through its tool calls to its final answer."""
+    """A user's message has its files. A reply runs through its tool calls to its final answer."""
     group: list[Stored] = []
     for message in messages:
-        if group and (message.role == "user" or not group[-1].calls):
+        if group and not message.place and (message.role == "user" or not group[-1].calls):
             yield group
             group = []
         group.append(message)
@@ -228,7 +275,8 @@ def utterances(messages: Sequence[Stored]) -> Iterator[list[Stored]]:
 def _readable(thread: str, group: list[Stored]) -> Message:
     first, last = group[0], group[-1]
     if first.role == "user":
-        return Message("user", first.text, thread, first.id, first.at)
+        steps, files = tuple(page.id for page in group[1:]), attachments(thread, group)
+        return Message("user", first.text, thread, first.id, first.at, steps=steps, files=files)
     outcomes = [call.outcome for message in group for call in message.calls]
     offers = [c for m in group for c in m.calls if c.outcome.get("offered")]
     offers = [call for call in offers if call.fact != prompts.FORGOTTEN_MARK]
@@ -252,7 +300,26 @@ def _readable(thread: str, group: list[Stored]) -> Message:
         ended=_gathered(outcomes, "ended"),
         offered=tuple(Offer(call.fact, bool(call.args.get("ended"))) for call in offers),
         passages=tuple(dict.fromkeys(cited for m in group for cited in m.passages_used)),
+        files_in_part=any(message.files_in_part for message in group),
     )
+
+
+def has_files(messages: Sequence[Stored]) -> bool:
+    return any(message.place for message in messages)
+
+
+def attachments(thread: str, messages: Sequence[Stored]) -> tuple[Attachment, ...]:
+    found = []
+    for _, group in groupby(messages, key=lambda message: message.place and message.place.file):
+        if place := (pages := list(group))[0].place:
+            texts = tuple(plainly(thread, page) for page in pages if not page.image)
+            found.append(Attachment(place.name, texts, pages[0].image))
+    return tuple(found)
+
+
+def plainly(thread: str, said: Stored) -> Message:
+    """Its words alone, as a search gives them."""
+    return Message(said.role, said.text, thread, said.id, said.at, place=said.place)
 
 
 def _gathered(outcomes: list[dict[str, Any]], key: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Whether a fact comes from the person. If a tool's result could save one, a web page could."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -17,10 +18,18 @@ class Sources:
     """All the outside text that the model has seen."""
     has_just_read: bool
     """Whether a tool has brought some in this very turn."""
+    has_files: bool
+    """A file may be an image or in another language. So then any word may have come from one."""
 
     @classmethod
-    def of(cls, messages: Sequence[AnyMessage], trusted: Collection[str]) -> "Sources":
-        said, read, has_just_read, asked = [], [], False, turn_start(messages)
+    def of(
+        cls,
+        messages: Sequence[AnyMessage],
+        trusted: Collection[str],
+        beside: Sequence[str],
+        has_files: bool,
+    ) -> "Sources":
+        said, read, has_just_read, asked = [], [*beside], has_files, turn_start(messages)
         for at, message in enumerate(messages):
             if is_from_user(message) or (message.type == "tool" and message.name in trusted):
                 said.append(text_of(message))
@@ -29,11 +38,11 @@ class Sources:
                 has_just_read |= (
                     at > asked and message.type != "human" and message.name not in MEMORY_TOOLS
                 )
-        return cls("\n".join(said), "\n".join(read), has_just_read)
+        return cls("\n".join(said), "\n".join(read), has_just_read, has_files)
 
     def allow(self, fact: str | None, going: Sequence[str]) -> bool:
         """Whether this fact may take the place of those. With None, they would just end."""
-        if not self.read:
+        if not (self.read or self.has_files):
             return True
         if not self.has_just_read:
             may_go = all(
@@ -51,11 +60,13 @@ class Sources:
         unsaid = [word for word in stated if not roots(word) <= theirs]
         # A note starts with a word of its own, such as "Prefers", unless that is a name.
         own = [word for word in all_words(fact)[:1] if word not in all_words(self.read)]
-        taken = [word for word in unsaid if roots(word) & outside and word not in own]
+        taken = [w for w in unsaid if (self.has_files or roots(w) & outside) and w not in own]
         names = [word for word in unsaid if word[0].isupper() and word not in own]
         scripts = {script_of(word) for word in all_words(self.said)}
         is_translated = any(script_of(word) not in scripts for word in unsaid if word.isalpha())
         if any(word in names or word[0].isdigit() for word in taken):
+            return False
+        if self.has_files and unsaid == stated:
             return False
         return len(taken) <= (len(stated) - len(unsaid) > 1) and not (
             self.has_just_read and is_translated
@@ -68,5 +79,5 @@ def _outside_text(message: AnyMessage) -> str:
         return "\n".join(str(block) for block in blocks if block["type"] == "server_tool_result")
     if isinstance(message, ToolMessage) and message.name in MEMORY_TOOLS:
         # An earlier reply may have quoted a page.
-        return "\n".join(line for line in message.text.splitlines() if ", the assistant: " in line)
+        return "\n".join(re.findall(r".*, the (?:assistant:|file) .*", message.text))
     return "" if message.type == "system" else text_of(message)

@@ -9,7 +9,7 @@ from langgraph.store.base import Item
 from memory_tools.base import clock
 from memory_tools.base.errors import StorageError
 from memory_tools.base.limits import storable
-from memory_tools.chats.message import Message, Stored
+from memory_tools.chats.message import Message, Place, Stored
 from memory_tools.search.cache import Row
 from memory_tools.search.columns import Position
 from memory_tools.search.dates import periods_of_talk
@@ -28,6 +28,8 @@ class Thread:
     title: str
     created_at: datetime
     updated_at: datetime
+    pinned: bool = False
+    """It is listed first, and never pruned."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class ThreadRecord(Thread):
     off_record_since: str | None = None
     """The time of the first message that the user asked us not to remember."""
     renamed_at: str | None = None
+    """Or pinned or unpinned."""
+    has_files: bool = False
     old_checkpoint: str | None = None
     """Where format 1 kept the messages, until that is deleted."""
     v: int = FORMAT
@@ -117,7 +121,8 @@ def texts_in(item: Item) -> list[str]:
     """What a message's record says, as far as it can be read."""
     calls = item.value.get("tool_calls") or []
     said = [item.value, *filter(None, (call["result"] for call in calls))]
-    return [*(str(part.get("text", "")) for part in said), *(call["args"] for call in calls)]
+    named = [item.value["place"]["name"]] if "place" in item.value else []
+    return [*(str(part.get("text", "")) for part in said), *(c["args"] for c in calls), *named]
 
 
 def place_of(item: Item) -> tuple[str, int]:
@@ -131,10 +136,12 @@ def _row(item: Item) -> Row[Message] | None:
     try:
         at, text, place = datetime.fromisoformat(value["at"]), value["text"], place_of(item)
         position = Position(clock.local_day(at), *place)
-        message = Message(value["role"], text, place[0], value["id"], at)
+        in_file = Place(**value["place"]) if "place" in value else None
+        message = Message(value["role"], text, place[0], value["id"], at, place=in_file)
         sketches = ["", *value["sketches"]] if "sketches" in value else ()
-        row = Row(text, position, sketches, message.role != "user", message, value.get("embedder"))
-        row.has_more = "tool_calls" in value
+        is_reply = message.role == "assistant"
+        row = Row(text, position, sketches, is_reply, message, value.get("embedder"))
+        row.has_more = "tool_calls" in value or bool(in_file)
         row.lacks_sketches = bool(row.embedder) and not sketches and len(passages(text)) > 1
         return row if text.strip() else None
     except _MALFORMED:

@@ -17,7 +17,7 @@ from memory_tools.chats import upgrade
 from memory_tools.chats.chat import Chat, Numbered
 from memory_tools.chats.gate import Gate, for_embedder
 from memory_tools.chats.hosts import HostThreads
-from memory_tools.chats.message import Message, Stored, readable_messages
+from memory_tools.chats.message import Message, Stored, has_files, readable_messages
 from memory_tools.chats.record import MESSAGES, Thread, ThreadRecord, message_from, place_of
 from memory_tools.context import Context
 from memory_tools.search.index import NEAREST, QUERY_CHARACTERS, Backlog, Index
@@ -124,6 +124,11 @@ class Threads:
         with chat.lock():
             return _public(chat.update(title=title, renamed_at=clock.now().isoformat()))
 
+    def pin(self, thread: str, pinned: bool = True) -> Thread:
+        chat = self.chat(thread)
+        with chat.lock():
+            return _public(chat.update(pinned=bool(pinned), renamed_at=clock.now().isoformat()))
+
     def delete(self, thread: str) -> None:
         """Delete a chat. The memories that were learned in it stay."""
         chat = self.chat(thread)
@@ -136,7 +141,9 @@ class Threads:
         if not isinstance(idle_for, timedelta) or idle_for < timedelta():
             raise InputError("The idle time is not a timedelta of zero or more. Pass one.")
         now = clock.now()
-        return [_public(r) for r in self.records() if now - r.updated_at >= idle_for]
+        return [
+            _public(r) for r in self.records() if now - r.updated_at >= idle_for and not r.pinned
+        ]
 
     def prune(self, idle_for: timedelta) -> list[Thread]:
         """Delete the chats that have been idle for that long, and return them. Memories stay."""
@@ -145,7 +152,7 @@ class Threads:
             for listed in idle:
                 chat = self.chat(listed.id)
                 with suppress(BusyError, NotFoundError), chat.lock(wait=0):
-                    if chat.record().updated_at == listed.updated_at:
+                    if _public(chat.record()) == listed:
                         erased += self._remove_one(chat)
                         pruned.append(listed)
         return pruned
@@ -216,6 +223,7 @@ class Threads:
             there, puts = {item.key for item in self._store.get_many(self._namespace, ids)}, []
             for record, messages in (chat for chat in chats if chat[0].id not in there):
                 record = replace(record, length=len(messages), revision=1)
+                record = replace(record, has_files=has_files(messages))
                 puts += self.chat(record.id).puts(record, dict(enumerate(messages)))
             self.index.write(puts)
 
@@ -253,4 +261,4 @@ class Threads:
 
 
 def _public(record: ThreadRecord) -> Thread:
-    return Thread(record.id, record.title, record.created_at, record.updated_at)
+    return Thread(record.id, record.title, record.created_at, record.updated_at, record.pinned)

@@ -11,7 +11,7 @@ from memory_tools.base.credentials import MASK
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import tokens
 from memory_tools.base.words import stems, words
-from memory_tools.chats.message import Cited, Message
+from memory_tools.chats.message import Cited, Message, plainly
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
 from memory_tools.search.dates import Period
@@ -116,7 +116,7 @@ class View:
         """A chat, or one message of it, in pieces that are short enough to be shown whole."""
         id = self._here if id == prompts.THIS_CHAT and self._here else id
         chat, size = self._threads.chat(id), EXCERPT
-        said = (Message(m.role, m.text, id, m.id, m.at) for m in chat.messages() if m.text.strip())
+        said = (plainly(id, m) for m in chat.messages() if m.text.strip())
         shown = [self._masked(m) for m in said if self._shows(m) and message in (None, "", m.id)]
         if not shown:
             raise NotFoundError("There is no such message that you may read. Search instead.")
@@ -155,7 +155,9 @@ class View:
     def _masked(self, message: Message) -> Message:
         if message.thread == self._here:
             return message
-        return replace(message, text=self._gate.secrets(message.thread).masked(message.text))
+        masked, place = self._gate.secrets(message.thread).masked, message.place
+        place = place and place._replace(name=masked(place.name))
+        return replace(message, text=masked(message.text), place=place)
 
     def _shows(self, message: Message) -> bool:
         if message.thread == self._here:

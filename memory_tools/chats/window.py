@@ -28,7 +28,7 @@ MOST_RECENT = 200
 # Keys in a message's response_metadata, which is never sent to a model.
 SENT_AT, PROMPT_HASH = "sent_at", "memory_prompt"
 MEMORIES_USED, PASSAGES_USED = "memories_used", "passages_used"
-OWNER = "memory_owner"
+OWNER, FILES_IN_PART = "memory_owner", "files_in_part"
 ANSWER_CALL = "answer_call"
 """The id of the tool call that is a structured answer."""
 
@@ -48,6 +48,7 @@ def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
             tuple(_stored_call(call, results) for call in calls_of(message)),
             tuple(notes.get(MEMORIES_USED) or ()),
             passages_used=tuple(starmap(Cited, notes.get(PASSAGES_USED) or ())),
+            files_in_part=bool(notes.get(FILES_IN_PART)),
         )
         made.append(said)
         for call in (call for call in said.calls if call.id == notes.get(ANSWER_CALL)):
@@ -58,7 +59,7 @@ def to_stored(messages: Sequence[AnyMessage]) -> list[Stored]:
 
 def to_langchain(messages: Iterable[Stored]) -> list[AnyMessage]:
     made: list[AnyMessage] = []
-    for said in messages:
+    for said in (said for said in messages if not said.place):  # no checkpoint gets a file
         notes: dict[str, Any] = {SENT_AT: said.at.isoformat()}
         if said.role == "user":
             made.append(HumanMessage(said.text, id=said.id, response_metadata=notes))

@@ -27,12 +27,17 @@ ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Contin
 
 
 def ask(
-    text: str, thread: ThreadOption = None, user: UserOption = None, yes: YesOption = False
+    text: str,
+    thread: ThreadOption = None,
+    file: Annotated[list[str] | None, typer.Option("--file", "-f", help="Attach it.")] = None,
+    user: UserOption = None,
+    yes: YesOption = False,
 ) -> None:
     """Send one message and print the reply."""
-    limits.checked(text, "message", limits.MAX_MESSAGE)
+    if not file:
+        limits.checked(text, "message", limits.MAX_MESSAGE)
     with ready_to_chat(user, yes) as person:
-        turn = person.start(text, thread)
+        turn = person.start(text, thread, files=file or ())
         try:
             _follow(person, turn)
         except RemembrancerError as error:
@@ -57,6 +62,8 @@ def chat(
     with ready_to_chat(user, yes) as person:
         person = person.temporary() if temporary else person
         note(f"Chatting as {person.id}. /new starts a thread, /retry tries again, /quit leaves.")
+        note("/file PATH attaches a file to your next message.")
+        files: list[str] = []
         if waiting := person.threads.backlog().waiting:
             note(f"Meanwhile, {waiting:,} messages are being embedded.")
         if thread is not None:
@@ -65,15 +72,16 @@ def chat(
             try:
                 if line == "/new":
                     thread = None
+                elif line.startswith("/file "):
+                    files.append(line.removeprefix("/file ").strip(" '\"").replace("\\ ", " "))
                 elif line == "/retry" and thread is None:
                     note("There is nothing to retry yet. Send a message.")
                 elif line:
-                    retry = line == "/retry"
-                    turn = (
-                        person.start_retry(thread)
-                        if thread and retry
-                        else person.start(line, thread)
-                    )
+                    if thread and line == "/retry":
+                        turn = person.start_retry(thread)
+                    else:
+                        attached, files = files, []
+                        turn = person.start(line, thread, files=attached)
                     thread = turn.thread
                     _follow(person, turn)
                     _settle_question(person, thread, yes)
@@ -136,6 +144,10 @@ def _follow(person: "User", turn: "Turn") -> None:
         note(f"{one_line(doubt)} (If so: `remembrancer memories {command}`)")
     if chats := dict.fromkeys([*reply.chats, *(passage.thread for passage in reply.passages)]):
         note(f"Looked at the chats {', '.join(chats)}. `threads show ID` prints one.")
+    for place in dict.fromkeys(passage.place for passage in reply.passages if passage.place):
+        note(f"Read {one_line(str(place))}.")
+    if reply.files_in_part:
+        note("A file is too long for the model, which was given only its best passages.")
     for reason in reply.refused:
         note(f"Not saved. {reason}")
     if reply.off_record:

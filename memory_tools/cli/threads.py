@@ -52,6 +52,8 @@ def show_(thread: str, user: UserOption = None, json: JsonOption = False) -> Non
             return
         for message in messages:
             show(f"{message.role}: {message.text}")
+            for file in message.files:
+                show(f"  Attached: {one_line(file.name)}")
             for memory in person.memories.get_many(message.changed):
                 verb = "Ended" if memory.id in message.ended else "Saved"
                 show(f"  {verb}: {one_line(memory.fact_at(message.at))}")
@@ -72,7 +74,8 @@ def search(
         show_json([asdict(message) for message in found])
         return
     for hit in found:
-        show(f"{hit.thread}  {clock.local_day(hit.at)}  {hit.role}: {one_line(hit.text)}")
+        said = one_line(f"{hit.place or hit.role}: {hit.text}")
+        show(f"{hit.thread}  {clock.local_day(hit.at)}  {said}")
 
 
 @app.command()

@@ -30,6 +30,8 @@ class History:
         self.memories = memories
         self.wordings = [(memory, old.fact) for memory in memories for old in wordings(memory)]
         self.messages: dict[str, InTurn] = {}
+        self.files: defaultdict[str | None, list[Stored]] = defaultdict(list)
+        """The first page of each, by the message that it came with."""
         self.outside_messages = instructions_in(choices.instructions)
         """Those sentences, and the titles."""
         self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
@@ -42,6 +44,8 @@ class History:
             for said in messages:
                 asked = said.id if said.role == "user" else asked
                 self.messages[said.id] = InTurn(said, asked)
+                if said.place and said.place.file == said.id:
+                    self.files[asked].append(said)
                 for place in (said.id, *(call.id for call in said.calls)):
                     self.threads_of[place].append(thread)
 
@@ -69,7 +73,12 @@ class History:
 
     @cached_property
     def _texts(self) -> "Sieve":
-        return Sieve([said.text for said, _ in self.messages.values()])
+        return Sieve(
+            [
+                f"{it.text} {it.place.name}" if it.place else it.text
+                for it, _ in self.messages.values()
+            ]
+        )
 
     @cached_property
     def _unseen(self) -> "Sieve":

@@ -1,14 +1,14 @@
 """Finds the mentions of one target: by where it came from, by its words, and by its meaning."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from memory_tools.chats.message import Call
 from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import CUT, OFFERED, Matcher, Signs, score, signs_of
 from memory_tools.forgetting.meaning import Reading
-from memory_tools.forgetting.passages import Passage
+from memory_tools.forgetting.passages import Passage, whole_file
 from memory_tools.forgetting.plan import Reason
 from memory_tools.forgetting.targets import Target
 from memory_tools.memories.memory import Memory, fingerprint
@@ -68,7 +68,17 @@ class MentionFinder:
         for passage in [*calls, *(p for group in said for p in self._stating(group, found))]:
             fact = found[passage].fact if passage in found else self._target.facts[-1]
             found[passage] = Finding(passage, self._target, "source", fact)
-        return [*found.values(), *self._near(nearest, found)]
+        return [*found.values(), *self._files(found.values()), *self._near(nearest, found)]
+
+    def _files(self, found: Iterable[Finding]) -> Iterator[Finding]:
+        """Nothing can be cut from an image, so it goes with its turn. A document is offered."""
+        for finding in found if self._history.files else ():
+            in_turn = self._history.messages.get(finding.passage.place)
+            for page in self._history.files.get(in_turn.asked, ()) if in_turn else ():
+                if page.image:
+                    yield replace(finding, passage=whole_file(page))
+                elif page.place and finding.passage.text == page.place.name:
+                    yield replace(finding, passage=whole_file(page), reason="near")
 
     def _judged(self, matcher: Matcher, sources: set[str | None]) -> dict[Passage, Reason]:
         """The sentences that share a word with it, and are to be cut or offered."""

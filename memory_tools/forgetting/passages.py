@@ -1,4 +1,4 @@
-"""A chat as the pieces that erasure can cut: sentences, tools' arguments and results, a title."""
+"""A chat as the pieces that erasure can cut: sentences, tools' arguments and results, names."""
 
 import hashlib
 import re
@@ -32,7 +32,7 @@ _BETWEEN_SENTENCES = re.compile(
 @dataclass(frozen=True)
 class Passage:
     text: str
-    role: Literal["user", "assistant", "title", "instructions", "tool"]
+    role: Literal["user", "assistant", "file", "title", "instructions", "tool"]
     place: str
     """The id of its message or tool call, or of the thread for a title."""
 
@@ -56,6 +56,12 @@ def passages_of(message: Stored) -> list[Passage]:
 
     _edited_message(message, collect)  # one walk finds and cuts, so the two cannot disagree
     return found
+
+
+def whole_file(page: Stored) -> Passage:
+    """Cutting it erases every page of the file, or the image."""
+    assert page.place
+    return Passage(f"{page.place.name} (all of it)", "file", page.place.file)
 
 
 def sentences_of(text: str) -> list[str]:
@@ -89,6 +95,8 @@ def cut(message: Stored, ids: Collection[str], secrets: Secrets | None = None) -
             return MARKER
         return secrets.hidden_in(passage.text) if secrets else passage.text
 
+    if message.place and whole_file(message).id in ids:
+        return replace(message, text="", image="", place=message.place._replace(name=MARKER))
     return _edited_message(message, edited)
 
 
@@ -107,6 +115,11 @@ def _edited_message(message: Stored, edited: Callable[[Passage], str]) -> Stored
         part if number % 2 else edited(Passage(part, message.role, message.id))
         for number, part in enumerate(_BETWEEN_SENTENCES.split(message.text))
     )
+    if place := message.place:
+        name = (
+            place.name if place.name == MARKER else edited(Passage(place.name, "file", place.file))
+        )
+        return replace(message, text=text, place=place._replace(name=name))
     return replace(message, text=text, calls=tuple(_edited_call(c, edited) for c in message.calls))
 
 

@@ -30,11 +30,11 @@ NO_TEXT = {
     "history.source history.expires",
     "threads": "v created_at updated_at length revision pending_forget hidden before_draft undo "
     "replaced edited stale_checkpoint hosted stale_host erasures off_record_since renamed_at "
-    "old_checkpoint",
+    "old_checkpoint pinned has_files",
     "host_threads": "v deleted resumed_at seen_at project",
     "messages": "v id role at memories_used passages_used stopped embedder sketches tool_calls.id "
     "not_embedded tool_calls.name tool_calls.result.id tool_calls.result.failed "
-    "tool_calls.result.outcome",
+    "tool_calls.result.outcome place.file place.page files_in_part",
     "preferences": "v saving past_chats passages",
     "imports": "v at format memories replaced chats known known_chats extended preferences read",
     "reviews": "v wording last_day verdicts",
@@ -91,7 +91,7 @@ class Chats(Place):
     name = "chats"
     text: ClassVar = {
         "threads": "title",
-        "messages": "text masked tool_calls.args tool_calls.result.text",
+        "messages": "text masked tool_calls.args tool_calls.result.text place.name image",
     }
 
     def read(self, *, to_search: bool) -> list[Whole]:

@@ -18,13 +18,13 @@ _WHY: dict[Reason, str] = {
 
 @dataclass(frozen=True)
 class Mention:
-    """A sentence of a chat or of the standing instructions, or a chat's title."""
+    """A sentence of a chat, a file or the standing instructions; a title; or a whole file."""
 
     id: str
     text: str
     thread: str
     thread_title: str
-    role: Literal["user", "assistant", "title", "instructions"]
+    role: Literal["user", "assistant", "file", "title", "instructions"]
     reason: Reason
     """It stated the fact or asked to forget it; gives it away; or is only doubtful."""
     memories: tuple[str, ...]

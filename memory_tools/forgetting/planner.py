@@ -17,7 +17,7 @@ from memory_tools.forgetting.history import History
 from memory_tools.forgetting.matcher import Matcher
 from memory_tools.forgetting.meaning import NO_EMBEDDER, Meaning, Reading
 from memory_tools.forgetting.mentions import Finding, MentionFinder, repeats_of
-from memory_tools.forgetting.passages import INSTRUCTIONS, Passage, passages_of
+from memory_tools.forgetting.passages import INSTRUCTIONS, Passage, passages_of, whole_file
 from memory_tools.forgetting.plan import ForgetPlan, Mention, Request, Wordings
 from memory_tools.forgetting.targets import Target, described, learned_from, said_in
 from memory_tools.memories.memory import Memory
@@ -64,7 +64,8 @@ class Planner:
         history, meaning = History(**everywhere.to_search()), Meaning(self._store.embeddings)
         read = partial(_read, meaning, Gates(spaces), history, request.message)
         findings = self._whole(request.message) if request.message else []
-        own = [f.passage.text for f in findings if f.reason == "source" and not f.passage.is_unseen]
+        stated = (f.passage for f in findings if f.reason == "source")
+        own = [passage.text for passage in stated if passage.role in ("user", "assistant")]
         targets = self._targets(request, history.memories, meaning)
         targets += said_in(request.message.id, own) if request.message else []
         finders = [MentionFinder(target, history, read) for target in targets]
@@ -148,7 +149,8 @@ class Planner:
         said = list(utterances(self._everywhere.chat(message.thread).messages()))
         for at, group in enumerate(said):
             if group[0].id == message.id:
-                own = [p for m in group for p in passages_of(m)]
+                own = [p for m in group if not m.place for p in passages_of(m)]
+                own += dict.fromkeys(whole_file(m) for m in group if m.text or m.image if m.place)
                 reply = said[at + 1 : at + 2] if message.role == "user" else []
                 after = [p for group in reply for m in group for p in passages_of(m)]
                 return [

@@ -10,7 +10,7 @@ import re
 from dataclasses import replace
 from datetime import date
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +20,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     ValidationError,
+    model_validator,
 )
 
 from memory_tools import export
@@ -33,7 +34,7 @@ from memory_tools.base.limits import (
     checked,
     storable,
 )
-from memory_tools.chats.message import Stored
+from memory_tools.chats.message import Role, Stored
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.memories.memory import SourceKind, expiry
 from memory_tools.memories.metadata import checked_metadata
@@ -125,15 +126,30 @@ class Call(BaseModel):
     result: Result | None
 
 
+class Place(BaseModel):
+    file: Name
+    name: Name
+    page: NonNegativeInt
+
+
 class Message(BaseModel):
     id: Name
-    role: Literal["user", "assistant"]
+    role: Role
     at: Time
     text: Text
     memories_used: list[Name] = []
     passages_used: list[tuple[Name, Name, NonNegativeInt, int]] = []
     tool_calls: list[Call] = []
     stopped: bool = False
+    files_in_part: bool = False
+    place: Place | None = None
+    image: Annotated[str, Field(pattern=r"^(data:image/(png|jpeg);base64,[A-Za-z0-9+/=]+)?$")] = ""
+
+    @model_validator(mode="after")
+    def _only_a_file_has_a_place(self) -> Self:
+        if (self.role == "file") != bool(self.place) or (self.image and not self.place):
+            raise ValueError("a file, and nothing else, has a place")
+        return self
 
 
 class Chat(BaseModel):
@@ -142,6 +158,7 @@ class Chat(BaseModel):
     created_at: Time
     updated_at: Time
     pending_forget: dict[Name, Name]
+    pinned: bool = False
     replaced: list[Name] = []
     off_record_since: Time | None = None
     messages: list[Message]
@@ -238,7 +255,7 @@ def read_csv(text: str) -> Rows:
 
 
 def _chat(chat: Chat) -> PackedChat:
-    record = ThreadRecord(chat.id, chat.title, chat.created_at, chat.updated_at)
+    record = ThreadRecord(chat.id, chat.title, chat.created_at, chat.updated_at, chat.pinned)
     since = chat.off_record_since.isoformat() if chat.off_record_since else None
     record = replace(record, off_record_since=since, replaced=chat.replaced)
     record = replace(record, pending_forget=chat.pending_forget)

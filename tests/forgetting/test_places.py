@@ -5,6 +5,7 @@ from dataclasses import fields
 
 import pytest
 
+from documents import word
 from helpers import Recorder, live_a_little
 from memory_tools import Assistant
 from memory_tools.chats.record import ThreadRecord
@@ -17,6 +18,7 @@ def anna(model):
         anna = assistant.add_user("anna")
         live_a_little(anna, model)
         anna.preferences.update(instructions="Be brief.")
+        anna.start("Mine.", files=[word()]).join()
         anna.import_file(io.BytesIO(b"- Rows"))
         (turn := anna.start("My password is hunter2x9.")).join()
         anna.start_again(turn.thread).join()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from documents import photo
 from helpers import facts, texts
 from memory_tools import (
     PROVIDERS,
@@ -308,3 +309,18 @@ def test_every_page_of_a_list_is_read(provider, server, first, query):
     server.script = [Raw(200, first), Raw(200, [{"id": "b"}, "c"])]
     assert list_models(Connection.from_environment(provider)) == ["a", "b", "c"]
     assert server.requests[1]["path"].endswith(f"?{query}")
+
+
+def test_an_image_reaches_each_provider(provider, server):
+    os.environ["REMEMBRANCER_IMAGES"] = "true"
+    with Assistant.open(embeddings="none", store="memory") as assistant:
+        assert assistant.user("anna").ask("What is it?", files=[photo(size=(9, 9))]).text == "OK."
+    assert re.search("[/_]9j[/_]", str(server.requests[0]))  # how a JPEG starts, in base 64
+
+
+def test_the_text_so_far_stays_when_every_attempt_fails(anna, server):
+    server.script = [Dropped("Half of the answer"), Dropped("Half"), Status(500)]
+    with pytest.raises(ModelError) as failure:
+        anna.ask("Hi")
+    assert texts(anna, failure.value.thread) == ["Hi", "Half of the answer"]
+    assert texts(anna, anna.retry(failure.value.thread).thread) == ["Hi", "OK."]

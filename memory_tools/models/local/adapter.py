@@ -211,7 +211,7 @@ def _whose(memory: Memory) -> str:
 
 
 def _said(message: Message) -> str:
-    return f"On {clock.local_day(message.at)}, the {message.role}: {quoted(message.text)}"
+    return f"On {clock.local_day(message.at)}, {message.speaker}: {quoted(message.text)}"
 
 
 def _past(memory: Memory) -> list[str]:

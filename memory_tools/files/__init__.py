@@ -1,0 +1,1 @@
+"""Attached files: reading each kind, and giving them to the model."""

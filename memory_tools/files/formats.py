@@ -1,0 +1,106 @@
+"""One reader for each kind of file. Each imports its library only when it is needed."""
+
+import base64
+import re
+import warnings
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+from zipfile import ZipFile
+
+from memory_tools.base.errors import InputError
+from memory_tools.base.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_PIXELS
+
+Pages = Iterator[tuple[int, str]]
+"""Each with its number, which is 0 in a format that has none."""
+
+_UNPACKED_PAGE, _UNPACKED_TEXT = 5_000_000, 30_000_000
+_UNPACKS_TOO_FAR = "It unpacks to far more than a document does. Save it again, or attach a part."
+_LONGEST_SIDE = 1_568  # providers shrink a larger image anyway
+_WORD_PARTS = re.compile(r"/word/(?:header|footer|footnotes|endnotes)\d*\.xml")
+
+
+def plain_text(data: BytesIO) -> Pages:
+    text = data.getvalue().decode("utf-8-sig", "replace")
+    if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
+        raise InputError('It is not UTF-8 text. Save it as UTF-8; a spreadsheet, as "CSV UTF-8".')
+    yield 0, re.sub("\r\n?", "\n", text)
+
+
+def pdf_pages(data: BytesIO) -> Pages:
+    import pypdf
+
+    filters = ("zlib", "lzw", "run_length", "brotli", "array_based_stream")
+    bounds: Any = {f"{name}_maximum_output_length": _UNPACKED_PAGE for name in filters}
+    try:
+        with pypdf.apply_configuration(**bounds):
+            reader, unpacked = pypdf.PdfReader(data), 0
+            if reader.is_encrypted and not reader.decrypt(""):
+                raise InputError("It is locked with a password. Save a copy without one.")
+            if len(reader.pages) > MAX_PAGES:
+                raise InputError(f"It has over the limit of {MAX_PAGES:,} pages. Split it.")
+            for page in reader.pages:  # far quicker than reading them, so it comes first
+                drawn = page.get_contents()
+                if (
+                    unpacked := unpacked + len(drawn.get_data() if drawn else b"")
+                ) > _UNPACKED_TEXT:
+                    raise InputError(_UNPACKS_TOO_FAR)
+            texts = [page.extract_text() for page in reader.pages]
+    except pypdf.errors.LimitReachedError:
+        raise InputError(_UNPACKS_TOO_FAR) from None
+    return enumerate(map(_unwrapped, texts), 1)
+
+
+def _unwrapped(page: str) -> str:
+    """A line that fills the width goes on in the next. Forgetting needs its sentences whole."""
+    lines = [line.strip() for line in page.splitlines()]
+    full = max(40, 0.75 * max(map(len, lines), default=0))
+    text = "".join(line + (" " if len(line) >= full else "\n") for line in lines)
+    return re.sub(r"(?<=\w)- (?=[^\W\dA-ZА-Я])", "", text)
+
+
+def word_text(data: BytesIO) -> Pages:
+    import docx
+    from docx.oxml.parser import parse_xml
+
+    if data.getvalue().startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("It has a password, or is in Word's old format. Save a plain .docx.")
+    members = ZipFile(data).infolist()  # a zip gives no more of each than it says here
+    xml = sum(member.file_size for member in members if "/media/" not in member.filename)
+    if xml > _UNPACKED_TEXT or sum(member.file_size for member in members) > 2 * MAX_FILE_BYTES:
+        raise InputError(_UNPACKS_TOO_FAR)
+    document = docx.Document(data)
+    others = (p for p in document.part.package.iter_parts() if _WORD_PARTS.fullmatch(p.partname))
+    parts = [document.element, *(parse_xml(part.blob) for part in others)]
+    yield 0, re.sub(r"\n{3,}", "\n\n", "\n".join(map(_words_in, parts)))
+
+
+def _words_in(element: Any) -> str:
+    """python-docx's own `text` leaves out tracked insertions, form fields and text boxes."""
+    tag = str(element.tag).rpartition("}")[2]
+    if tag in ("t", "tab", "br", "noBreakHyphen"):
+        return {"t": element.text or "", "tab": " ", "br": "\n"}.get(tag, "-")
+    inner = [] if tag in ("Fallback", "pPr", "moveFrom") else list(map(_words_in, element))
+    if tag == "tr":
+        return " | ".join(" ".join(cell.split()) for cell in inner if cell) + "\n"
+    return "".join(inner) + "\n" * (tag == "p")
+
+
+def image_url(data: BytesIO) -> str:
+    """Drawn anew, and so without the place and the camera that a photograph names."""
+    from PIL import Image, ImageOps
+
+    too_large = InputError(f"It is over the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            opened = Image.open(data, formats=["PNG", "JPEG", "WEBP", "GIF"])
+    except Image.DecompressionBombError:
+        raise too_large from None
+    if opened.width * opened.height > MAX_PIXELS:
+        raise too_large
+    opened.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    upright = ImageOps.exif_transpose(opened).convert("RGBA")
+    plain = Image.new("RGB", upright.size, "white")
+    plain.paste(upright, mask=upright)
+    plain.save(copy := BytesIO(), "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(copy.getvalue()).decode()}"
