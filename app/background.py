@@ -83,7 +83,7 @@ def start_turn(user: User, begin: Callable[[], Turn]) -> Turn:
     return turn
 
 
-def queue_turn(user: User, thread: str, text: str) -> None:
+def queue_turn(user: User, thread: str, text: str, files: list[Any]) -> None:
     """Send it when the running turn ends, since noticing goes on after the reply is shown."""
     name, before = ("next", user.id, thread), jobs()["turn", user.id, thread]
     if queued(user, thread):
@@ -93,19 +93,19 @@ def queue_turn(user: User, thread: str, text: str) -> None:
         before.ended.wait()
         if user.pending_forget(thread):  # a new message would answer it with no
             raise BusyError("Your message was not sent. Answer the question first.")
-        start_turn(user, lambda: user.start(text, thread))
+        start_turn(user, lambda: user.start(text, thread, files=files))
         job.result = None
 
-    start(name, send, Job(result=text))
+    start(name, send, Job(result=(text, files)))
 
 
 def queued(user: User, thread: str) -> str | None:
     job = jobs().get(("next", user.id, thread))
-    return job.result if job and not job.done else None
+    return str(job.result[0]) if job and job.result and not job.done else None
 
 
 def unsent(user: User, thread: str) -> Job | None:
-    """That of a queued message which could not be sent, once. Its `result` is the text."""
+    """That of a queued message which could not be sent, once. Its `result` is the draft."""
     job = jobs().get(name := ("next", user.id, thread))
     return jobs().pop(name) if job and job.done and job.error else None
 

@@ -8,6 +8,7 @@ from html import escape
 import streamlit as st
 
 import background
+import chat_box
 import dialogs
 import forget_form
 import messages
@@ -25,25 +26,28 @@ def show(user: User, greet: Callable[[User, welcome.Send], None] = welcome.show)
     if not model_page.ready():
         return
     thread = session.thread()
-    box = _box(user, thread)
-    if thread and (unsent := background.unsent(user, thread)):
-        st.session_state[box] = unsent.result
-        show_error(str(unsent.error))
-    st.chat_input("Message Remembrancer", key=box, on_submit=_send_typed, args=[user, thread, box])
+    running, failure = background.state_of(user, thread) if thread else (None, None)
+    if thread and not _exists(user, thread):
+        if session.page() == "temporary":  # stay here: an ordinary chat would start saving
+            session.go(user.id, page="temporary")
+            st.toast("That temporary chat is gone. This is a new one.")
+        else:
+            session.go(user.id)
+            show_error("There is no such chat. Pick another, or start anew.")
+        thread = None
+    chat_box.show(user, thread, running[0] if running else None)
     with st.container():
         if thread is None:
             greet(user, _suggest)
             return
-        try:
-            _conversation(user, thread)
-        except NotFoundError:
-            if session.page() == "temporary":  # stay here: an ordinary chat would start saving
-                session.go(user.id, page="temporary")
-                session.tell("That temporary chat is gone. This is a new one.")
-            else:
-                session.go(user.id)
-                st.session_state["error"] = "There is no such chat. Pick another, or start anew."
-            st.rerun()
+        _conversation(user, thread, running, failure)
+
+
+def _exists(user: User, thread: str) -> bool:
+    try:
+        return bool(user.threads.get(thread))
+    except NotFoundError:
+        return False
 
 
 def show_temporary(user: User) -> None:
@@ -52,44 +56,26 @@ def show_temporary(user: User) -> None:
     show(session.temporary(user), welcome.show_temporary)
 
 
-def _box(user: User, thread: str | None) -> str:
-    """Each chat has its own, so that a draft stays where it was typed."""
-    return f"message_{session.page()}_{session.key_of(user).encode().hex()}_{thread}"
-
-
-def _send_typed(user: User, thread: str | None, box: str) -> None:
-    st.session_state[box] = text = st.session_state[box]  # if it cannot be sent, it stays there
-    with session.reporting_errors():
-        if thread and background.state_of(user, thread)[0]:
-            background.queue_turn(user, thread, text)
-        else:
-            _start(user, lambda: user.start(text, thread))
-        del st.session_state[box]
-
-
-def _suggest(user: User, text: str) -> None:
+def _suggest(user: User, text: str, first: Callable[[], object] | None) -> None:
     """Start a chat with a button's text. A double click starts only one."""
     last, at, thread = st.session_state.get("suggested", (None, 0, None))
     with session.reporting_errors():
         if last != (user.owner, text) or time.monotonic() > at + _DOUBLE_CLICK:
-            thread = _start(user, lambda: user.start(text)).thread
+            if first:
+                first()
+            thread = chat_box.start(user, lambda: user.start(text)).thread
             st.session_state["suggested"] = ((user.owner, text), time.monotonic(), thread)
         session.go(user.id, thread=thread)
 
 
-def _start(user: User, start: Callable[[], Turn]) -> Turn:
-    turn = background.start_turn(user, start)
-    session.go(user.id, page=st.query_params.get("page"), thread=turn.thread)
-    return turn
-
-
 def _continue(user: User, start: Callable[[], Turn]) -> None:
     with session.reporting_errors():
-        _start(user, start)
+        chat_box.start(user, start)
 
 
-def _conversation(user: User, thread: str) -> None:
-    running, failure = background.state_of(user, thread)
+def _conversation(
+    user: User, thread: str, running: tuple[Turn, background.Job] | None, failure: str | None
+) -> None:
     history = user.threads.messages(thread)
     last = history[-1] if history else None
     if last and last.role == "assistant" and (running or not _shows_something(last)):
@@ -104,14 +90,17 @@ def _conversation(user: User, thread: str) -> None:
         st.session_state[f"shown_{thread}"] = shown + _MESSAGES_AT_ONCE
         st.rerun()
     asked = next((message for message in reversed(history) if message.role == "user"), None)
-    place = escape(f"{thread} {linked} {asked and asked.id}")
+    plan = None if running else user.pending_forget(thread)
+    clicks, message, words = st.session_state.get("found", (0, None, ()))
+    place = escape(f"{thread} {linked} {clicks} {asked and asked.id} {bool(plan)}")
     st.container(key="place").html(f'<span data-place="{place}"></span>')  # for page.js to follow
-    messages.show_history(user, history, shown, None if at is None else history[at])
+    found = None if at is None else history[at]
+    messages.show_history(user, history, shown, found, words if message == linked else ())
 
     with st.container():
         if running:
             messages.show_live(user, *running)
-        elif plan := user.pending_forget(thread):
+        elif plan:
             _question(user, thread, plan)
         elif asked:
             _offer_again(user, history, asked, failure)
@@ -177,6 +166,8 @@ def _edit(key: str, user: User, asked: Message) -> None:
         ]
         st.caption("The old message and its reply are replaced, once there is a new reply.")
         if st.form_submit_button("Send", type="primary"):
-            _start(user, lambda: user.start_again(asked.thread, text, message=asked.id, undo=undo))
+            chat_box.start(
+                user, lambda: user.start_again(asked.thread, text, message=asked.id, undo=undo)
+            )
             st.session_state[f"edited_{asked.id}"] = text
             dialogs.close()

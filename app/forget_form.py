@@ -7,12 +7,13 @@ import streamlit as st
 
 import ticks
 from memory_tools import ForgetPlan, Memory, Mention, Wordings
+from memory_tools.base.receipt import counted
 from safe_text import literal, show_note
 
 Part = TypeVar("Part", bound=Memory | Wordings | Mention)
 
 _HEADINGS = {
-    "memory": "",
+    "memory": "These memories will be deleted:",
     "doubtful": "Perhaps you mean these memories. Tick any that should go:",
     "sure": "These sentences will be cut from your chats:",
     "near": "These are doubtful. Tick any that should go:",
@@ -20,7 +21,13 @@ _HEADINGS = {
 }
 _MOST_RELATED = 5
 _KINDS: tuple[Literal["primary", "secondary"], ...] = ("primary", "secondary")
-_WHO = {"user": "You", "assistant": "Reply", "title": "Title", "instructions": "You"}
+_WHO = {
+    "user": "You",
+    "assistant": "Reply",
+    "title": "Title",
+    "instructions": "You",
+    "file": "File",
+}
 
 
 def show(
@@ -34,6 +41,7 @@ def show(
         st.session_state[f"{key}_plan"] = plan.request
         for name in _HEADINGS:
             ticks.reset(f"{key}_{name}")
+    top, buttons = st.container(gap="xxsmall"), st.container(horizontal=True)
     going: list[Memory | Wordings] = [*plan.memories, *plan.wordings]
     kept = _flipped(going, key, "memory", ticked=True)
     meant = _flipped(plan.doubtful, key, "doubtful", ticked=False)
@@ -43,7 +51,9 @@ def show(
     plan = plan.untick(*spared).tick(*added)
     plan = plan.tick(*_flipped(plan.related[:_MOST_RELATED], key, "related", ticked=False))
     answer = st.session_state.pop(f"{key}_answer", None)
-    with st.container(horizontal=True):
+    with top:
+        _summary(plan)
+    with buttons:
         for name, label, kind in zip(("yes", "no"), labels, _KINDS, strict=True):
             st.button(
                 label,
@@ -55,24 +65,36 @@ def show(
             )
     if answer:
         del st.session_state[f"{key}_plan"]
-        with st.spinner("Forgetting", show_time=True):
+        with buttons, st.spinner("Forgetting", show_time=True):
             on_yes(plan) if answer == "yes" else on_no()
+
+
+def _summary(plan: ForgetPlan) -> None:
+    """What goes, as the boxes now stand."""
+    asked = plan.request
+    first, *others = plan.facts or [*asked.descriptions] or [m.fact for m in asked.memories] or [""]
+    if text := first or (asked.message and asked.message.text[:200]):
+        st.markdown(f"**{literal(text)}**" + (f" and {len(others):,} more" if others else ""))
+    cut = [mention for mention in plan.mentions if mention.ticked]
+    chats = {mention.thread for mention in cut if mention.role != "instructions"}
+    counts = f"{counted(len(plan.ids), 'memory', 'memories')} and {counted(len(cut), 'mention')}"
+    left = len(plan.mentions) - len(cut) + len(plan.doubtful)
+    doubts = f" {left:,} more will stay unless you tick them." if left else ""
+    show_note(f"{counts} in {counted(len(chats), 'chat')} will go.{doubts}", "counts")
 
 
 def _flipped(parts: Sequence[Part], key: str, name: str, *, ticked: bool) -> list[Part]:
     """Shows a box for each part, and returns those whose box the person has changed."""
     if not parts:
         return []
-    if _HEADINGS[name]:
-        show_note(_HEADINGS[name])
-    chosen = ticks.show([_box(part, ticked) for part in parts], f"{key}_{name}")
+    show_note(_HEADINGS[name])
+    chosen = ticks.show([_box(part, ticked) for part in parts], f"{key}_{name}", folded=True)
     return [part for part in parts if (part.id in chosen) != ticked]
 
 
 def _box(part: Memory | Wordings | Mention, ticked: bool) -> ticks.Box:
     if isinstance(part, Mention):
-        why = f":gray[:small[({literal(part.why)})]]"
-        label = f":gray[{_WHO[part.role]}:] {literal(part.text)} {why}"
+        label = f":gray[{_WHO[part.role]}:] {literal(part.text)}"
         place = (
             "your standing instructions"
             if part.role == "instructions"
@@ -84,5 +106,5 @@ def _box(part: Memory | Wordings | Mention, ticked: bool) -> ticks.Box:
     else:
         before = "; ".join(wording.fact for wording in part.history)
         text, aside = part.fact, before and f"before: {literal(before)}"
-    label = f"**{literal(text)}**" + (f" :gray[({aside})]" if aside else "")
+    label = literal(text) + (f" :gray[({aside})]" if aside else "")
     return ticks.Box(part.id, text, ticked, label)

@@ -1,8 +1,11 @@
 """The web app. Streamlit runs this file from the top after every click."""
 
+from pathlib import Path
+
 import streamlit as st
 
 import access
+import chat_box
 import chat_page
 import dialogs
 import memories_page
@@ -30,7 +33,8 @@ PAGES = {
 st.set_page_config("Remembrancer", page_icon=session.FOLDER / "icon.svg")
 st.html(session.FOLDER / "style.css")
 with st.container(key="script"):
-    script = (session.FOLDER / "page.js").read_text("utf-8")
+    katex = next(Path(st.__file__).parent.glob("static/static/js/katex.*.js")).name
+    script = (session.FOLDER / "page.js").read_text("utf-8").replace("KATEX_FILE", katex)
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 try:
@@ -42,6 +46,7 @@ try:
     model_page.tell_of_switch(user)
     if session.page() != "temporary":
         st.session_state.pop("temporary", None)
+        chat_box.drop_files("temporary")
     if session.page() != "transfer":
         st.session_state.pop("preview", None)  # it holds a whole file
     with st.sidebar:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from itertools import groupby
+from textwrap import shorten
 
 import streamlit as st
 
@@ -14,11 +14,11 @@ import projects_page
 import review_page
 import session
 from background import progress_bar
-from memory_tools import TOPICS, Memory, SecretError, User, clock, limits
+from memory_tools import TOPICS, Memory, RemembrancerError, SecretError, User, clock, limits
 from memory_tools.base.receipt import counted
 from safe_text import literal, show_note
 
-_PER_PAGE = 15
+_PER_PAGE = 20
 _MOST_SELECTED = 500
 _ORIGINS = {
     "user": "added by you",
@@ -31,19 +31,22 @@ _ORIGINS = {
 
 
 def show(user: User) -> None:
-    st.title("Memories", anchor=False)
     everything = user.memories.all(include_expired=True)
     where = f" in {project.name}" if (project := user.current_project) else ""
-    show_note(f"{counted(len(everything), 'memory', 'memories')} of {access.name_of(user)}{where}")
-    box = ("new_fact", "New memory", "Add a memory, such as “Allergic to nuts”", limits.MAX_FACT)
-    session.one_line_form(*box, "Add", clears=False, type="primary", on_click=_add, args=[user])
-    _forget_box(user)
-    _preferences(user)
-    review_page.offer(user)
-    if everything:
-        _list(user, everything)
-    else:
-        st.caption("Nothing yet. Add a memory here, import some, or just mention them in a chat.")
+    with st.container(key="memories", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.title("Memories", anchor=False, width="content")
+            count = counted(len(everything), "memory", "memories")
+            show_note(f"{count} of {access.name_of(user)}{where}")
+        query = _box(user)
+        _preferences(user)
+        review_page.offer(user)
+        if everything:
+            _list(user, everything, query)
+        else:
+            st.caption(
+                "Nothing yet. Add a memory here, import some, or just mention them in a chat."
+            )
     _also_read(user)
     st.divider()
     if st.button("Erase everything about me", icon=":material/delete_forever:", type="tertiary"):
@@ -59,33 +62,47 @@ def _also_read(user: User) -> None:
             show_note("\n".join(lines))
 
 
-def _add(user: User) -> None:
+def _box(user: User) -> str:
+    """One box to search, add and forget with. Returns what is being searched for."""
+    key = f"words_{session.key_of(user)}"
+    with (
+        st.form(f"{key}_form", border=False),
+        st.container(key="words", horizontal=True, gap="xsmall"),
+    ):
+        hint = session.search_hint(user, "memories") + ", add one, or name something to forget"
+        label = "Search, add or forget"
+        typed = st.text_input(
+            label, "", limits.MAX_FACT, key, placeholder=hint, label_visibility="collapsed"
+        )
+        st.form_submit_button("Search", icon=":material/search:")  # the first, so Enter means this
+        st.form_submit_button("Add", icon=":material/add:", on_click=_add, args=[user, key])
+        st.form_submit_button(
+            "Forget…", icon=":material/ink_eraser:", on_click=_forget, args=[user, key]
+        )
+    return typed.strip()
+
+
+def _add(user: User, key: str) -> None:
     with session.reporting_errors(), progress_bar():
-        fact = st.session_state["new_fact"]
+        fact = st.session_state[key]
         known = fact.strip() and user.memories.find(fact)
+        st.session_state[key] = ""  # or it would be searched for
         try:
             saved = user.memories.save(fact)
         except SecretError as error:
             memory_dialogs.overrule(user, fact, str(error))
             return
-        st.session_state["new_fact"] = ""
+        except RemembrancerError:
+            st.session_state[key] = fact
+            raise
         again = "Already known." if known == saved else "It had ended. It holds again."
         session.tell(again if known else "Saved.")
 
 
-def _forget_box(user: User) -> None:
-    with st.form("subject", True, border=False), st.container(horizontal=True, wrap=False):
-        typed = st.text_input(
-            "Something to forget",
-            placeholder="Forget anything, such as “the warning at work”",
-            max_chars=limits.MAX_FACT,
-            label_visibility="collapsed",
-        )
-        asked = st.form_submit_button("Find")
-    if about := typed.strip() if asked else "":
-        with st.spinner("Looking in your memories and chats"):
-            plan = user.plan_forget(about=about)
-        memory_dialogs.forget(user, plan)
+def _forget(user: User, key: str) -> None:
+    with session.reporting_errors(), st.spinner("Looking in your memories and chats"):
+        memory_dialogs.forget(user, user.plan_forget(about=st.session_state[key].strip()))
+        st.session_state[key] = ""
 
 
 def _preferences(user: User) -> None:
@@ -101,14 +118,17 @@ def _preferences(user: User) -> None:
             user.preferences.update(**{name: st.session_state[key(name)]})
             session.tell("Saved.")
 
-    with st.expander("Preferences and standing instructions"):
+    with st.container(key="switches", horizontal=True, vertical_alignment="center"):
         for name, label in (
-            ("saving", "Save new memories from chats"),
-            ("past_chats", "Let the assistant look at my other chats"),
+            ("saving", "Save from chats"),
+            ("past_chats", "Look at other chats"),
         ):
             st.toggle(label, getattr(choices, name), key(name), on_change=keep, args=[name])
         passages_choice.toggle(user, choices)
-        with st.form("instructions", border=False):
+        with (
+            st.popover("Standing instructions", type="tertiary"),
+            st.form("instructions", border=False),
+        ):
             st.text_area(
                 "Standing instructions, given to the model with every message",
                 choices.instructions,
@@ -123,21 +143,15 @@ def _preferences(user: User) -> None:
         )
 
 
-def _list(user: User, everything: list[Memory]) -> None:
-    query = st.text_input(
-        "Search",
-        key="search_memories",
-        type="search",
-        placeholder=session.search_hint(user, "memories"),
-        label_visibility="collapsed",
-    )
-    if query.strip():
-        exact, listed = _found(user, query.strip(), everything)
+def _list(user: User, everything: list[Memory], query: str) -> None:
+    if query:
+        exact, listed = _found(user, query, everything)
     else:
         exact = listed = _by_topic(user, everything)
-    rows, below = st.container(gap="xsmall"), st.container(horizontal=True)
-    pages = math.ceil(len(listed) / _PER_PAGE)
-    start = (below.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
+    rows, below = st.container(gap=None), st.container(horizontal=True)
+    pages, whose = math.ceil(len(listed) / _PER_PAGE), session.key_of(user)
+    key = f"page_{hash((whose, query, st.session_state.get(f'topic_{whose}')))}"  # each starts at 1
+    start = (below.pagination(pages, key=key) - 1) * _PER_PAGE if pages > 1 else 0
 
     # Kept apart from the boxes, so that a selection can span pages and searches.
     selected: set[str] = st.session_state.setdefault(f"selected_{user.id}", set())
@@ -145,17 +159,14 @@ def _list(user: User, everything: list[Memory]) -> None:
     threads = {thread.id: thread.title for thread in user.threads.all()}
     has_places = bool(user.groups or user.projects.all())
     with rows:
-        for topic, group in groupby(listed[start : start + _PER_PAGE], key=_heading):
-            if not query.strip():
-                st.markdown(f"**{topic}**")
-            for memory in group:
-                _row(user, memory, selected, threads, has_places)
+        for memory in listed[start : start + _PER_PAGE]:
+            _row(user, memory, selected, threads, has_places)
     if selected:
         _selection_bar(user, selected, {memory.id for memory in exact})
 
 
 def _by_topic(user: User, everything: list[Memory]) -> list[Memory]:
-    """The memories of the topic that is picked, or of all, with the pinned ones first."""
+    """The memories of the topic that is picked, or of all, the pinned first and the ended last."""
     counts = Counter(memory.topic for memory in everything)
     picked = st.pills(
         "Topic",
@@ -166,12 +177,8 @@ def _by_topic(user: User, everything: list[Memory]) -> list[Memory]:
     )
     return sorted(
         (memory for memory in everything if picked in (None, memory.topic)),
-        key=lambda m: (-1 if m.pinned else TOPICS.index(m.topic), m.expired),
+        key=lambda m: (m.expired, -1 if m.pinned else TOPICS.index(m.topic)),
     )
-
-
-def _heading(memory: Memory) -> str:
-    return "Pinned" if memory.pinned else memory.topic.capitalize()
 
 
 def _found(user: User, query: str, everything: list[Memory]) -> tuple[list[Memory], list[Memory]]:
@@ -208,8 +215,8 @@ def _row(
         session.icon_button(verb, memory.fact, icon, f"{verb.lower().split()[0]}_{memory.id}", act)
 
     with st.container(
-        border=True,
-        key=f"memory_row_{memory.id}",
+        key=f"memory_row_{memory.id}{'_ended' * memory.expired}",
+        gap="xsmall",
         horizontal=True,
         wrap=False,
         vertical_alignment="center",
@@ -218,7 +225,7 @@ def _row(
         key = f"select_{memory.id}_{st.session_state.get('selections', 0)}"
         ticked = st.checkbox(label, memory.id in selected, key, label_visibility="collapsed")
         (selected.add if ticked else selected.discard)(memory.id)
-        with st.container(gap=None):
+        with st.container(key=f"fact_{memory.id}", horizontal=True, vertical_alignment="center"):
             st.text(memory.fact)
             _details(user, memory, threads)
         name, icon = ("Unpin", "keep_off") if memory.pinned else ("Pin", "keep")
@@ -247,7 +254,7 @@ def _end(user: User, memory: Memory) -> None:
 
 
 def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
-    notes = ["Pinned"] if memory.pinned else []
+    notes = ["Pinned" if memory.pinned else memory.topic.capitalize()]
     notes.append(f"{clock.local_day(memory.since):%d %b %Y}")
     if memory.expires:
         notes.append(f"{'ended' if memory.expired else 'until'} {memory.last_day:%d %b %Y}")
@@ -257,7 +264,10 @@ def _details(user: User, memory: Memory, threads: dict[str, str]) -> None:
         notes.append(f"shared with {', '.join(memory.shared_with)}")
     thread, message = memory.source.thread, memory.source.message
     if thread in threads:
-        link = (f"from “{threads[thread]}”", session.url(user.id, thread=thread, message=message))
+        link = (
+            f"from “{shorten(threads[thread], 28, placeholder='…')}”",
+            session.url(user.id, thread=thread, message=message),
+        )
         show_note(" · ".join([*notes, ""]), link=link)
     else:
         show_note(" · ".join([*notes, _ORIGINS.get(memory.source.kind, "written by other code")]))

@@ -1,7 +1,6 @@
 """The dialogs that change or forget something."""
 
 from collections.abc import Callable
-from datetime import date
 from typing import Any
 
 import streamlit as st
@@ -12,8 +11,6 @@ import forget_form
 import session
 from memory_tools import TOPICS, ForgetPlan, Memory, User, clock, limits
 from safe_text import literal, show_note
-
-_DAYS = (date(1900, 1, 1), date(2999, 12, 31))
 
 
 @dialogs.dialog("Edit this memory")
@@ -26,15 +23,14 @@ def edit(key: str, user: User, memory: Memory) -> None:
             "Topic", TOPICS, TOPICS.index(memory.topic), str.capitalize, f"{key}_topic"
         )
         st.caption("Health, identity, home, family and style go with every message, up to a limit.")
-        earliest, latest = min(day or date.max, _DAYS[0]), max(day or date.min, _DAYS[1])
-        until = st.date_input("Its last day, if it has one", day, earliest, latest, f"{key}_day")
-        if day and st.checkbox("It has no last day", key=f"{key}_endless"):
-            until = None
+        # Streamlit's box for dates would drop a half-typed one without a word.
+        label = "Its last day, if it has one"
+        until = st.text_input(label, str(day or ""), 10, f"{key}_day", placeholder="YYYY-MM-DD")
         saving = st.form_submit_button("Save", type="primary")
         version = _earlier_wordings(key, user, memory)
     if not saving and version is None:
         return
-    expires = ends if until == day else until
+    expires = ends if until == str(day) else until.strip().replace("/", "-") or None
     twin = user.memories.find(fact if version is None else memory.history[version].fact)
 
     def save() -> Memory:
@@ -103,7 +99,6 @@ def overrule(key: str, user: User, fact: str, reason: str) -> None:
     if st.button("Save it anyway"):
         user.memories.save(fact, allow_secret=True)
         session.tell("Saved.")
-        st.session_state["new_fact"] = ""
         dialogs.close()
 
 

@@ -1,7 +1,8 @@
 """Draws messages, and under each reply what really happened to the memory."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from html import escape
 
 import streamlit as st
 
@@ -10,6 +11,7 @@ import memory_dialogs
 import projects_page
 import session
 from memory_tools import (
+    Attachment,
     Memory,
     MemorySaved,
     Message,
@@ -22,11 +24,13 @@ from memory_tools import (
     clock,
 )
 from memory_tools.base.receipt import counted
-from safe_text import show_copy_button, show_note, show_reply
+from safe_text import show_copy_button, show_note, show_reply, show_text
 
 
-def show_history(user: User, history: list[Message], shown: int, found: Message | None) -> None:
-    """Draw the last `shown` messages, and mark the one that a link has led to."""
+def show_history(
+    user: User, history: list[Message], shown: int, found: Message | None, words: Sequence[str]
+) -> None:
+    """Draw the last `shown` messages, and mark the one that a link has led to, and its `words`."""
     asked = next((m.id for m in reversed(history[:-shown]) if m.role == "user"), "")
     history = history[-shown:]
     # Messages hold only ids, so a fact that is forgotten leaves these receipts too.
@@ -37,13 +41,18 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
     titles = {thread.id: thread.title for thread in user.threads.all()} if looked_back else {}
     for message in history:
         with st.container(key="found" if message is found else None), _bubble(message.role):
+            marks = words if message is found else ()
             if message.role == "user":
-                st.text(message.text)
+                show_text(message.text, marks)
+                for file in message.files:
+                    _file(file, marks)
                 asked = message.id
             else:
-                show_reply(message.text)
+                show_reply(message.text, marks)
                 if message.stopped:
-                    show_note("You stopped it here.")
+                    show_note("It stopped here.")
+                if message.files_in_part:
+                    show_note("A file is too long for the model, which read its best passages.")
                 for memory in (known[id] for id in message.changed if id in known):
                     if memory.project == getattr(user.owner, "project", None):  # or it has moved
                         _change(user, memory, asked, message)
@@ -51,7 +60,9 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                     source = Source("chat", message.thread, asked)
                     _offer(user, offer, source, f"undo_offer_{message.id}_{number}")
                 _receipts(user, message, known)
-                _passages(user, [passages[c] for c in message.passages if c in passages], titles)
+                given = [passages[cited] for cited in message.passages if cited in passages]
+                _sources(user, [*user.threads.pages(message.pages), *given])
+                _passages(user, given, titles)
                 for thread in [thread for thread in message.chats if thread in titles][:3]:
                     link = (titles[thread], session.url(user.id, thread=thread))
                     show_note("Looked at the chat ", link=link)
@@ -62,6 +73,20 @@ def show_history(user: User, history: list[Message], shown: int, found: Message 
                 )
                 if message.role == "assistant" and message.text:
                     show_copy_button(message.text)
+
+
+def _file(file: Attachment, words: Sequence[str]) -> None:
+    """Its name, and the page that a link has led to."""
+    last = file.pages[-1].place if file.pages else None
+    show_note(
+        file.name + (f" · {counted(last.page, 'page')}" if last and last.page else ""), "file"
+    )
+    if file.image:
+        st.html(f'<img class="attached" src="{escape(file.image)}" alt="{escape(file.name)}">')
+    for page in (page for page in file.pages if page.id == st.query_params.get("message")):
+        with st.container(border=True, gap="xsmall"):
+            show_note(str(page.place), "chat-name")
+            show_text(page.text, words)
 
 
 def _forget(user: User, message: Message) -> None:
@@ -81,20 +106,17 @@ def show_live(user: User, turn: Turn, job: background.Job) -> None:
             text = event.kept
         elif isinstance(event, MemorySaved):
             saved.append(event.memory.fact)
-    with st.container(key="live"), _bubble("assistant"):
-        with st.container(gap="xsmall"):
-            if text:
-                show_reply(text)
-            elif job.task and job.share < 1:
-                show_note(f"{job.task}… {job.share:.0%}", "waiting")
-            else:
-                show_note("Thinking…", "waiting")
-            for fact in dict.fromkeys(saved):
-                show_note(fact, "saved")
-            if waiting := background.queued(user, turn.thread):
-                show_note(f"To be sent next: {waiting}")
-        stop = partial(turn.stop, keep=True)
-        st.button("Stop", icon=":material/stop_circle:", type="tertiary", on_click=stop)
+    with st.container(key="live"), _bubble("assistant"), st.container(gap="xsmall"):
+        if text:
+            show_reply(text)
+        elif job.task and job.share < 1:
+            show_note(f"{job.task}… {job.share:.0%}", "waiting")
+        else:
+            show_note("Thinking…", "waiting")
+        for fact in dict.fromkeys(saved):
+            show_note(fact, "saved")
+        if waiting := background.queued(user, turn.thread):
+            show_note(f"To be sent next: {waiting}")
 
 
 def _bubble(role: str) -> AbstractContextManager[object]:
@@ -171,6 +193,12 @@ def _where(user: User, memory: Memory) -> str:
     return f" ({place})" if (place := projects_page.where(user, memory)) else ""
 
 
+def _sources(user: User, read: list[Message]) -> None:
+    """The best of the files' pages that the model has read."""
+    for place, page in list({str(it.place): it for it in read if it.place}.items())[:3]:
+        show_note("Read ", link=(place, session.url(user.id, thread=page.thread, message=page.id)))
+
+
 def _passages(user: User, passages: list[Message], titles: dict[str, str]) -> None:
     if not passages:
         return
@@ -178,7 +206,8 @@ def _passages(user: User, passages: list[Message], titles: dict[str, str]) -> No
     with st.expander(label, type="compact"):
         for passage in passages:
             who, day = "You" if passage.role == "user" else "I", clock.local_day(passage.at)
+            origin = f"{passage.place}, attached" if passage.place else f"{who} wrote"
             address = session.url(user.id, thread=passage.thread, message=passage.id)
             link = (titles.get(passage.thread, "a chat"), address)
-            show_note(f"{who} wrote on {day:%d %b %Y}, in ", link=link)
+            show_note(f"{origin} on {day:%d %b %Y}, in ", link=link)
             show_note(" ".join(passage.text.split()), "passage")

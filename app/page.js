@@ -35,7 +35,7 @@ window.remembrancer ??= (() => {
     if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) now.focus();
   }
 
-  // To the linked message or else the end, when a chat opens or the user sends. Parts of the page
+  // To a question, the linked words or else the end, when a chat opens or the user sends. Parts of the page
   // arrive late, and Streamlit pulls towards the end until it sees the view rest elsewhere. So this
   // holds the place, more often than Streamlit pulls, until all is calm or the person takes over.
   function follow() {
@@ -46,11 +46,11 @@ window.remembrancer ??= (() => {
     if (!now) return;
     let calm = 0;
     settling = setInterval(() => {
-      const found = one(".st-key-found");
+      const found = one(".st-key-question") ?? bestMark() ?? one(".st-key-found");
       if (found) {
         const before = scroller().scrollTop;
         scroller().dispatchEvent(new WheelEvent("wheel")); // only this stops Streamlit's own scrolling
-        found.scrollIntoView({ block: found.offsetHeight > innerHeight / 2 ? "start" : "center" });
+        found.scrollIntoView({ block: found.offsetHeight > innerHeight / 3 ? "start" : "center" });
         if (scroller().scrollTop !== before) calm = 0;
       } else {
         scroller()?.scrollTo(0, scroller().scrollHeight);
@@ -62,11 +62,41 @@ window.remembrancer ??= (() => {
     document.addEventListener(kind, () => clearInterval(settling));
   }
 
-  new MutationObserver(() => {
-    for (const formula of document.querySelectorAll("[data-math]")) {
-      formula.innerHTML = formula.dataset.math; // made by reply_html.py, from a list of safe parts
-      delete formula.dataset.math;
+  // With the KaTeX that Streamlit serves. By default it makes no link and loads no image.
+  let katex;
+  function typeset() {
+    const formulas = document.querySelectorAll("[data-tex]");
+    if (!formulas.length) return;
+    if (!katex?.render) {
+      katex ??= import(new URL("static/js/KATEX_FILE", document.baseURI)).then((module) => {
+        katex = module.default;
+        typeset();
+      });
+      return;
     }
+    for (const formula of formulas) {
+      const tex = decodeURIComponent(formula.dataset.tex), written = formula.textContent;
+      delete formula.dataset.tex;
+      try {
+        katex.render(tex, formula, { displayMode: formula.matches(".displayed"), maxSize: 20, strict: "ignore" });
+        // Streamlit's style sheet is of an earlier KaTeX, whose classes have no prefix.
+        for (const part of formula.querySelectorAll('[class*="katex-"]')) {
+          part.classList.add(...[...part.classList].map((name) => name.replace("katex-", "")));
+        }
+      } catch {
+        formula.textContent = written;
+      }
+    }
+  }
+
+  // Of the paragraphs with marked words, the one with the most of them.
+  function bestMark() {
+    const variety = (mark) => new Set([...mark.parentNode.querySelectorAll("mark")].map((it) => it.textContent)).size;
+    return [...document.querySelectorAll(".st-key-found mark")].sort((a, b) => variety(b) - variety(a))[0];
+  }
+
+  new MutationObserver(() => {
+    typeset();
     for (const icon of document.querySelectorAll('button [data-testid="stIconMaterial"]:not([aria-hidden])')) {
       if (icon.closest("button").querySelector("p")) icon.setAttribute("aria-hidden", "true");
     }

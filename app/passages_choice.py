@@ -29,7 +29,7 @@ def toggle(user: User, choices: Choices) -> None:
     # A yes for a model on this machine is not one for a provider that is connected later.
     other = False if is_on else None if is_here else True
     st.toggle(
-        "Bring up passages of my other chats without being asked",
+        "Bring up other chats unasked",
         is_on,
         f"passages_{user.id}_{is_on}",
         on_change=_keep,

@@ -1,14 +1,13 @@
 """A model's Markdown as HTML: no image or HTML of its own, and no price taken for a formula."""
 
 import re
-from contextlib import suppress
-from html import escape, unescape
+from collections.abc import Sequence
+from functools import partial
+from html import escape
 from typing import Any
 from urllib.parse import quote
-from xml.etree.ElementTree import Element
 
 import pygments
-from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, image
@@ -16,21 +15,37 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-_DISPLAYED = r"\$\$(?P<a>.{1,3000}?)\$\$|\\\[(?P<b>(?!\d+\\\]).{1,3000}?)\\\]"
+_DISPLAYED = r"(?<!\$)\$\$(?P<a>[^$]{1,3000})\$\$(?!\$)|\\\[(?P<b>(?!\d+\\\]).{1,3000}?)\\\]"
 _FORMULA = re.compile(
     rf"{_DISPLAYED}|\\\((?P<c>.{{1,1000}}?)\\\)"
-    r"|\$(?P<d>[a-zA-Z]|(?=[^$]*[\\^_=])[^\s$][^$\n]{0,300}(?<!\s))\$(?![\w{(])",
+    r"|(?<!\$)\$(?P<d>[^\s$][^$\n]{0,300})(?<!\s)\$(?![\w{($])",
     re.S,
 )
 _BLOCK_FORMULA = re.compile(rf"(?:{_DISPLAYED})[ \t]*(?=\n|\Z)", re.S)
 _PRODUCT = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z(])|(?<=\d)\*\*(?=\d)")
 _BREAK = re.compile(r"<br ?/?>", re.I)
-_MATH_ATTRIBUTES = ("mathvariant", "stretchy", "linethickness", "columnalign", "accent", "width")
 
 
 def html_of(text: str) -> str:
     html: str = _markdown.render(text)
     return html.replace("<a href=", '<a target="_blank" rel="noreferrer" href=')
+
+
+def marked(html: str, words: Sequence[str]) -> str:
+    """With each of these words highlighted, outside the tags and the entities."""
+    wanted = "|".join(re.escape(escape(word, quote=False)) for word in words)
+    pattern = rf"(<[^<>]*>)|({wanted})|(&#?\w+;)"
+    mark = partial(re.sub, pattern, lambda it: f"<mark>{it[2]}</mark>" if it[2] else it[0])
+    return str(mark(html, flags=re.IGNORECASE)) if words else html
+
+
+def _is_a_formula(found: re.Match[str]) -> bool:
+    """Between dollars may stand prices too: "$$–$$$", or "($$) and Ramiro ($$)"."""
+    tex = found[str(found.lastgroup)]
+    if found.lastgroup in ("b", "c") or re.search(r"\\[a-zA-Z]|[\^_=]", tex):
+        return True
+    is_prose = re.search(r"[^\W\d]{3}|^[^(]*\)", tex)
+    return not is_prose and bool(re.fullmatch(r"\s*[-(|\[]*\w(?:.*[\w)|\]'!])?\s*", tex, re.S))
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
@@ -41,6 +56,8 @@ def _literal(state: StateInline, silent: bool) -> bool:
     elif found := _PRODUCT.match(source, start):
         end = found.end()
     elif found := _BREAK.match(source, start) or _FORMULA.match(source, start, state.posMax):
+        if found.re is _FORMULA and not _is_a_formula(found):
+            return False
         if not silent:
             state.push("html_inline", "", 0).content = (
                 "<br>" if found.re is _BREAK else _math(found)
@@ -57,7 +74,7 @@ def _literal(state: StateInline, silent: bool) -> bool:
 def _block_formula(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     """Its lines may look like a list's or a heading's."""
     found = _BLOCK_FORMULA.match(state.src, state.bMarks[line] + state.tShift[line])
-    if not found or "$$" in found[0].strip()[2:-2] or line + found[0].count("\n") >= last:
+    if not (found and _is_a_formula(found)) or line + found[0].count("\n") >= last:
         return False
     if not silent:
         state.push("html_block", "", 0).content = _math(found)
@@ -66,23 +83,10 @@ def _block_formula(state: StateBlock, line: int, last: int, silent: bool) -> boo
 
 
 def _math(found: re.Match[str]) -> str:
-    """Streamlit strips MathML, so it travels in an attribute, and page.js puts it in place."""
-    display = "block" if found.lastgroup in ("a", "b") else "inline"
-    with suppress(Exception):  # the converter's errors share no base class
-        inner = "".join(map(_mathml, convert_to_element(found[str(found.lastgroup)])))
-        math = f'<math display="{display}">{inner}</math>'
-        return f'<span data-math="{escape(math)}">{escape(found[0])}</span>'
-    return escape(found[0])
-
-
-def _mathml(element: Element) -> str:
-    """Written anew, since LaTeX can make links and styles too."""
-    tag = (
-        element.tag if re.fullmatch(r"m[a-z]+", element.tag) and element.tag != "mglyph" else "mrow"
-    )
-    kept = (f' {k}="{escape(v)}"' for k, v in element.items() if k in _MATH_ATTRIBUTES)
-    inner = escape(unescape(element.text or "")) + "".join(map(_mathml, element))
-    return f"<{tag}{''.join(kept)}>{inner}</{tag}>"
+    """page.js has KaTeX typeset it. Until then, and if that fails, it reads as it was written."""
+    kind = "displayed" if found.lastgroup in ("a", "b") else "inline"
+    tex = quote(found[str(found.lastgroup)])
+    return f'<span class="formula {kind}" data-tex="{tex}">{escape(found[0])}</span>'
 
 
 def _code(_: Any, tokens: Any, at: int, *__: Any) -> str:
@@ -91,7 +95,8 @@ def _code(_: Any, tokens: Any, at: int, *__: Any) -> str:
         html = pygments.highlight(code, get_lexer_by_name(language), HtmlFormatter(nowrap=True))
     except ClassNotFound:
         html = escape(code)
-    return f'<div class="code">{copy_button(code, "Copy code")}<pre><code>{html}</code></pre></div>'
+    top = f'<span class="language">{escape(language[:30])}</span>{copy_button(code, "Copy code")}'
+    return f'<div class="code"><div class="top">{top}</div><pre><code>{html}</code></pre></div>'
 
 
 def copy_button(text: str, name: str) -> str:

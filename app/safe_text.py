@@ -5,15 +5,24 @@ address, which lets a reply send data out, and it would typeset "$5 to $10" as a
 """
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
 
-from reply_html import copy_button, html_of
+from reply_html import copy_button, html_of, marked
 
 
-def show_reply(text: str) -> None:
-    st.html(f'<div class="reply" dir="auto">{html_of(text)}</div>')
+def show_reply(text: str, words: Sequence[str] = ()) -> None:
+    """`words` are those that a search has found in it."""
+    st.html(f'<div class="reply" dir="auto">{marked(html_of(text), words)}</div>')
+
+
+def show_text(text: str, words: Sequence[str] = ()) -> None:
+    if words:
+        st.html(f'<div class="plain" dir="auto">{marked(escape(text), words)}</div>')
+    else:
+        st.text(text)
 
 
 def show_copy_button(text: str) -> None:

@@ -86,10 +86,10 @@ def one_line_form(
 
 
 def temporary(user: User) -> User:
-    """This tab's temporary chat. It ends when the tab shows anything else."""
-    if "temporary" not in st.session_state or st.session_state["temporary"].id != user.id:
-        st.session_state["temporary"] = user.temporary()
-    handle: User = st.session_state["temporary"]
+    """This tab's temporary chat. It ends when the tab shows anything else, a new one too."""
+    handle: User | None = st.session_state.get("temporary")
+    if not handle or handle.id != user.id or (not thread() and handle.threads.all()):
+        handle = st.session_state["temporary"] = user.temporary()
     return handle
 
 

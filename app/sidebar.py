@@ -1,8 +1,11 @@
 """The sidebar: who is talking, the pages, and that person's chats."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import streamlit as st
 
@@ -113,7 +116,10 @@ def _chats(user: User) -> None:
         if user.threads.backlog().waiting > _A_TURNS_MESSAGES:
             _embedding(user)
     with st.container(key="threads", gap=None):
-        _found(user, query, threads) if query else _by_date(user, threads)
+        if query:
+            _found(user, query, threads, bool(user.projects.all()))
+        else:
+            _by_date(user, threads, bool(user.projects.all()))
 
 
 @st.fragment(run_every=5)
@@ -126,25 +132,28 @@ def _embedding(user: User) -> None:
         st.progress(share, f"Keywords work. Preparing search by meaning: {int(100 * share)}%")
 
 
-def _by_date(user: User, threads: list[Thread]) -> None:
+def _by_date(user: User, threads: list[Thread], has_projects: bool) -> None:
     shown = st.session_state.get(key := f"threads_shown_{user.id}", _CHATS_AT_ONCE)
+    threads = sorted(threads, key=lambda thread: not thread.pinned)
     listed = threads[:shown] + [t for t in threads[shown:] if t.id == session.thread()]
     for age, group in groupby(listed, key=_age):
         show_note(age, "group")
         for thread in group:
-            _row(user, thread)
+            _row(user, thread, has_projects)
     if len(threads) > shown and st.button("Show older chats", type="tertiary"):
         st.session_state[key] = shown + _CHATS_AT_ONCE
         st.rerun()
 
 
 def _age(thread: Thread) -> str:
+    if thread.pinned:
+        return "Pinned"
     day = clock.local_day(thread.updated_at)
     days = (clock.today() - day).days
     return next((name for name, most in _AGES.items() if days <= most), f"{day:%B %Y}")
 
 
-def _found(user: User, query: str, threads: list[Thread]) -> None:
+def _found(user: User, query: str, threads: list[Thread], has_projects: bool) -> None:
     """The chats with that in their title or their words; then any guesses."""
     matches: dict[str, Match] = {}
     with session.reporting_errors(), background.progress_bar():
@@ -161,32 +170,41 @@ def _found(user: User, query: str, threads: list[Thread]) -> None:
         if near and id == near[0]:
             show_note("Guesses", "group")
         match = matches.get(id)
-        _row(user, by_id[id], match.message.id if match else None)
+        _row(user, by_id[id], has_projects, match)
         if match:
-            show_note(match.excerpt, "excerpt")
+            place = f"{match.message.place}: " if match.message.place else ""
+            show_note(place + match.excerpt, "excerpt")
 
 
-def _row(user: User, thread: Thread, message: str | None = None) -> None:
-    is_open = thread.id == session.thread()
+def _row(user: User, thread: Thread, has_projects: bool, match: Match | None = None) -> None:
+    def open() -> None:
+        message, words = (match.message.id, match.words) if match else (None, ())
+        clicks = st.session_state.get("found", [0])[0] + 1  # so that a second click goes there too
+        st.session_state["found"] = (clicks, message, words)
+        session.go(user.id, thread=thread.id, message=message)
+
+    def act() -> None:
+        with session.reporting_errors():
+            actions[st.session_state[f"menu_{thread.id}"]]()
+
+    actions: dict[str, Callable[[], object]] = {
+        "Rename": partial(_rename, user, thread),
+        "Unpin" if thread.pinned else "Pin": lambda: user.threads.pin(thread.id, not thread.pinned),
+        **({"Move": partial(projects_page.move_chat, user, thread.id)} if has_projects else {}),
+        "Delete": partial(_delete, user, thread),
+    }
+    title = literal(thread.title)
     with st.container(horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
-        st.button(
-            literal(thread.title),
-            key=f"open_{thread.id}",
-            type="secondary" if is_open else "tertiary",
-            width="stretch",
-            wrap=False,
-            on_click=session.go,
-            args=[user.id],
-            kwargs={"thread": thread.id, "message": message},
+        kind: Any = "secondary" if thread.id == session.thread() else "tertiary"
+        st.button(title, f"open_{thread.id}", on_click=open, type=kind, width="stretch", wrap=False)
+        st.menu_button(
+            f"More for {title}",
+            actions,
+            key=f"menu_{thread.id}",
+            on_click=act,
+            type="tertiary",
+            icon=":material/more_horiz:",
         )
-        if is_open:
-            session.icon_button("Rename", "this chat", "edit", "rename", _rename, user, thread)
-            if user.projects.all():
-                move = projects_page.move_chat
-                session.icon_button(
-                    "Move", "this chat", "drive_file_move", "move", move, user, thread.id
-                )
-            session.icon_button("Delete", "this chat", "delete", "delete", _delete, user, thread)
 
 
 @dialogs.dialog("Rename this chat")
@@ -205,7 +223,8 @@ def _delete(key: str, user: User, thread: Thread) -> None:
         with session.reporting_errors():
             with suppress(*[UncleanError] if plan else []):  # forgetting will meet it too
                 user.threads.delete(thread.id)
-            session.go(user.id)
+            if session.thread() == thread.id:
+                session.go(user.id)
             session.tell(f"Deleted, and forgot {user.forget(plan)}." if plan else "Deleted.")
         dialogs.close()
 

@@ -10,7 +10,8 @@ from memory_tools import User
 from memory_tools.serve import sign_in
 from safe_text import show_note
 
-Send = Callable[[User, str], None]
+Send = Callable[[User, str, Callable[[], object] | None], None]
+"""Starts a chat with a text, once anything else that it is given has run."""
 
 _IDEAS = {
     "I'm learning Spanish and I have a cat called Miso.": ":material/bookmark_add:",
@@ -42,14 +43,14 @@ def show(user: User, send: Send) -> None:
         return
     with st.container(key="ideas", gap="xsmall"):
         for idea, icon in () if is_asking else _IDEAS.items():  # there is no room for both
-            st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea])
+            st.button(idea, icon=icon, width="stretch", on_click=send, args=[user, idea, None])
     if sign_in.required():
         return
     with st.container(border=True):
         st.markdown("**Two users, one question**")
         st.caption(
-            f"This gives two demo users a city each, and asks “{_DEMO_QUESTION}” as one of them. "
-            "Then come back with New chat and ask as the other."
+            f"This starts two demo users afresh with a city each, and asks “{_DEMO_QUESTION}” as "
+            "one of them. Then come back with New chat and ask as the other."
         )
         with st.container(horizontal=True):
             for name in _DEMO_FACTS:
@@ -73,7 +74,11 @@ def show_temporary(user: User, send: Send) -> None:
 
 
 def _demo(name: str, send: Send) -> None:
-    with session.reporting_errors():
+    def start_clean() -> None:
         for other, fact in _DEMO_FACTS.items():
-            session.assistant().user(other).memories.save(fact)
-        send(session.assistant().user(name), _DEMO_QUESTION)
+            user = session.assistant().user(other)
+            if other == name or [memory.fact for memory in user.memories.all()] != [fact]:
+                user.erase_everything()
+                user.memories.save(fact)
+
+    send(session.assistant().user(name), _DEMO_QUESTION, start_clean)

@@ -167,7 +167,9 @@ def recall_memories(
     except (InputError, NotFoundError) as error:
         return f"Nothing was recalled. {error}", {}
     others = [id for id in found.threads if id != memory.thread]
-    return found.for_model(), {"used": [m.id for m in found.memories], "chats": others}
+    outcome = {"used": [m.id for m in found.memories], "chats": others}
+    pages = [message.id for message in found.messages if message.place]
+    return found.for_model(), outcome | ({"pages": pages} if pages else {})
 
 
 @also_async

@@ -83,6 +83,12 @@ def press(page, key):
     page.locator(f".st-key-{key} button:visible").click()
 
 
+def menu(page, title, action):
+    settle(page)
+    page.get_by_role("button", name=f"More for {title}").first.click()
+    page.get_by_role("menuitem", name=action, exact=True).click()
+
+
 def add_user(page, name):
     press(page, "add_user")
     page.get_by_role("textbox", name="Name").fill(name)

@@ -153,7 +153,7 @@ def wait_asked_for(error: BaseException) -> float:
         headers = getattr(getattr(cause, "response", cause), "headers", None) or {}
         if when := headers.get("retry-after"):
             with suppress(ValueError):
-                return float(when)
+                return min(float(when), 86_400)
             with suppress(ValueError):
                 return max(0, parsedate_to_datetime(when).timestamp() - time.time())
         if delay := re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(cause)):
@@ -175,19 +175,20 @@ def patiently(call: Callable[[], T]) -> T:
 def explained(error: Exception, role: str, account: Account | None = None) -> ModelError:
     """What to raise in place of a provider's error. They share no base class."""
     account, kind, seconds = account or Account(), _kind(error), wait_asked_for(error)
-    said = _servers_words(error)
+    said = _servers_words(error, account.secret)
     advice = (kind and kind.advice) or "failed: {said}. Retry, or check {model}."
     words = account._asdict() | {
-        "said": said.replace(account.secret, "[hidden]") if account.secret else said,
+        "said": said,
         "wait": f"{seconds / 60 + 0.5:,.0f} minutes" if seconds > 60 else "a minute",
     }
     return ModelError(f"The {role} {advice.format(**words)}")
 
 
-def _servers_words(error: Exception) -> str:
+def _servers_words(error: Exception, key: str) -> str:
     """Without the JSON or the web page that a client quotes them in."""
-    message = re.search(r"""["']message["']: (["'])(.+?)\1[,}]""", str(error)[:2_000])
-    said = describe(Exception(message[2]) if message else error)
+    text = str(error).replace(key, "[hidden]") if len(key) >= 8 else str(error)
+    message = re.search(r"""["']message["']: (["'])(.+?)\1[,}]""", text[:2_000])
+    said = describe(Exception(message[2] if message else text) if text else error)
     return "a web page" if re.search("<html|<!doctype", said, re.IGNORECASE) else said
 
 

@@ -5,8 +5,10 @@ import re
 from langchain_core.messages import BaseMessage
 
 # Providers add reasons for stopping, so we list the good ones, and trust no other.
-_WHOLE = {"stop", "tool_call", "tool_calls", "function_call", "end_turn", "tool_use"}
-_WHOLE |= {"stop_sequence", "eos", "eos_token", "complete", "completed"}
+# LangChain runs them together if a stream gives one twice.
+_WHOLE = re.compile(
+    "(?:stop(?:_sequence)?|tool_(?:calls?|use)|function_call|end_turn|eos(?:_token)?|completed?)*"
+)
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.S)
 
 
@@ -14,12 +16,12 @@ def ending_of(message: BaseMessage) -> str:
     """Why the model stopped, by LangChain's name for it if there is one. Empty if none is given."""
     names = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason")
     given = [str(reason).lower() for reason in map(message.response_metadata.get, names) if reason]
-    return next((reason for reason in given if reason != "other"), "other" if given else "")
+    return next((reason for reason in given if "other" not in reason), "other" if given else "")
 
 
 def was_cut_short(message: BaseMessage) -> bool:
     """Some models never give a reason. Our providers' clients refuse a stream that lacks one."""
-    return ending_of(message) not in ("", *_WHOLE)
+    return not _WHOLE.fullmatch(ending_of(message))
 
 
 def visible(text: str) -> str:

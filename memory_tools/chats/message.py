@@ -240,6 +240,8 @@ class Message:
     files: tuple[Attachment, ...] = ()
     files_in_part: bool = False
     """True for a reply whose model was given only the best passages of a file."""
+    pages: tuple[str, ...] = ()
+    """The ids of the files' pages that the model looked up."""
     place: Place | None = None
     """For the role "file", which a search may find."""
 
@@ -300,6 +302,7 @@ def _readable(thread: str, group: list[Stored]) -> Message:
         ended=_gathered(outcomes, "ended"),
         offered=tuple(Offer(call.fact, bool(call.args.get("ended"))) for call in offers),
         passages=tuple(dict.fromkeys(cited for m in group for cited in m.passages_used)),
+        pages=_gathered(outcomes, "pages"),
         files_in_part=any(message.files_in_part for message in group),
     )
 

@@ -92,6 +92,13 @@ class Threads:
         )
         return [replace(hit, entry=now[hit.key].entry) for hit in hits if hit.key in now]
 
+    def pages(self, ids: Iterable[str]) -> list[Message]:
+        """Those of a reply's `pages` that are still there, in that order."""
+        ids = list(ids)
+        rows = self.index.cache.snapshot().rows.values() if ids else ()
+        found = {row.entry.id: row.entry for row in rows if row.entry.place}
+        return [found[id] for id in ids if id in found]
+
     def backlog(self) -> Backlog:
         """How many messages can be found only by keyword so far. Asking resumes their embedding."""
         return self.index.backlog()

@@ -42,7 +42,7 @@ def pdf_pages(data: BytesIO) -> Pages:
             for page in reader.pages:  # far quicker than reading them, so it comes first
                 drawn = page.get_contents()
                 if (
-                    unpacked := unpacked + len(drawn.get_data() if drawn else b"")
+                    unpacked := unpacked + len(drawn.get_data() if drawn is not None else b"")
                 ) > _UNPACKED_TEXT:
                     raise InputError(_UNPACKS_TOO_FAR)
             texts = [page.extract_text() for page in reader.pages]

@@ -33,7 +33,7 @@ class GiveFiles(AgentMiddleware[Any, Any]):
         self._budget, self._takes_images = budget, takes_images
         self._guard = threading.Lock()
         self._ranked = LRUCache[tuple[str, str], list[tuple[str, int]]](1_000)
-        """For each message, pages' ids and passages' numbers. A prompt must not change in a turn."""
+        """By message: pages' ids and passages' numbers. A prompt must not change in a turn."""
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         request, notes = self._with_files(request)
@@ -110,7 +110,7 @@ def _cost(pages: Sequence[Message]) -> int:
     return sum(tokens(page.speaker + page.text) for page in pages)
 
 
-def _with_image(message: AnyMessage, file: Attachment, is_seen: bool) -> AnyMessage:
+def _with_image(message: AnyMessage, file: Attachment, is_seen: bool) -> Any:
     line = f"the file {quoted(file.name)}: {'the image below' if is_seen else prompts.UNSEEN_IMAGE}"
     named = prompts.FILES.format(some="", lines=line)
     if not is_seen:

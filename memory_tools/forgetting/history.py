@@ -30,8 +30,8 @@ class History:
         self.memories = memories
         self.wordings = [(memory, old.fact) for memory in memories for old in wordings(memory)]
         self.messages: dict[str, InTurn] = {}
-        self.files: defaultdict[str | None, list[Stored]] = defaultdict(list)
-        """The first page of each, by the message that it came with."""
+        self.files: dict[str, list[Stored]] = {}
+        """By the place of a passage, the first page of each file that its turn has."""
         self.outside_messages = instructions_in(choices.instructions)
         """Those sentences, and the titles."""
         self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
@@ -40,14 +40,16 @@ class History:
             title = own_title(thread, messages[0].text if messages else None)
             self.outside_messages += filter(None, [title])
             self.threads_of[thread.id].append(thread)
-            asked = None
+            asked, files = None, list[Stored]()
             for said in messages:
-                asked = said.id if said.role == "user" else asked
+                if said.role == "user":
+                    asked, files = said.id, []
                 self.messages[said.id] = InTurn(said, asked)
                 if said.place and said.place.file == said.id:
-                    self.files[asked].append(said)
+                    files.append(said)
                 for place in (said.id, *(call.id for call in said.calls)):
                     self.threads_of[place].append(thread)
+                    self.files[place] = files
 
     @cached_property
     def unseen(self) -> list[tuple[Passage, str | None]]:

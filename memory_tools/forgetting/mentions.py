@@ -72,9 +72,8 @@ class MentionFinder:
 
     def _files(self, found: Iterable[Finding]) -> Iterator[Finding]:
         """Nothing can be cut from an image, so it goes with its turn. A document is offered."""
-        for finding in found if self._history.files else ():
-            in_turn = self._history.messages.get(finding.passage.place)
-            for page in self._history.files.get(in_turn.asked, ()) if in_turn else ():
+        for finding in found:
+            for page in self._history.files.get(finding.passage.place, ()):
                 if page.image:
                     yield replace(finding, passage=whole_file(page))
                 elif page.place and finding.passage.text == page.place.name:
@@ -99,6 +98,7 @@ class MentionFinder:
                 _IN_REPLY_TO_MENTION * (asked in mentioning),
             )
         sure = {p for p in scores if scores[p] >= CUT and self._may_cut(matcher, p, signs[p])}
+        sure |= self._in_files(matcher, signs)
         doubtful = (p for p in scores if p not in sure and not signs[p].get("about another memory"))
         likely = sorted((p for p in doubtful if scores[p] >= OFFERED), key=scores.__getitem__)
         # The few titles and instructions go out so often that any doubt about one is shown.
@@ -108,6 +108,19 @@ class MentionFinder:
         always = (p for p in history.outside_messages if matcher.has_rare(history.terms(p.text)))
         offered = {*likely[-_MOST_OFFERED:], *certain, *always}
         return {p: "words" if p in sure else "near" for p in scores if p in sure or p in offered}
+
+    def _in_files(self, matcher: Matcher, signs: dict[Passage, Signs]) -> set[Passage]:
+        """The scores go by "I" and "you", which a document never says. Nor may a reply from one."""
+        if not any(passage.role == "file" for passage in signs):
+            return set()
+        told = {
+            p
+            for p, found in signs.items()
+            if found.get("share of the fact") == 1
+            or matcher.has_telling(self._history.terms(p.text))
+            if self._may_cut(matcher, p, found)
+        }
+        return told if any(passage.role == "file" for passage in told) else set()
 
     def _may_cut(self, matcher: Matcher, passage: Passage, signs: Signs) -> bool:
         if message := self._target.message:  # other chats are not cut unasked for one message

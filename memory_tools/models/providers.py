@@ -1,5 +1,6 @@
 """What differs between the providers of models. To add one, add a row."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -144,8 +145,18 @@ def no_redirects(sdk: str) -> Options:
     }
 
 
+def _only_its_own_headers(to: Connection, sdk: str) -> Options:
+    """A client adds the environment's, which were set for that address and may hold a key."""
+    theirs = PROVIDERS[sdk]
+    if to.url == (os.environ.get(theirs.address) or theirs.usual_address).rstrip("/"):
+        return {}
+    lines = os.environ.get(f"{sdk.upper()}_CUSTOM_HEADERS", "").splitlines()
+    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return {"default_headers": dict.fromkeys(names, "")} if names else {}
+
+
 def _anthropic(to: Connection, settings: Settings) -> Options:
-    return _plain(to, settings) | no_redirects("anthropic")
+    return _plain(to, settings) | no_redirects("anthropic") | _only_its_own_headers(to, "anthropic")
 
 
 def _gemini(to: Connection, settings: Settings) -> Options:
@@ -166,7 +177,8 @@ def _openai(to: Connection, settings: Settings) -> Options:
 
 
 def _compatible(to: Connection, settings: Settings) -> Options:
-    return _plain(to, settings) | no_redirects("openai") | {"use_responses_api": False}
+    client = no_redirects("openai") | _only_its_own_headers(to, "openai")
+    return _plain(to, settings) | client | {"use_responses_api": False}
 
 
 def _azure(to: Connection, settings: Settings) -> Options:

@@ -30,13 +30,15 @@ class _Streamed(BaseCallbackHandler):
     """The arguments of each tool call of the latest response, as they came."""
 
     def __init__(self) -> None:
-        self.arguments: dict[object, str] = {}
+        self.arguments: list[list[str]] = []
+        self._by_index: dict[int | None, list[str]] = {}
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
         for part in getattr(getattr(chunk, "message", None), "tool_call_chunks", ()):
-            if (index := part["index"]) is not None:  # then more may follow
-                start = "" if part["name"] else self.arguments.get(index, "")
-                self.arguments[index] = start + (part["args"] or "")
+            if part["name"] or part["index"] not in self._by_index:
+                self.arguments.append(pieces := list[str]())
+                self._by_index[part["index"]] = pieces
+            self._by_index[part["index"]].append(part["args"] or "")
 
 
 _streamed = ContextVar[_Streamed | None]("streamed", default=None)
@@ -51,7 +53,7 @@ def only_whole_arguments() -> Iterator[None]:
         yield
     finally:
         _streamed.reset(token)
-    for text in filter(str.strip, streamed.arguments.values()):
+    for text in filter(str.strip, map("".join, streamed.arguments)):
         _arguments_in(text)
 
 

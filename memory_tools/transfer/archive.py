@@ -103,6 +103,7 @@ class Outcome(BaseModel):
     refused: Text | None = None
     used: list[Name] | None = None
     chats: list[Name] | None = None
+    pages: list[Name] | None = None
     forgot: list[Name] | None = None
     cut: tuple[int, int] | None = None
     wordings: int | None = None

@@ -26,7 +26,7 @@ from memory_tools.transfer.json_stream import items_in
 from memory_tools.transfer.rows import Rows
 
 _CHATS = re.compile(
-    r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+|[^/]*Gemini[^/]*/[^/]+)"
+    r"(?:^|/)(?:conversations(?:-\d+)?|chat-export-\d+|[^/]*Gemini[^/]*/[^/\d-]+)"
     r"(?: \(\d+\))?\.json$",
     re.I,
 )

@@ -1,14 +1,16 @@
 """What a file holds, in one shape whatever its format."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 from memory_tools.base import clock
+from memory_tools.base.credentials import refuse_credentials
 from memory_tools.base.errors import InputError
-from memory_tools.base.limits import MAX_MESSAGE, MAX_NAME, checked
+from memory_tools.base.limits import MAX_FACT, MAX_MESSAGE, MAX_NAME, checked
 from memory_tools.base.receipt import counted
 from memory_tools.chats.message import Stored
 from memory_tools.chats.record import ThreadRecord
@@ -18,22 +20,8 @@ from memory_tools.transfer.dates import day_comes_first, read_date
 from memory_tools.transfer.report import ImportedFact, Skipped
 from memory_tools.transfer.rows import Row, Rows, is_about_the_list, some_of
 
-_YES = {
-    "yes",
-    "y",
-    "true",
-    "1",
-    "x",
-    "vrai",
-    "oui",
-    "да",
-    "истина",
-    "sí",
-    "verdadero",
-    "ja",
-    "wahr",
-}
-_NO = {"", "no", "n", "false", "0", "none", "faux", "non", "нет", "ложь", "falso", "nein", "falsch"}
+_YES = re.compile("yes|y|true|1|x|vrai|oui|да|истина|s[ií]|verdadero|ja|wahr", re.I)
+_NO = re.compile("|no|n|false|0|none|faux|non|нет|ложь|falso|nein|falsch", re.I)
 
 
 @dataclass(frozen=True)
@@ -107,7 +95,8 @@ def checked_rows(found: Rows, day_first: bool | None, headings: Mapping[str, boo
             part.entries.append(entry)
         except InputError as error:
             contents.skipped.append(Skipped.safely(row.where, str(error), row.fact))
-    if odd := [r.pinned for r in found.rows if r.pinned and r.pinned.lower() not in _YES | _NO]:
+    pins = {row.pinned or "": None for row in found.rows}
+    if odd := [pin for pin in pins if not (_YES.fullmatch(pin) or _NO.fullmatch(pin))]:
         contents.warnings.append(f'Nothing is pinned for {some_of(odd)}. Write "yes" to pin.')
     if found.inferred:
         guesses = counted(found.inferred, "fact")
@@ -120,11 +109,12 @@ def _bare(heading: str) -> str:
 
 
 def _entry(row: Row, headings: list[str], day_first: bool, is_ours: bool) -> Entry:
-    fact = checked(row.fact, "fact", MAX_MESSAGE)
+    fact = checked(row.fact, "fact", MAX_MESSAGE if is_ours else MAX_FACT)
+    refuse_credentials(fact)  # a row may have been added by hand
     fact = fact if is_ours else acceptable(": ".join([*headings, fact.replace("\xa0", " ")]))
     created, updated = read_date(row.created, day_first), read_date(row.updated, day_first)
     at = updated or created or clock.now()
-    pinned, expires = (row.pinned or "").lower() in _YES, _expiry(row.expires or "", day_first)
+    pinned, expires = bool(_YES.fullmatch(row.pinned or "")), _expiry(row.expires or "", day_first)
     memory = Memory("", fact, created or at, at, Source("import"), pinned=pinned, expires=expires)
     states = tuple(name for name in ("pinned", "expires") if getattr(row, name) is not None)
     return Entry(row.where, memory, bool(created or updated), states)

@@ -13,10 +13,11 @@ _FENCE = re.compile(r"(```|~~~)[^`]*")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.*\n){0,50}?---\n")
 _HEADING = re.compile(r"(#{1,6})\s+")
 _EMPHASISED = re.compile(r"(\*\*|__|\*|_)([^*_\s][^*_]*)\1( ?:)?")
-# A bullet is a number, a letter, or any symbol at all: Word's are from its own fonts.
+# A bullet is a number, a letter, a shape, or from one of Word's own fonts. An emoji says something.
 _BULLET = regex.compile(
-    r"(?:>\s+)?(?:(?:(?<number>\d{1,6})[.)]\s|(?<inner>\p{Ll}[.)]\s|o\t|[◦○\uf0a7])|[•▪‣·\p{Co}]"
-    r"|[-*+–—→⇒\p{So}]\ufe0f?\s)\s*(?:\[[ xX]\]\s+)?)?"
+    r"(?:(?:\(?(?<number>\d{1,6})(?:[.)]\s|、)"
+    r"|(?<inner>(?:\p{Ll}|[ivx]+)[.)]\s|[A-Z]\)\s|o\t|[◦○\uf0a7])"
+    r"|[•‣·・\p{Co}]|[-*+–—→⇒■-◿➔-➾❖✦★☐]\s|▪)\s*(?:\[[ xX]\]\s+)?)?"
 )
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.{0,200}?)\*\*(?![\w*])")
 _TAG = re.compile(r"\[(stated|inferred|observed)\]\s*", re.I)  # how Claude came by a fact
@@ -32,7 +33,7 @@ _DATED = [
     rf"[\[(](?:saved |date: ?)?(?P<date>[^\[\]()]{{1,40}})[\])]{_SEPARATOR}?\s*(?P<fact>.+)",
     # With no brackets it must be a whole date: in "May 5 - Mum's birthday", it is the fact.
     rf"(?P<date>{NO_DATE}|{_WHOLE_DATE}){_SEPARATOR}\s*(?P<fact>.+)",
-    r"(?P<fact>[^\t]+)\t+(?P<date>[^\t]{1,40})",  # two cells of a spreadsheet
+    r"(?P<fact>[^\t ]++ [^\t]++)\t+(?P<date>[^\t]{1,40})",  # cells; but not "Birthday" and its day
 ]
 _WRAPS_AFTER = 60
 
@@ -80,12 +81,13 @@ def _each_line(text: str) -> Iterator[Line]:
     raw, front = text.split("\n"), _FRONT_MATTER.match(text)
     body, fenced, divided = front[0].count("\n") if front else 0, False, False
     for number, (whole, below) in enumerate(zip(raw, [*raw[1:], ""], strict=True), 1):
-        if _FENCE.fullmatch(bare := whole.strip()):
+        if _FENCE.fullmatch(bare := whole.strip().removeprefix("> ")):
             fenced = not fenced
         elif not any(map(str.isalnum, bare)):
             divided = divided or len(bare) > 2 or bare in ("⸻", "⁂")
         else:
-            line = _line(number, bare, below)
+            stands_alone = number == 1 or not raw[number - 2].strip()
+            line = _line(number, bare, below if stands_alone or below.startswith("==") else "")
             line.indent += len(whole.expandtabs(4)) - len(whole.expandtabs(4).lstrip())
             line.fenced, line.after_a_divider, divided = fenced, divided, False
             line.metadata = number <= body or bool(_NO_CONTENT.fullmatch(line.text))
@@ -93,8 +95,9 @@ def _each_line(text: str) -> Iterator[Line]:
 
 
 def _line(number: int, bare: str, below: str) -> Line:
-    if (heading := _HEADING.match(bare)) or below.startswith("=="):
-        return Line(number, bare.strip("#*_ "), level=len(heading[1]) if heading else 1)
+    underline = 1 if below.startswith("==") else 2 * (below.startswith("--") and bare[0].isalpha())
+    if (heading := _HEADING.match(bare)) or (underline and len(bare) < _WRAPS_AFTER):
+        return Line(number, bare.strip("#*_ "), level=len(heading[1]) if heading else underline)
     bullet = _BULLET.match(bare)
     assert bullet
     item = bare[bullet.end() :]

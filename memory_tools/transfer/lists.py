@@ -35,7 +35,7 @@ def outline(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
     above: list[Line] = []
     for before, line in zip([None, *lines], lines, strict=False):
         above = [it for it in above if ranks[it] < ranks[line]]
-        if before and before not in labels and line.after_a_divider:
+        if before and before not in labels and line.after_a_divider and not line.level:
             above = [it for it in above if it.level == 1]
         elif before and before not in labels and _ends_a_group(before, line):
             above = [it for it in above if ranks[it] < _CAPITALS - 0.5 or it.indent < line.indent]
@@ -68,7 +68,8 @@ def _as_a_label(line: Line, below: Line, ranks: dict[Line, float], opens_a_group
         return _BOLD
     if line.text.endswith((":", "：")):
         return ranks[line]
-    is_named = line.text.partition("(")[0].isupper() and not below.text.isupper()
+    is_named = line.number == 1 or line.after_a_blank or line.after_a_divider
+    is_named = is_named and line.text.partition("(")[0].isupper() and not below.text.isupper()
     if is_plain and is_a_phrase and is_named and not below.after_a_blank:
         return _CAPITALS
     has_items = ranks[below] > ranks[line] and not line.date
@@ -79,10 +80,11 @@ def _as_a_label(line: Line, below: Line, ranks: dict[Line, float], opens_a_group
 
 
 def _openers(lines: list[Line]) -> set[Line]:
-    """Nothing marks these headings, but each group after the first opens with its shortest line."""
+    """Nothing marks these headings, but each group after the first opens with a word or two."""
     starts = [at for at, it in enumerate(lines) if not at or it.after_a_blank or it.after_a_divider]
     groups = [lines[a:b] for a, b in pairwise([*starts, len(lines)]) if b - a > 1]
-    fits = [min(group, key=lambda it: len(it.text.split())) is group[0] for group in groups]
+    sizes = [[len(line.text.split()) for line in group] for group in groups]
+    fits = [first <= min(2, *rest) for first, *rest in sizes]
     if not (fits[1:] and all(fits[1:])):
         return set()
     is_headed = fits[0] and " " not in groups[0][0].text  # the first group often has none
@@ -101,9 +103,10 @@ def _remarks(lines: list[Line]) -> dict[Line, None]:
     first, last = (items[0], items[-1]) if items else (min(1, len(lines) - 1), len(lines) - 2)
     opening, closing = lines[:first], lines[max(first, last + 1) :]
     polite = [line for line in opening if is_about_the_list(line.text) or line.text[-1] == ","]
-    # Whoever introduces a list also signs it off, in a paragraph of its own.
+    # Whoever introduces a list also signs it off, in a line of its own or with a name.
     signs_off = items and lines[last].marked and (polite or lines[last].fenced)
-    gap = next((line.number for line in closing if line.after_a_blank and signs_off), None)
+    endings = (it for it in closing if it.after_a_blank and (it is lines[-1] or it.text[-1] == ","))
+    gap = next((line.number for line in endings if signs_off), None)
     return dict.fromkeys(
         [line for line in polite if line.text[-1] not in ":："]
         + [

@@ -113,7 +113,7 @@ def _read(stream: IO[bytes], kind: str | None, columns: Columns | None) -> Found
     _refuse_over(size if is_ours else MAX_IMPORTED_BYTES, size)
     stream.seek(0)
     text = _text(stream.read())
-    if text.startswith((export.TITLE, _OUR_CSV)):
+    if text.startswith((export.TITLE, f"{_OUR_CSV}\r", f'{_OUR_CSV},"remembrancer_project"\r')):
         return None, archive.read_csv(text) if text[0] == '"' else archive.read_markdown(text)
     text = re.sub("\r\n?", "\n", text)
     found = _JSON.match(text) or _JSON.match(text, max(0, text.find("```", 0, 500)))

@@ -13,7 +13,6 @@ import regex
 from memory_tools.base.credentials import masked
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_IMPORTED_ROWS, storable
-from memory_tools.base.words import stem_in
 from memory_tools.transfer.report import Skipped
 
 # What columns and JSON keys are called. Where a file has several, the first named here wins.
@@ -26,8 +25,10 @@ _NAMES = {
     "pinned": "pinned",
     "project": "remembrancerproject",
 }
-_BOOKKEEPING = re.compile(
-    r"no?|(?:user|agent|run|app|actor|uu)?id|hash|source|score|role|attributedto"
+_BOOKKEEPING = re.compile(r"\d*|no?|(?:user|agent|run|app|actor|uu)?id|hash|source|score")
+_SPEAKER = re.compile(r"role|author|from|type|sender|speaker|attributedto")
+_MACHINE = re.compile(
+    r"assistant|ассистент|ai|bot|model|system|(?:chat)?gpt.*|claude|gemini|copilot"
 )
 _NAMED = 30
 
@@ -70,20 +71,36 @@ class Rows:
 
 
 def row_of(where: str, cells: Mapping[str, str], chosen: Columns | None = None) -> Row:
-    """Any other cell with words in it may say whose fact it is, and so stays with it."""
+    """Any other cell may say whose fact it is, and so stays with it."""
     read = fields_in(cells) | ({"created": chosen.date} if chosen and chosen.date else {})
     given = {ours: cells.get(name, "").strip() for ours, name in read.items()}
     fact = (
         ": ".join(filter(None, (cells.get(n, "").strip() for n in chosen.fact))) if chosen else ""
     )
+    before = after = ""
     for name, cell in () if chosen or not given["fact"] else cells.items():
+        is_noise = _BOOKKEEPING.fullmatch(plain(name)) or _is_a_speaker(name, cell, "user")
         if name == read["fact"]:
-            fact += given["fact"]
-        elif name not in read.values() and any(map(str.isalpha, cell)):
-            is_after = list(cells).index(name) > list(cells).index(read["fact"])
-            other = f" ({name}: {cell.strip()})" if is_after else f"{cell.strip()}: "
-            fact += "" if _BOOKKEEPING.fullmatch(plain(name)) else other
-    return Row(where, **given | {"fact": fact})  # type: ignore[arg-type]
+            fact = given["fact"]
+        elif cell.strip() and not (is_noise or name in read.values()):
+            if not fact and any(map(str.isalpha, cell)):
+                before += f"{cell.strip()}: "
+            else:
+                after += f" ({name}: {cell.strip()})"
+    return Row(where, **given | {"fact": before + fact + after})  # type: ignore[arg-type]
+
+
+def is_a_message(cells: Mapping[str, str]) -> bool:
+    """One of a chat, which is no fact. Some services do note who has stated a memory."""
+    names = set(map(plain, cells))
+    of_chats = names & {"sender", "speaker", "iscreatedbyuser", "response", "messageid"}
+    is_spoken = any(_is_a_speaker(name, cell, "user", "human") for name, cell in cells.items())
+    return bool(of_chats or is_spoken) and not names & {"fact", "facts", "memory", "memories"}
+
+
+def _is_a_speaker(name: str, cell: str, *people: str) -> bool:
+    who = plain(cell[:40])
+    return bool(_SPEAKER.fullmatch(plain(name)) and (who in people or _MACHINE.fullmatch(who)))
 
 
 def fields_in(names: Iterable[str]) -> dict[str, str]:
@@ -102,20 +119,16 @@ def plain(name: str) -> str:
 
 
 def is_about_the_list(text: str) -> bool:
-    words = _words(text[:500])
-    return set(words) <= _words_for_lists(in_a_sentence=len(words) > 2)
+    """A capital in the middle of a sentence may be a name's, as in "What I know about Hope"."""
+    words = regex.findall(r"\p{Han}|[\p{L}\p{N}]+", text[:500].casefold())
+    names = {name.casefold() for name in regex.findall(r"(?<=\p{Ll} )\p{Lu}\p{Ll}+", text[:500])}
+    return set(words) <= _words_for_lists(len(words) > 2) and names <= _words_for_lists(False)
 
 
 @cache
 def _words_for_lists(in_a_sentence: bool) -> set[str]:
     listed = tomllib.loads(Path(__file__).with_name("about_the_list.toml").read_text("utf-8"))
-    return set(_words(listed["alone"] + listed["in_sentences"] * in_a_sentence))
-
-
-def _words(text: str) -> list[str]:
-    """Only Russian's are stemmed. In English, "Keeps bees" would become "keep" and "be"."""
-    words = regex.findall(r"\p{Han}|[\p{L}\p{N}]+", text.casefold())
-    return [stem_in("russian", word) for word in words]
+    return set((listed["alone"] + listed["in_sentences"] * in_a_sentence).casefold().split())
 
 
 def some_of(texts: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from memory_tools.base.errors import InputError
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Row, Rows, fields_in, refuse_too_many, row_of
+from memory_tools.transfer.rows import Row, Rows, fields_in, is_a_message, refuse_too_many, row_of
 
 _LIST_KEYS = ("results", "memories", "facts", "data", "items")
 _MEM0_PAGE = 20
@@ -23,7 +23,7 @@ def read(document: Any) -> Rows:
         elif isinstance(item, dict) and "fact" in fields_in(cells := _cells(item)):
             found.rows.append(row_of(where, cells))
         else:
-            found.skipped.append(Skipped(where, 'It has no "memory", "content" or "fact".'))
+            found.skipped.append(Skipped(where, 'It is a message, or has no "memory" or "fact".'))
 
     has_more = isinstance(document, dict) and document.get("next")
     if has_more or (from_mem0 and len(items) == _MEM0_PAGE):
@@ -48,10 +48,8 @@ def _items(document: Any) -> list[Any]:
 
 
 def _cells(item: dict[str, Any]) -> dict[str, str]:
-    """None of a chat's message, which is no fact."""
-    is_a_message = item.keys() & {"role", "sender", "author"} and not item.keys() & {
-        "memory",
-        "fact",
-    }
-    kept = (name for name, v in item.items() if type(v) in (str, int, float) or name == "pinned")
-    return {} if is_a_message else {name: str(item[name]) for name in kept}
+    """Programs add states, paths and times of their own. Other words may say whose fact it is."""
+    cells = {name: str(v) for name, v in item.items() if isinstance(v, str | int | float)}
+    ours = fields_in(cells).values()
+    kept = {k: v for k, v in cells.items() if k in ours or (v[:1].isupper() and v == item[k])}
+    return {} if is_a_message(cells) else kept

@@ -10,18 +10,25 @@ from typing import Any
 
 from memory_tools.base.errors import InputError
 from memory_tools.export import FORMULA
+from memory_tools.transfer import lists
 from memory_tools.transfer.dates import is_a_date
 from memory_tools.transfer.report import Skipped
-from memory_tools.transfer.rows import Columns, Rows, fields_in, plain, row_of, some_of
+from memory_tools.transfer.rows import (
+    Columns,
+    Rows,
+    fields_in,
+    is_a_message,
+    plain,
+    row_of,
+    some_of,
+)
 
 Table = list[tuple[int, list[str]]]
 """Each row that has something in it, with the line on which it starts."""
 
 _LOOKED_AT = 30  # rows, since a sheet may have a title above its header
 _MARKDOWN_RULE = re.compile(r"^(?=.*\|)(?=.*-)[-:| ]+$", re.MULTILINE)
-_CELLS = re.compile(r"[^\t]*(?:[^\W\d]{2}|\d{4})[^\t]*\t.*")  # and not a bullet and its tab
-_OF_CHATS = {"sender", "speaker", "iscreatedbyuser", "prompt", "response", "messageid"}
-_ASSISTANT = re.compile(r"assistant|ai|bot|model|chatgpt|gpt.*|claude|gemini|copilot")
+_CELLS = re.compile(r"(?!\d+[.)]\s|\w\t)\w[^\t]*\t")  # and not a bullet and its tab
 
 
 class ColumnsError(InputError):
@@ -38,22 +45,28 @@ class ColumnsError(InputError):
 def read(text: str, chosen: Columns | None, *, surely_a_table: bool) -> Rows | None:
     """None if it is a list."""
     lines = re.findall(r".*\n?", text)
-    filled = [line.strip("\n") for line in lines[: 10 * _LOOKED_AT] if line.strip()]
-    is_tabbed = len(filled) > 1 and all(map(_CELLS.fullmatch, filled[1:]))
-    delimiters = "|" if _MARKDOWN_RULE.search(text[:100_000]) else "\t" if is_tabbed else ",;\t|"
-    samples = {it: list(islice(_rows(lines, it, strict=False), _LOOKED_AT)) for it in delimiters}
+    start = [line[:4_000] for line in lines[: 10 * _LOOKED_AT] if line.strip()]
+    is_tabbed = len(start) > 1 and all(map(_CELLS.match, start))
+    delimiters = "|" if _MARKDOWN_RULE.search("".join(start)) else "\t" if is_tabbed else ",;\t|"
+    samples = {it: list(islice(_rows(start, it, strict=False), _LOOKED_AT)) for it in delimiters}
     delimiter = max(samples, key=lambda it: _fit(samples[it]))
     if not (surely_a_table or len(delimiters) == 1 or _fit(samples[delimiter])[0] > 1):
         return None
-    table = list(_rows(lines, delimiter, strict=True))
-    return _facts(table, delimiter, chosen) if table else None
+    table = [row for row in _rows(lines, delimiter, strict=True) if delimiter != "|" or row[1][1:]]
+    found = _facts(table, delimiter, chosen) if table else None
+    return _within_its_page(found, lines) if found and delimiter == "|" else found
 
 
 def _facts(table: Table, delimiter: str, chosen: Columns | None) -> Rows:
     start = _header(table[:_LOOKED_AT])
     names = [name.strip() or str(at) for at, name in enumerate(table[start][1], 1)]
-    _refuse_a_chat(names, table[start:])
-    found, titles = Rows("a table", columns=names), [_words(cells) for _, cells in table[:start]]
+    if any(is_a_message(dict(zip(names, row, strict=False))) for _, row in table[start:][:1_000]):
+        raise InputError(
+            "This table holds the messages of a chat, which are not facts about you. Ask that "
+            "assistant to list what it knows of you, and import the list."
+        )
+    titles = tuple(" ".join(" ".join(cells).split()) for _, cells in table[:start])
+    found = Rows("a table", columns=names, headings=dict.fromkeys(titles, False))
     header = list(map(plain, table[start][1]))  # it may be repeated further down
     if not chosen and "fact" not in fields_in(names):
         chosen = _plain_columns(names, table[start:])
@@ -61,19 +74,28 @@ def _facts(table: Table, delimiter: str, chosen: Columns | None) -> Rows:
         names, header, start = [str(at + 1) for at in range(len(names))], [], start - 1
         if not {*chosen.fact, chosen.date} <= {*names, None}:
             raise InputError(f"Choose columns by number, or among {some_of(found.columns)}.")
-    found.headings = {title: False for title in titles if delimiter != "|"}  # a sheet's own name
+    elif chosen:
+        found.warnings.append(f"The first row was taken for a header: {some_of(names)}.")
     for line, cells in table[start + 1 :]:
-        if delimiter == "|" and len(cells) == 1:  # it is outside the table, and heads any next one
-            titles = [_words(cells)]
-            continue
         cells = [delimiter.join(filter(None, cells))] if len(names) == 1 else cells
         if "".join(cells[len(names) :]).strip():
             reason = "It has more cells than the header. Put the fact in double quotes."
             found.skipped.append(Skipped(f"Line {line}", reason))
         elif list(map(plain, cells)) != header:
             record = dict(zip(names, map(as_typed, [*cells, *[""] * len(names)]), strict=False))
-            found.rows.append(replace(row_of(f"Line {line}", record, chosen), under=tuple(titles)))
+            found.rows.append(replace(row_of(f"Line {line}", record, chosen), under=titles))
     return found
+
+
+def _within_its_page(table: Rows, lines: list[str]) -> Rows:
+    """What stands around a table in Markdown is a list, of which each row is an item."""
+    rows = {row.where: row for row in table.rows}
+    items = ("- row\n" if f"Line {n}" in rows else "\n" for n in range(1, len(lines) + 1))
+    page = lists.read("".join(b if "|" in a else a for a, b in zip(lines, items, strict=True)))
+    page.rows = [replace(rows.get(row.where, row), under=row.under) for row in page.rows]
+    return replace(
+        page, format="a table", columns=table.columns, skipped=page.skipped + table.skipped
+    )
 
 
 def _fit(sample: Table) -> tuple[int, int]:
@@ -108,17 +130,6 @@ def _plain_columns(names: list[str], table: Table) -> Columns:
     raise ColumnsError(names)
 
 
-def _refuse_a_chat(names: list[str], table: Table) -> None:
-    short = {plain(cell) for _, cells in table[:1_000] for cell in cells if len(cell) < 30}
-    has_speakers = short & {"user", "human", "you", "me"} and any(map(_ASSISTANT.fullmatch, short))
-    named = set(map(plain, names))
-    if (has_speakers or named & _OF_CHATS) and not named & {"fact", "facts", "memory", "memories"}:
-        raise InputError(
-            "This table holds the messages of a chat, which are not facts about you. Ask that "
-            "assistant to list what it knows of you, and import the list."
-        )
-
-
 def _rows(lines: list[str], delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
     quoting: Any = csv.QUOTE_NONE if delimiter == "|" else csv.QUOTE_MINIMAL
     spaced = any(f'{delimiter} "' in line for line in lines[:_LOOKED_AT])
@@ -135,10 +146,6 @@ def _rows(lines: list[str], delimiter: str, strict: bool) -> Iterator[tuple[int,
         raise InputError(
             f"The table is damaged at line {line} ({error}). Check the double quotes there."
         ) from None
-
-
-def _words(cells: list[str]) -> str:
-    return " ".join(" ".join(cells).split()).strip("#*_ ")
 
 
 def as_typed(cell: str) -> str:

@@ -12,6 +12,7 @@ from browser import (
     click,
     expect,
     last_reply,
+    menu,
     messages,
     open_page,
     press,
@@ -106,16 +107,16 @@ def test_stop_retry_rename_and_delete(page, openai, anna):
     openai.script = [Slow("word " * 200, seconds_per_word=0.2), "Short."]
     say(page, "Talk.")
     expect(page.locator(".st-key-live")).to_contain_text("word word")
-    page.locator(".st-key-live").get_by_role("button").click()
-    expect(messages(page).last).to_contain_text("You stopped it here.")
+    page.get_by_role("button", name="Stop").click()
+    expect(messages(page).last).to_contain_text("It stopped here.")
     expect(messages(page).last).to_contain_text("word word")
     click(page, "Retry")
     expect(page.locator(".reply").last).to_have_text("Short.")
-    press(page, "rename")
+    menu(page, "", "Rename")
     page.get_by_role("textbox", name="Title").fill("Renamed")
     page.get_by_role("textbox", name="Title").press("Enter")
     expect(page.locator(".st-key-threads")).to_contain_text("Renamed")
-    press(page, "delete")
+    menu(page, "Renamed", "Delete")
     click(page, "Delete chat")
     expect(page.get_by_text("What should I remember?")).to_be_visible()
     assert anna.threads.all() == []
@@ -278,14 +279,14 @@ def test_on_a_phone_choosing_a_page_closes_the_sidebar(url):
 def test_a_subject_a_message_and_a_refusal_are_handled_on_the_screen(page, anna):
     thread = anna.threads.add([("user", "i got a warning at work."), ("assistant", "Oh dear.")]).id
     page.goto(f"{page.url.partition('?')[0]}?page=memories")
-    page.get_by_label("Something to forget").fill("the warning at work")
-    click(page, "Find")
+    page.get_by_label("Search, add or forget").fill("the warning at work")
+    click(page, "Forget…")
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("i got a warning at work.")
     dialog.get_by_role("button", name="Forget", exact=True).click()
     expect(page.locator("body")).to_contain_text("Forgot 1 mention")
 
-    page.get_by_label("New memory").fill("Gym locker PIN is 4821")
+    page.get_by_label("Search, add or forget").fill("Gym locker PIN is 4821")
     click(page, "Add")
     dialog.get_by_role("button", name="Save it anyway").click()
     expect(page.locator("body")).to_contain_text("1 memory of anna")
@@ -319,8 +320,8 @@ def test_what_is_erased_on_the_screen_is_in_no_later_request(page, anna, openai)
     expect(page.locator("body")).to_contain_text("Forgot 2 mentions")
 
     click(page, "Memories")
-    page.get_by_label("Something to forget").fill("the warning at work")
-    click(page, "Find")
+    page.get_by_label("Search, add or forget").fill("the warning at work")
+    click(page, "Forget…")
     expect(dialog).to_contain_text("In your standing instructions")
     settle(page)
     dialog.get_by_role("button", name="Forget", exact=True).click()

@@ -66,12 +66,14 @@ def test_the_page_is_alive_while_a_reply_streams(page, openai, anna, assistant):
     page.goto(f"{page.url.partition('?')[0]}?thread={older}")
     say(page, "Talk.")
     expect(page.locator(".st-key-live")).to_contain_text("word word")
-    expect(page.get_by_role("button", name="Delete this chat")).to_have_count(1)
-    page.get_by_role("button", name="Rename this chat").click()
+    more = page.get_by_role("button", name="More for Older chat")
+    more.click()
+    page.get_by_role("menuitem", name="Rename").click()
     dialog.get_by_role("button", name="Rename").click()
     expect(dialog).to_contain_text("busy with a reply")
     page.keyboard.press("Escape")
-    page.get_by_role("button", name="Delete this chat").click()
+    more.click()
+    page.get_by_role("menuitem", name="Delete").click()
     dialog.get_by_role("button", name="Delete chat").click()
     expect(page.locator(".st-key-threads")).not_to_contain_text("Older chat")
 
@@ -112,7 +114,7 @@ def test_the_view_and_a_draft_follow_the_chat(page, anna, openai):
     expect(page.locator(".st-key-found")).to_be_in_viewport()
     openai.script = ["Try `this`:\n\n```python\nprint(1)\n```\n\\( x^2 \\)"]
     send(page, "From far above")
-    expect(page.locator(".reply math msup")).to_be_in_viewport()
+    expect(page.locator(".reply .katex .msupsub")).to_be_in_viewport()
     settle(page)
     for name, start in (("Copy code", "print(1)\n"), ("Copy this reply", "Try `this`")):
         page.get_by_role("button", name=name).last.click()

@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 
 from answers import answering
 from archives import MARCH, chatgpt, file
+from documents import photo
 from helpers import ROOT, facts, free_port, remember, run_process, said, texts
 from memory_tools import Assistant, Choices, clock, load_settings
 from memory_tools.testing import call
@@ -100,10 +101,11 @@ def test_another_users_thread_is_not_shown(app, anna, openai):
 def test_the_memories_page_adds_and_searches(app, anna):
     anna.memories.save("Allergic to nuts")
     app.query_params["page"] = "memories"
-    app.run().text_input("new_fact").input("Lives in Kazan")
+    app.run().text_input("words_anna").input("Lives in Kazan")
     press(app, "Add")
     assert facts(anna.memories.all()) == ["Lives in Kazan", "Allergic to nuts"]
-    app.text_input("search_memories").input("What can't I eat?").run()
+    app.text_input("words_anna").input("What can't I eat?")
+    press(app, "Search")
     assert seen(app).index("Allergic to nuts") < seen(app).index("Lives in Kazan")
 
 
@@ -155,7 +157,8 @@ def test_a_chat_is_found_by_its_title(app, anna, openai):
 def test_every_memory_with_a_text_can_be_found_and_selected(app, anna):
     remember(anna, ["Keeps bees", *(f"Lent Omar book {n}" for n in range(40))])
     app.query_params["page"] = "memories"
-    app.run().text_input("search_memories").input("omar").run()
+    app.run().text_input("words_anna").input("omar")
+    press(app, "Search")
     assert "40 memories with that text" in seen(app)
     app.checkbox[0].check().run()
     press(app, "Select all 40")
@@ -179,7 +182,7 @@ def test_the_memories_page_has_topics_and_preferences(app, openai, anna):
     remember(anna, ["Plays chess", "Allergic to nuts", "Takes insulin"])
     app.query_params["page"] = "memories"
     app.run()
-    assert [m.value for m in app.main.markdown] == ["**Health**", "**Interests**"]
+    assert re.findall(r"(Health|Interests) ·", seen(app)) == ["Health", "Health", "Interests"]
     app.toggle[0].set_value(False).run()
     app.text_area[0].input("Use metric units.")
     press(app, "Keep instructions")
@@ -194,6 +197,7 @@ def test_a_tick_holds_while_its_box_is_out_of_sight(app, anna, model, openai):
     last = next(m for m in asked.pending_forget.mentions if m.text == "My Kazan trip 55.")
     app.query_params.update(thread=asked.thread)
     key = f"forget_{asked.thread}"
+    app.run().button(key=f"{key}_sure_show").click()
     app.run().text_input(key=f"{key}_sure_filter").set_value("trip 55").run()
     app.checkbox(key=f"{key}_sure_{last.id}").uncheck().run()
     app.text_input(key=f"{key}_sure_filter").set_value("").run()
@@ -225,8 +229,10 @@ def edit(app, memory):
 
 def test_a_last_day_is_saved_however_far_and_stays_with_its_wording(app, anna):
     city = anna.memories.save("Lives in Perm", replaces=anna.memories.save("Lives in Tartu").id)
-    edit(app, city).date_input[0].set_value(date(2045, 6, 1))
-    press(app, "Save")
+    for typed in ("2045-06", "2045/06/01"):
+        next(it for it in edit(app, city).text_input if "last day" in it.label).input(typed)
+        press(app, "Save")
+        assert ("is not a date" in seen(app)) == (typed == "2045-06")
     press(edit(app, city), "Restore")
     (city,) = anna.memories.all()
     assert (city.fact, city.expires) == ("Lives in Tartu", None)
@@ -261,7 +267,7 @@ def test_saving_a_known_fact_again_reports_what_changed(app, anna, openai):
     openai.script = [[call("save_memory", fact="Rows", pinned=True)]]
     assert "Rows (now pinned" in seen(app.run().chat_input[0].set_value("Pin it.").run())
     press(app, "Memories")
-    app.text_input("new_fact").input("Is on call")
+    app.text_input("words_anna").input("Is on call")
     press(app, "Add")
     assert "holds again" in app.toast[0].value
 
@@ -342,10 +348,16 @@ def test_data_used_with_sign_in_does_not_open_without_it(app, assistant, openai)
     [
         ("2*3*4 = 24 and 2**8, *so*", "2*3*4 = 24 and 2**8, <em>so</em>"),
         ("From $5 to $10, or US$3-$4", "<p>From $5 to $10, or US$3-$4</p>"),
-        (r"\( x^2 \)", "&lt;msup&gt;"),
-        ("Thus\n$$\na\n- b\n$$", "display=&quot;block&quot;"),
+        (r"\( x^2 \)", "formula inline"),
+        ("So $x+1$, or $f(x)$.", 'data-tex="x%2B1"'),
+        ("**Ramiro** ($$–$$$): seafood", "<strong>Ramiro</strong> ($$–$$$): seafood"),
+        ("Ramiro ($$) and Taberna ($$)", "<p>Ramiro ($$) and Taberna ($$)</p>"),
+        ("$$ is cheap, $$$$ is not; 5$/10$", "<p>$$ is cheap, $$$$ is not; 5$/10$</p>"),
+        ("cd $HOME/$USER, $5 or $ 6", "<p>cd $HOME/$USER, $5 or $ 6</p>"),
+        ("```rust\nfn a\n```", '<span class="language">rust</span>'),
+        ("Thus\n$$\na\n- b\n$$", "formula displayed"),
         (r"`\(x\)` and \[1\]", r"<code>\(x\)</code> and [1]"),
-        (r"\(\href{javascript:x}{\text{<img src=x>}}\)", "&amp;lt;img"),
+        (r"\(\href{javascript:x}{\text{<img src=x>}}\)", "&lt;img"),
         ("See example.com or main.py", "example.com</a> or main.py"),
         ("|a|\n|-|\n|b<br>c|", "b<br>c"),
         ("```python\nimport a\n```", '<span class="kn">import</span>'),
@@ -385,3 +397,30 @@ def test_a_receipt_undoes_an_ending_and_an_offer_can_be_taken(app, anna, model, 
     assert "No longer true? Drives a Fiat" in seen(app.run())
     press(app, "End it")
     assert anna.memories.all() == []
+
+
+def test_a_draft_stays_when_its_chat_is_gone_or_its_image_is_refused(app, anna, openai):
+    os.environ["REMEMBRANCER_MODEL"] = "openai:tiny"
+    app.query_params["thread"] = thread = said(anna, "Hi")
+    app.run().chat_input[0].set_value("My long text")
+    anna.threads.delete(thread)
+    assert "no such chat" in seen(app.run()) and app.chat_input[0].proto.value == "My long text"
+    app.chat_input[0].set_value("What is it?").upload("a.jpg", photo().getvalue()).run()
+    assert "not known to take images" in seen(app) and "your message: a.jpg" in seen(app)
+    assert app.chat_input[0].proto.value == "What is it?" and not openai.requests
+    app.button("unattach_0").click().run().chat_input[0].set_value("Hi").run()
+    assert openai.requests and "a.jpg" not in seen(app)
+
+
+def test_a_new_temporary_chat_ends_the_old_one(app, openai):
+    app.query_params["page"] = "temporary"
+    old = app.run().chat_input[0].set_value("Private").run().query_params["thread"]
+    press(app, "Temporary chat")
+    app.query_params["thread"] = old
+    assert "Private" not in seen(app.run())
+
+
+def test_the_demo_starts_clean(app, assistant, openai):
+    assistant.user("demo-anna").memories.save("Lives in Perm")
+    press(app.run(), "Ask as demo-anna")
+    assert facts(assistant.user("demo-anna").memories.all()) == ["Lives in Kazan"]

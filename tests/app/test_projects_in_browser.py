@@ -2,7 +2,7 @@
 
 import pytest
 
-from browser import add_user, click, expect, open_page, press, running_app, say, settle
+from browser import add_user, click, expect, menu, open_page, press, running_app, say, settle
 from memory_tools.testing import call
 
 pytestmark = pytest.mark.browser
@@ -32,7 +32,7 @@ def test_projects_stay_apart_a_chat_moves_and_a_fact_is_shared(openai, anna):
         expect(page.locator(".note.saved")).to_have_text("The villain is Vexley (in Novel)")
         make(page, "New project", "Work", "Make it")
         assert "Vexley" not in (request := sent("Plan my day.")) and "lupins" in request
-        press(page, "move")
+        menu(page, "Plan my day", "Move")
         click(page, "Move")
         settle(page)
         assert [thread.title for thread in anna.threads.all()] == ["Plan my day."]

@@ -1,5 +1,6 @@
 """The list of chats, and what a long chat costs."""
 
+import io
 import os
 import random
 from datetime import UTC, datetime, timedelta
@@ -75,3 +76,11 @@ def test_threads_are_titled_ordered_renamed_and_deleted(anna):
     assert texts(anna, old.id) == ["Hi", "Hello", "More", "OK."]
     anna.threads.delete(old.id)
     assert [thread.id for thread in anna.threads.all()] == [new]
+
+
+def test_a_pinned_chat_is_never_pruned_and_is_restored_pinned(anna, bob):
+    kept, _ = (anna.threads.add([("user", text)]).id for text in "AB")
+    anna.threads.pin(kept)
+    assert [thread.title for thread in anna.threads.prune(timedelta())] == ["B"]
+    bob.import_file(io.BytesIO(anna.export().encode()))
+    assert bob.threads.get(kept).pinned and not bob.threads.pin(kept, False).pinned

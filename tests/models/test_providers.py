@@ -199,6 +199,7 @@ def test_no_redirect_is_followed(anna, server, provider):
 def test_no_key_of_the_environment_goes_to_an_address_that_was_typed(provider, server):
     tokens = ("AZURE_OPENAI_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY")
     os.environ |= dict.fromkeys(tokens, "sk-of-another-address")
+    os.environ |= {f"{it}_CUSTOM_HEADERS": "X-Key: of-another" for it in ("OPENAI", "ANTHROPIC")}
     about, (model, path) = PROVIDERS[provider], MODELS[provider]
     with ProviderServer() as other:
         for key in ("", "sk-typed-in"):
@@ -324,3 +325,14 @@ def test_the_text_so_far_stays_when_every_attempt_fails(anna, server):
         anna.ask("Hi")
     assert texts(anna, failure.value.thread) == ["Hi", "Half of the answer"]
     assert texts(anna, anna.retry(failure.value.thread).thread) == ["Hi", "OK."]
+
+
+@pytest.mark.parametrize("provider", ["compatible"], indirect=True)
+def test_a_reason_may_come_twice_and_a_call_needs_no_index(anna, server):
+    whole, _ = completions([], [call("save_memory", fact="Rows")])
+    half, _ = completions([], [call("save_memory") | {"args": '{"fact": "Takes 15'}])
+    first, second = (chunk["choices"][0]["delta"]["tool_calls"][0] for chunk in half[1:3])
+    first["function"]["arguments"] += second["function"]["arguments"]
+    first["index"], last = None, completions([], [])[0][-1]
+    server.script = [events(*half[:2], half[-1]), events(*whole, last), "Noted."]
+    assert facts(anna.ask("I row.").saved) == ["Rows"]

@@ -358,6 +358,22 @@ def test_any_other_column_stays_with_its_fact():
         ("1. Oma\nIs 90\n2. Me\nI sing", ["Oma: Is 90", "I sing"]),
         ("\uf0b7\tDad\no\tRows\n\uf0b7\tI sing", ["Dad: Rows", "I sing"]),
         ("I sing\nI row\n\nOlga\nKeeps bees", ["I sing", "I row", "Olga: Keeps bees"]),
+        (
+            "## Son\n- Likes cats\t2025-03-22\n- Birthday\t2019-01-02",
+            [("Son: Likes cats", BEES[1]), "Son: Birthday: 2019-01-02"],
+        ),
+        (
+            "## Son\n### Sport\n- Rows\n---\n### Art\n- Sings",
+            ["Son: Sport: Rows", "Son: Art: Sings"],
+        ),
+        ("Son\n-----\nRows", ["Son: Rows"]),
+        (
+            "## О Васе\n- Поёт\n## What I know about Hope\n- Rows",
+            ["О Васе: Поёт", "What I know about Hope: Rows"],
+        ),
+        ("❌ Dairy\n✅ Rice", ["❌ Dairy", "✅ Rice"]),
+        ("- I row\n\n| Fact |\n|-|\n| Sings |\n\n- I weld", ["I row", "Sings", "I weld"]),
+        ("role,fact,date,dose\nSon,Takes iron,,150", ["Son: Takes iron (dose: 150)"]),
         ("## Past\n- Lives in Perm", ["Past: Lives in Perm"]),
         (
             "## Olga\n| Fact |\n|-|\n| Rows |\n## Me\n| Fact |\n|-|\n| Sings |",
@@ -409,6 +425,7 @@ def test_the_person_chooses_the_columns_of_an_unclear_table():
         "sender,text,isCreatedByUser,createdAt\nUser,Hi,true,2025-03-22\nGPT-4,Hello,false,",
         "Conversation,Time,Author,Message\nSoup,2025-03-22,AI,Try this\nSoup,2025-03-22,Human,Hi",
         "role;content\nuser;Hi\nassistant;You are a beekeeper",
+        "author,text\nAlice,Hi\nChatGPT,Hello",
         "id,prompt,response\n1,Hi,Hello",
     ],
 )

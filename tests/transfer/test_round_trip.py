@@ -26,6 +26,11 @@ def part(facts):
     return Part(memories, [], Choices())
 
 
+def test_a_key_that_is_added_to_our_csv_is_still_refused():
+    text = export("csv", part([("My key is sk-proj-" + "a1B2c3D4" * 5, False, None)]), {})
+    assert read_import(io.BytesIO(text.encode())).entries == []
+
+
 def facts_in(contents):
     return [(e.memory.fact, e.memory.pinned, e.memory.expires) for e in contents.entries]
 

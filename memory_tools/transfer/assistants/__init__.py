@@ -77,9 +77,7 @@ def read(items: Iterable[Any]) -> Contents:
 
 
 def _chat(source: str, transcript: Transcript) -> PackedChat:
-    seen = (
-        m if m.role == "user" else m._replace(text=as_seen(m.text)) for m in transcript.messages
-    )
+    seen = (m._replace(text=as_seen(m.text, m.role)) for m in transcript.messages)
     said = [m for m in seen if m.role in ("user", "assistant") and m.text.strip()]
     # The same ids at every import tell what is new. A copied chat shares its messages' own ids.
     id = _hashed(source, transcript.id or (transcript.title, said[:1]))[:12]

@@ -8,8 +8,10 @@ from memory_tools.transfer.assistants.transcript import Said, Transcript, time_o
 
 NAME = "Gemini"
 
-# A title is "Prompted" and the prompt. Other languages end their word for that with a colon.
-_PROMPTED = re.compile(r"(?:Prompted|Branched|Asked)\s|[^:：\n]{1,40}[:：]\s?")
+# A title is a word for "Prompted", and the prompt. In a language that we lack, that word stays.
+_PROMPTED = re.compile(
+    r"(?:Prompted|Branched|Eingegebener Prompt:|Has dicho:|送信したメッセージ:)\s"
+)
 _CHAT = re.compile(r"gemini\.google\.com/(?:u/\d+/)?app/(\w+)")
 _LINE_END = re.compile(r"<br\s*/?>|</(?:p|h\d|li|tr|pre|div)>\n?")
 

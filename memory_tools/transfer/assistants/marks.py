@@ -5,18 +5,20 @@ import re
 # ChatGPT's is its kind and its arguments, between characters of a private range.
 _MARK = re.compile(r"( ?)\ue200(\w*)\ue202?([^\ue200\ue201]*)\ue201")
 _SHOWN = re.compile(r'\["[^"]*", ?"([^"]+)"|"(?:content|product_name)": ?"((?:[^"\\]|\\.)+)"')
+_WRITING = re.compile(r"^:::writing\{[^\n]*\n(.*?)^:::$", re.MULTILINE | re.DOTALL)
 _UNSEEN = re.compile(
     r" ?(?:【\d[\d:]*†[^【】]*】|\[(?:cite|citation|reference): ?[\d, -]+\]"
     r"|:+contentReference\[\w+:\d+\]\{index=\d+\})|[\ue200-\ue206]|\[cite_start\]"
-    r"|\[span_\d+\]\(\w+_span\)|^:::writing\{.*\n|^:::$|</?antArtifact[^<>]*>"
-    r'|(?s:<details type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z))'
-    r"|(?s:\A\s*<think>.*?</think>|<antThinking>.*?(?:</antThinking>|\Z))",
-    re.MULTILINE,
+    r"|\[span_\d+\]\(\w+_span\)|</?antArtifact[^<>]*>"
+    r'|(?s:<details type="(?:reasoning|tool_calls|code_interpreter)".*?</details>)'
+    r"|(?s:\A\s*<think>.*?</think>|<antThinking>.*?</antThinking>)",
 )
 
 
-def as_seen(reply: str) -> str:
-    return _UNSEEN.sub("", _MARK.sub(_words_of, reply))
+def as_seen(text: str, role: str = "assistant") -> str:
+    """A user may paste ChatGPT's. Any other is then just what they wrote."""
+    text = _MARK.sub(_words_of, text)
+    return text if role == "user" else _UNSEEN.sub("", _WRITING.sub(r"\1", text))
 
 
 def _words_of(mark: re.Match[str]) -> str:
