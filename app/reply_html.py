@@ -18,10 +18,17 @@ from pygments.util import ClassNotFound
 _DISPLAYED = r"(?<!\$)\$\$(?P<a>[^$]{1,3000})\$\$(?!\$)|\\\[(?P<b>(?!\d+\\\]).{1,3000}?)\\\]"
 _FORMULA = re.compile(
     rf"{_DISPLAYED}|\\\((?P<c>.{{1,1000}}?)\\\)"
-    r"|(?<!\$)\$(?P<d>[^\s$][^$\n]{0,300})(?<!\s)\$(?![\w{($])",
+    r"|(?<![A-Z$])\$(?P<d>[^\s$][^$\n]{0,300})(?<!\s)\$(?![\w{($])",
     re.S,
 )
 _BLOCK_FORMULA = re.compile(rf"(?:{_DISPLAYED})[ \t]*(?=\n|\Z)", re.S)
+_LIKE_MATHS = re.compile(r"[-(|\[{]*\w(?:.*[\w)|\]}'!*][.,]?)?", re.S)
+_NOT_MATHS = re.compile(
+    r"""(?:^|\s)[^\W\d_]{2,}\s+\w   # two words in a row
+      | ^[^(\[]*\)                  # a bracket that was opened before the dollar
+      | ^\d.*[/(][A-Z]{1,2}$        # another country's dollar""",
+    re.VERBOSE,
+)
 _PRODUCT = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z(])|(?<=\d)\*\*(?=\d)")
 _BREAK = re.compile(r"<br ?/?>", re.I)
 
@@ -42,10 +49,9 @@ def marked(html: str, words: Sequence[str]) -> str:
 def _is_a_formula(found: re.Match[str]) -> bool:
     """Between dollars may stand prices too: "$$–$$$", or "($$) and Ramiro ($$)"."""
     tex = found[str(found.lastgroup)]
-    if found.lastgroup in ("b", "c") or re.search(r"\\[a-zA-Z]|[\^_=]", tex):
+    if found.lastgroup in ("b", "c") or tex[0] == "\n" or re.search(r"\\[a-zA-Z{]", tex):
         return True
-    is_prose = re.search(r"[^\W\d]{3}|^[^(]*\)", tex)
-    return not is_prose and bool(re.fullmatch(r"\s*[-(|\[]*\w(?:.*[\w)|\]'!])?\s*", tex, re.S))
+    return not _NOT_MATHS.search(tex) and bool(_LIKE_MATHS.fullmatch(tex.strip()))
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
@@ -73,8 +79,10 @@ def _literal(state: StateInline, silent: bool) -> bool:
 
 def _block_formula(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     """Its lines may look like a list's or a heading's."""
-    found = _BLOCK_FORMULA.match(state.src, state.bMarks[line] + state.tShift[line])
-    if not (found and _is_a_formula(found)) or line + found[0].count("\n") >= last:
+    if not state.src.startswith(("$$", "\\["), state.bMarks[line] + state.tShift[line]):
+        return False
+    found = _BLOCK_FORMULA.match(state.getLines(line, min(last, line + 200), 0, False).lstrip())
+    if not (found and _is_a_formula(found)):
         return False
     if not silent:
         state.push("html_block", "", 0).content = _math(found)

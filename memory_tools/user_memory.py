@@ -336,10 +336,14 @@ class UserMemory:
         """With what the model has read that is in no message: files, and other chats' passages."""
         given = (message.response_metadata.get(PASSAGES_USED) or () for message in messages)
         passages = self.passages(Cited(*cited) for some in given for cited in some).values()
-        beside = [passage.text for passage in passages if passage.role != "user"]
+        recalls = (m for m in messages if m.type == "tool" and m.name == "recall_memories")
+        recalled = self.threads.pages(
+            id for m in recalls for id in (m.artifact or {}).get("pages", ())
+        )
+        beside = [it.text for it in (*passages, *recalled) if it.role != "user"]
         pages = self.chat_of(messages).with_files() if self.thread else []
-        has_files = any(page.place and (page.text or page.image) for page in pages)
-        return Sources.of(messages, trusted, beside, has_files)
+        files = [it.place.name for it in pages if it.place and (it.text or it.image)]
+        return Sources.of(messages, trusted, beside, files)
 
     def question_about(self, fact: str, call: str, messages: Sequence[AnyMessage]) -> Question:
         theirs = [self.memories, self.within("").memories]  # and no group's

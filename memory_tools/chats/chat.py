@@ -219,7 +219,7 @@ class Chat:
         if (turn := self.last_turn()) and not self.record().off_record_since:
             # Other middleware may have put a message of its own after the user's.
             before = self._numbered(range(min(turn) - 1, max(min(turn) - _LOOKED_BACK, -1), -1))
-            unanswered = takewhile(lambda message: message.role == "user", before.values())
+            unanswered = takewhile(lambda it: it.role in ("user", "file"), before.values())
             self.update(off_record_since=[turn[min(turn)], *unanswered][-1].at.isoformat())
 
     def embed_last_turn(self) -> None:
@@ -230,7 +230,7 @@ class Chat:
     def embed(self, numbers: Iterable[int]) -> None:
         """Make these messages findable by meaning. If that fails, the next search tries again."""
         try:
-            self.index.embed(self.keys(numbers))
+            self.index.embed_soon(self.keys(numbers))
         except RemembrancerError as error:
             log_failure(log, "A chat's messages were not embedded", error)
 

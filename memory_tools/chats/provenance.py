@@ -27,9 +27,9 @@ class Sources:
         messages: Sequence[AnyMessage],
         trusted: Collection[str],
         beside: Sequence[str],
-        has_files: bool,
+        files: Sequence[str],
     ) -> "Sources":
-        said, read, has_just_read, asked = [], [*beside], has_files, turn_start(messages)
+        said, read, has_just_read, asked = [], [*beside], bool(files), turn_start(messages)
         for at, message in enumerate(messages):
             if is_from_user(message) or (message.type == "tool" and message.name in trusted):
                 said.append(text_of(message))
@@ -38,7 +38,10 @@ class Sources:
                 has_just_read |= (
                     at > asked and message.type != "human" and message.name not in MEMORY_TOOLS
                 )
-        return cls("\n".join(said), "\n".join(read), has_just_read, has_files)
+        theirs = "\n".join(said)
+        for name in files:  # a message with no text has these names for one
+            theirs = theirs.replace(name, "")
+        return cls(theirs, "\n".join(read), has_just_read, bool(files))
 
     def allow(self, fact: str | None, going: Sequence[str]) -> bool:
         """Whether this fact may take the place of those. With None, they would just end."""
@@ -58,15 +61,15 @@ class Sources:
         stated = [word for word in words(fact) if word.lower() != "user"]
         theirs, outside = roots(self.said), roots(self.read)
         unsaid = [word for word in stated if not roots(word) <= theirs]
+        if self.has_files:
+            return bool(stated) and not unsaid
         # A note starts with a word of its own, such as "Prefers", unless that is a name.
         own = [word for word in all_words(fact)[:1] if word not in all_words(self.read)]
-        taken = [w for w in unsaid if (self.has_files or roots(w) & outside) and w not in own]
+        taken = [w for w in unsaid if roots(w) & outside and w not in own]
         names = [word for word in unsaid if word[0].isupper() and word not in own]
         scripts = {script_of(word) for word in all_words(self.said)}
         is_translated = any(script_of(word) not in scripts for word in unsaid if word.isalpha())
         if any(word in names or word[0].isdigit() for word in taken):
-            return False
-        if self.has_files and unsaid == stated:
             return False
         return len(taken) <= (len(stated) - len(unsaid) > 1) and not (
             self.has_just_read and is_translated

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -73,7 +74,7 @@ def chat(
                 if line == "/new":
                     thread = None
                 elif line.startswith("/file "):
-                    files.append(line.removeprefix("/file ").strip(" '\"").replace("\\ ", " "))
+                    files += _named_file(line.removeprefix("/file "))
                 elif line == "/retry" and thread is None:
                     note("There is nothing to retry yet. Send a message.")
                 elif line:
@@ -106,6 +107,16 @@ def ready_to_chat(user: str | None, yes: bool) -> Iterator["User"]:
         note(EMBEDDED_MODEL_NOTICE)
     with open_user(user, allow_download=allowed) as person:
         yield person
+
+
+def _named_file(typed: str) -> list[str]:
+    """A terminal quotes or escapes the path of a file that is dropped on it."""
+    path = typed.strip(" '\"").replace("\\ ", " ")
+    with suppress(OSError, RuntimeError):  # such as a name that is too long, or "~nobody"
+        if Path(path).expanduser().is_file():
+            return [path]
+    note(f"There is no file {one_line(path)}. Check the path.")
+    return []
 
 
 def _next_line() -> str:

@@ -16,14 +16,19 @@ Pages = Iterator[tuple[int, str]]
 
 _UNPACKED_PAGE, _UNPACKED_TEXT = 5_000_000, 30_000_000
 _UNPACKS_TOO_FAR = "It unpacks to far more than a document does. Save it again, or attach a part."
-_LONGEST_SIDE = 1_568  # providers shrink a larger image anyway
+_KEPT_PIXELS, _LONGEST_SIDE = 2_000_000, 7_900  # providers shrink or refuse a larger image
+_NO_TEXT = "(This page has no text. It may be a scan.)"
+_SENTENCE, _LONG_SENTENCE = re.compile(r"(?:[^.!?。\n]|[.!?](?!\s))++"), 450
 _WORD_PARTS = re.compile(r"/word/(?:header|footer|footnotes|endnotes)\d*\.xml")
 
 
 def plain_text(data: BytesIO) -> Pages:
-    text = data.getvalue().decode("utf-8-sig", "replace")
-    if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
-        raise InputError('It is not UTF-8 text. Save it as UTF-8; a spreadsheet, as "CSV UTF-8".')
+    text = data.getvalue().decode("utf-8-sig", "surrogateescape")
+    if re.search(r"[\0\udc80-\udcff]|\A\{\\rtf", text):
+        raise InputError(
+            'It is not UTF-8 text. Save it as that, or a spreadsheet as "CSV UTF-8". PDF, Word '
+            "(.docx), PNG, JPEG, WebP and GIF work too."
+        )
     yield 0, re.sub("\r\n?", "\n", text)
 
 
@@ -41,22 +46,33 @@ def pdf_pages(data: BytesIO) -> Pages:
                 raise InputError(f"It has over the limit of {MAX_PAGES:,} pages. Split it.")
             for page in reader.pages:  # far quicker than reading them, so it comes first
                 drawn = page.get_contents()
-                if (
-                    unpacked := unpacked + len(drawn.get_data() if drawn is not None else b"")
-                ) > _UNPACKED_TEXT:
+                unpacked += len(drawn.get_data()) if drawn is not None else 0
+                if unpacked > _UNPACKED_TEXT:
                     raise InputError(_UNPACKS_TOO_FAR)
-            texts = [page.extract_text() for page in reader.pages]
+            texts = [_unwrapped(page.extract_text()) + _filled_in(page) for page in reader.pages]
     except pypdf.errors.LimitReachedError:
         raise InputError(_UNPACKS_TOO_FAR) from None
-    return enumerate(map(_unwrapped, texts), 1)
+    blank = _NO_TEXT if any(map(str.strip, texts)) else ""
+    return enumerate((text.strip() or blank for text in texts), 1)
 
 
 def _unwrapped(page: str) -> str:
-    """A line that fills the width goes on in the next. Forgetting needs its sentences whole."""
+    """Forgetting needs whole sentences. So a line that fills the width goes on in the next, unless
+    no sentence ends for so long that the lines must be a table's rows.
+    """
     lines = [line.strip() for line in page.splitlines()]
     full = max(40, 0.75 * max(map(len, lines), default=0))
-    text = "".join(line + (" " if len(line) >= full else "\n") for line in lines)
+    text = "".join(line + ("\r" if len(line) >= full else "\n") for line in lines)
+    text = _SENTENCE.sub(lambda it: it[0].replace("\r", " \n"[len(it[0]) > _LONG_SENTENCE]), text)
     return re.sub(r"(?<=\w)- (?=[^\W\dA-ZА-Я])", "", text)
+
+
+def _filled_in(page: Any) -> str:
+    """A form's answers are no part of its page."""
+    fields = (note.get_object() for note in page.annotations or ())
+    fields = (it["/Parent"] if "/Parent" in it and "/V" not in it else it for it in fields)
+    answers = ((it.get("/T", ""), str(it["/V"]).lstrip("/")) for it in fields if "/V" in it)
+    return "".join(f"\n{name}: {value}" for name, value in dict.fromkeys(answers) if value)
 
 
 def word_text(data: BytesIO) -> Pages:
@@ -98,8 +114,11 @@ def image_url(data: BytesIO) -> str:
         raise too_large from None
     if opened.width * opened.height > MAX_PIXELS:
         raise too_large
-    opened.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    upright = ImageOps.exif_transpose(opened).convert("RGBA")
+    scale = (_KEPT_PIXELS / (opened.width * opened.height)) ** 0.5
+    side = min(max(opened.size) * scale, _LONGEST_SIDE)
+    image = opened.point(lambda it: it / 256).convert("L") if opened.mode == "I;16" else opened
+    image.thumbnail((side, side))
+    upright = ImageOps.exif_transpose(image).convert("RGBA")
     plain = Image.new("RGB", upright.size, "white")
     plain.paste(upright, mask=upright)
     plain.save(copy := BytesIO(), "JPEG", quality=90)

@@ -22,7 +22,7 @@ from memory_tools.user_memory import UserMemory
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 
-_PAGES_SEARCHED, _PAGES_EMBEDDED_FIRST = 40, 60
+_PAGES_SEARCHED = 40
 _MOST_IMAGES = 10
 
 
@@ -59,11 +59,11 @@ class GiveFiles(AgentMiddleware[Any, Any]):
             if file.image:
                 messages[at] = _with_image(messages[at], file, self._takes_images and images > 0)
                 images -= 1
-            elif (cost := _cost(file.pages)) > room - self._budget // 4 * bool(too_long):
+            elif (cost := _cost(file.pages)) > room:
                 too_long.append(file)
             elif any(page.text for page in file.pages):
                 messages[at], room = with_text(messages[at], _as_prompt(file.pages)), room - cost
-        if too_long:
+        if too_long:  # even when the others have taken all the room
             with memory.searching_from(request.state["messages"]):
                 best = self._best(memory, chat, said[-1], too_long, max(room, self._budget // 4))
             messages[last] = with_text(messages[last], _as_prompt(best, prompts.FILES_IN_PART))
@@ -79,9 +79,7 @@ class GiveFiles(AgentMiddleware[Any, Any]):
             ranked = self._ranked.get((chat.checkpoint, asked.id))
         if ranked is None:
             if (embedder := memory.store.embedder) and embedder.by_token:  # so it stays here
-                chat.embed(
-                    [n for n, m in chat.last_turn().items() if m.place][:_PAGES_EMBEDDED_FIRST]
-                )
+                chat.embed(number for number, it in chat.last_turn().items() if it.place)
             hits = memory.threads.hits(
                 asked.text, _PAGES_SEARCHED, lambda m: m.id in pages, wait=False
             )

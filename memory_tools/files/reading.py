@@ -1,7 +1,6 @@
 """Turns a file into what is stored: its text by the page, or a plain copy of an image."""
 
 import logging
-import mimetypes
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
@@ -18,7 +17,6 @@ File = str | Path | BinaryIO
 """A path, or a file that is open for reading bytes and has a `name`."""
 
 _PASSAGES_IN_A_PART = 12
-_WHAT_WORKS = "Attach text, Markdown, CSV, PDF or Word (.docx), or a PNG, JPEG, WebP or GIF image."
 _IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif")
 _DOCUMENTS: dict[str, Callable[[BytesIO], Iterable[tuple[int, str]]]] = {
     ".pdf": formats.pdf_pages,
@@ -56,9 +54,6 @@ def _read(file: File) -> list[Stored]:
         if ending in _IMAGES:
             image = Stored.new("file", "")
             return [replace(image, place=Place(image.id, name), image=formats.image_url(data))]
-        kind = mimetypes.MimeTypes().guess_type(f"file{ending}")[0] or "text/"
-        if ending not in _DOCUMENTS and not kind.startswith(("text/", "application/json")):
-            raise InputError(f"It is of a kind that cannot be read. {_WHAT_WORKS}")
         parts = list(_parts(_DOCUMENTS.get(ending, formats.plain_text)(data)))
     except InputError as error:
         raise InputError(f"{name} cannot be attached. {error}") from None
@@ -99,5 +94,5 @@ def _parts(pages: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
             raise InputError(
                 f"It has over the limit of {limits.MAX_FILE_CHARACTERS:,} characters. Split it."
             )
-        for some in limits.batches(passages(text), _PASSAGES_IN_A_PART):
+        for some in limits.batches(passages(text.replace("\xad", "")), _PASSAGES_IN_A_PART):
             yield number, "".join(some).strip()

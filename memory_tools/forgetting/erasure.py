@@ -41,6 +41,8 @@ class Erasure:
     """For each memory that goes back to an earlier time: that time, and whether it was pinned."""
     cut_back: dict[str, tuple[int, str]] = field(default_factory=dict)
     """For each thread that loses its end: its length and its time before that was added."""
+    defaults: tuple[str, ...] = ()
+    """The names of the preferences that go back to their defaults."""
     only: str | None = None
     """The id of the one project that it reaches, or "" for what is outside any. None is all."""
 
@@ -88,7 +90,7 @@ def _from_value(value: dict[str, Any]) -> Erasure:
     try:
         owner, receipt = Context(**readable(value)["owner"]), Receipt.from_record(value["receipt"])
         passages, threads = dict(value["passages"]), tuple(value["threads"])
-        optional = ("records", "wordings", "asked_in", "reverted", "cut_back", "only")
+        optional = ("records", "wordings", "asked_in", "reverted", "cut_back", "defaults", "only")
         more = {key: value[key] for key in optional if key in value}
         return Erasure(owner, receipt, passages, threads, value.get("preferences", False), **more)
     except (AttributeError, KeyError, TypeError, ValueError) as error:

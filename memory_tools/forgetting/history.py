@@ -32,6 +32,8 @@ class History:
         self.messages: dict[str, InTurn] = {}
         self.files: dict[str, list[Stored]] = {}
         """By the place of a passage, the first page of each file that its turn has."""
+        self.images_before: dict[str, list[Stored]] = {}
+        """The same, for the images of the chat's earlier turns."""
         self.outside_messages = instructions_in(choices.instructions)
         """Those sentences, and the titles."""
         self.threads_of: defaultdict[str, list[ThreadRecord]] = defaultdict(list)
@@ -40,16 +42,16 @@ class History:
             title = own_title(thread, messages[0].text if messages else None)
             self.outside_messages += filter(None, [title])
             self.threads_of[thread.id].append(thread)
-            asked, files = None, list[Stored]()
+            asked, files, images = None, list[Stored](), list[Stored]()
             for said in messages:
                 if said.role == "user":
-                    asked, files = said.id, []
+                    asked, files, images = said.id, [], images + [it for it in files if it.image]
                 self.messages[said.id] = InTurn(said, asked)
                 if said.place and said.place.file == said.id:
                     files.append(said)
                 for place in (said.id, *(call.id for call in said.calls)):
                     self.threads_of[place].append(thread)
-                    self.files[place] = files
+                    self.files[place], self.images_before[place] = files, images
 
     @cached_property
     def unseen(self) -> list[tuple[Passage, str | None]]:

@@ -1,7 +1,7 @@
 """Finds the mentions of one target: by where it came from, by its words, and by its meaning."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from memory_tools.chats.message import Call
@@ -70,14 +70,19 @@ class MentionFinder:
             found[passage] = Finding(passage, self._target, "source", fact)
         return [*found.values(), *self._files(found.values()), *self._near(nearest, found)]
 
-    def _files(self, found: Iterable[Finding]) -> Iterator[Finding]:
-        """Nothing can be cut from an image, so it goes with its turn. A document is offered."""
+    def _files(self, found: Iterable[Finding]) -> Iterable[Finding]:
+        """Nothing can be cut from an image, so it goes with its turn. The rest are offered."""
+        files: dict[str, Finding] = {}
         for finding in found:
-            for page in self._history.files.get(finding.passage.place, ()):
-                if page.image:
-                    yield replace(finding, passage=whole_file(page))
-                elif page.place and finding.passage.text == page.place.name:
-                    yield replace(finding, passage=whole_file(page), reason="near")
+            place, text = finding.passage.place, finding.passage.text
+            in_turn = self._history.files.get(place, ())
+            for page in in_turn:
+                if page.image and finding.reason != "near":
+                    files[page.id] = replace(finding, passage=whole_file(page))
+            doubtful = [it for it in in_turn if it.image or (it.place and it.place.name == text)]
+            for page in (*doubtful, *self._history.images_before.get(place, ())):
+                files.setdefault(page.id, replace(finding, passage=whole_file(page), reason="near"))
+        return files.values()
 
     def _judged(self, matcher: Matcher, sources: set[str | None]) -> dict[Passage, Reason]:
         """The sentences that share a word with it, and are to be cut or offered."""

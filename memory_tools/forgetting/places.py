@@ -158,6 +158,8 @@ class Places:
             place.erase(erasure)
         for kind, key in erasure.records:
             self._store.delete(self._store.namespace(self.owner, kind), key)
+        for name in erasure.defaults:
+            self.memories.preferences.update(**{name: getattr(Choices(), name)})
         if erasure.everything:
             self.delete_all(but=["memories"])  # other programs' records among those stay
 

@@ -30,7 +30,8 @@ _WHOLE_DATE = (
     r"|(?:\w+\.? \d\d?\w*|\d\d?\w* \w+\.?),? \d{4}"
 )
 _DATED = [
-    rf"[\[(](?:saved |date: ?)?(?P<date>[^\[\]()]{{1,40}})[\])]{_SEPARATOR}?\s*(?P<fact>.+)",
+    r"(?!\(\d+\))[\[(](?:saved |date: ?)?(?P<date>[^\[\]()]{1,40})[\])]"
+    rf"{_SEPARATOR}?\s*(?P<fact>.+)",
     # With no brackets it must be a whole date: in "May 5 - Mum's birthday", it is the fact.
     rf"(?P<date>{NO_DATE}|{_WHOLE_DATE}){_SEPARATOR}\s*(?P<fact>.+)",
     r"(?P<fact>[^\t ]++ [^\t]++)\t+(?P<date>[^\t]{1,40})",  # cells; but not "Birthday" and its day

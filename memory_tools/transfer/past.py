@@ -12,7 +12,6 @@ from memory_tools.chats.record import ThreadRecord
 from memory_tools.context import project_of
 from memory_tools.forgetting.erasure import Erasure
 from memory_tools.memories.memory import Memory, fingerprint
-from memory_tools.memories.preferences import Choices
 from memory_tools.search.cache import collector_paused
 from memory_tools.store.store import FORMAT, readable
 from memory_tools.transfer.plan import ImportPlan
@@ -126,7 +125,6 @@ class PastImports:
         for key, theirs in reversed(later):
             self._hand_over(ours, going, going_chats, key, theirs)
 
-        self._take_back(ours["preferences"])
         replaced, extended = ours["replaced"], ours["extended"]
         erasure = Erasure(
             memory.owner,
@@ -134,6 +132,7 @@ class PastImports:
             threads=tuple(going_chats - extended.keys()),
             records=(("imports", id),),
             reverted={id: replaced[id] for id in going & replaced.keys()},
+            defaults=self._as_it_set(ours["preferences"]),
             only=project_of(memory.owner),
             cut_back={id: extended[id] for id in going_chats & extended.keys()},
         )
@@ -141,14 +140,12 @@ class PastImports:
         kept = len(memories) - len(going) + len(chats) - len(going_chats)
         return Undone(len(going), len(going_chats), kept)
 
-    def _take_back(self, noted: Any) -> None:
-        """Those that are still as it set them. Format 2 noted one hash, of them all."""
+    def _as_it_set(self, noted: Any) -> tuple[str, ...]:
+        """The preferences that have not changed since. Format 2 noted one hash, of them all."""
         now = replace(self._memories.preferences.own(), passages=None)  # a no to those stays
-        for name, value in now.changed().items() if noted else ():
-            is_one = isinstance(noted, dict)
-            was, is_now = (noted.get(name), value) if is_one else (noted, now.to_json())
-            if was == fingerprint(repr(is_now)):
-                self._memories.preferences.update(**{name: getattr(Choices(), name)})
+        if not isinstance(noted, dict):
+            return tuple(now.changed()) if noted == fingerprint(repr(now.to_json())) else ()
+        return tuple(k for k, v in now.changed().items() if noted.get(k) == fingerprint(repr(v)))
 
     def mark_read(self, chats: Iterable[str]) -> None:
         """Note that the person has been shown the facts that the model finds in these."""

@@ -5,10 +5,13 @@ import io
 from pathlib import Path
 
 import pytest
+from pypdf import PdfWriter
+from pypdf.generic import DictionaryObject, NameObject, TextStringObject
 
 from documents import LANDLORD, lease, named, pdf, photo
 from helpers import everything, facts, on_disk, recall, run, texts
 from memory_tools import Assistant, InputError, ModelError
+from memory_tools.files.reading import read_files
 from memory_tools.testing import ScriptedModel, call
 
 
@@ -117,3 +120,56 @@ def test_the_command_line(openai):
     assert "my lease.pdf, page 1" in run("threads", "search", "Odalys").stdout
     run("chat", input="/file 'my lease.pdf'\nAnd this?\n")
     assert all("Odalys" in str(request) for request in openai.requests)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "fact"),
+    [
+        ("Who is my landlord?", "note.md", "Odalys is landlord"),
+        ("Is the rent due on the first day?", "note.md", "Rent is due monthly"),
+        ("", "HIV positive result.txt", "Has HIV positive result"),
+    ],
+)
+def test_no_word_of_a_file_or_its_name_passes_for_the_persons(anna, model, text, name, fact):
+    model.script = [call("save_memory", fact=fact)]
+    reply = anna.ask(text, files=[named(name, LANDLORD)])
+    assert reply.offered and not reply.saved
+
+
+def test_a_file_that_was_recalled_a_turn_ago_is_still_not_the_persons_words(anna, model):
+    anna.ask("Read this.", files=[note()])
+    model.script = [call("recall_memories", query="landlord"), "Odalys."]
+    thread = anna.ask("Who is my landlord?").thread
+    model.script = [call("save_memory", fact="Odalys is landlord")]
+    assert not anna.ask("Thanks.", thread).saved
+
+
+def test_off_the_record_covers_an_unanswered_message_with_a_file(anna, model):
+    model.script = [ModelError("Down.")]
+    with pytest.raises(ModelError) as failure:
+        anna.ask("I have lupus, read this", files=[note()])
+    model.script = [call("forget_memory", fact="this message")]
+    anna.ask("That was off the record", failure.value.thread)
+    model.script = [call("recall_memories", query="lupus landlord")]
+    anna.ask("Well?")
+    assert "I have lupus" not in sent(model) and "Odalys" not in sent(model)
+
+
+def test_an_earlier_image_of_the_chat_is_offered_for_forgetting(home):
+    model = ScriptedModel(script=["OK.", "It is signed by Ysolde Karamazov."])
+    model.profile = {"image_inputs": True}
+    with Assistant.open(model=model) as assistant:
+        anna = assistant.user("anna")
+        anna.ask("Who signed it?", anna.ask("A letter.", files=[photo()]).thread)
+        assert "rash.jpg (all of it)" in str(anna.plan_forget(about="Ysolde Karamazov"))
+
+
+def test_a_tables_rows_and_a_forms_answers_are_read(anna):
+    rows = [f"0{n % 9 + 1}/03/2025 Card payment to Shop number {n:02} 12.00" for n in range(30)]
+    writer = PdfWriter(clone_from=pdf("\n".join(rows), ""))
+    answer = {NameObject(k): TextStringObject(v) for k, v in [("/T", "Name"), ("/V", "Ines")]}
+    writer.add_annotation(0, DictionaryObject(answer))
+    writer.write(data := io.BytesIO())
+    first, second = read_files([named("form.pdf", data.getvalue())])
+    assert [line for line in first.text.splitlines() if line] == [*rows, "Name: Ines"]
+    assert "may be a scan" in second.text

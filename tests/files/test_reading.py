@@ -29,7 +29,7 @@ def test_word_text_and_images():
     assert "Ines Varga" in text_of(word())
     assert text_of(named("a.csv", "\ufeffчай;2\r\nкофе;3\r\n")) == "чай;2\nкофе;3"
     data = base64.b64decode(read_files([photo()])[0].image.partition(",")[2])
-    assert Image.open(io.BytesIO(data)).size == (1568, 1045) and b"Ines" not in data
+    assert Image.open(io.BytesIO(data)).size == (1732, 1155) and b"Ines" not in data
 
 
 def word_bomb():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_tools import Choices, Memory, Source, limits, read_import
+from memory_tools.base.credentials import credential_in
 from memory_tools.export import Part, export
 
 AT = datetime(2024, 3, 5, 12, tzinfo=UTC)
@@ -15,6 +16,7 @@ FORMATS = ["json", "markdown", "csv"]
 AWKWARD = st.sampled_from([*"\r\n\t\x01\x1b\x85\xa0\u2028 '\"=,\\#-|é", "&#10;", "[2020-01-01] "])
 TEXTS = st.lists(AWKWARD | st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=4))
 TEXTS = TEXTS.map("".join).filter(str.strip).filter(lambda text: len(text) <= limits.MAX_NAME)
+TEXTS = TEXTS.filter(lambda text: not credential_in(text))
 FACTS = st.lists(st.tuples(TEXTS, st.booleans(), st.sampled_from([None, date(2999, 1, 2)])))
 
 
