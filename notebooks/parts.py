@@ -65,7 +65,7 @@ def _by_rule(request: Request) -> Any:
     if isinstance(last, ToolMessage):
         return f"My tool says: {last.text}"
     known = dict(re.findall(r"^\[(\w+)\] (.+)$", request.messages[0].text, re.MULTILINE))
-    if last.text.lower().startswith("forget"):
+    if last.text.lower().startswith(("forget", "забудь", "oublie")):
         shared = {id: len(_words(fact) & _words(last.text)) for id, fact in known.items()}
         if not any(shared.values()):
             return "No memory has any of those words."
@@ -76,4 +76,5 @@ def _by_rule(request: Request) -> Any:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{3,}", text.lower()))
+    """Without their endings."""
+    return {word[:4] for word in re.findall(r"\w{3,}", text.lower())}

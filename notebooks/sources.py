@@ -13,8 +13,8 @@ def agent_after(lesson: int) -> str:
     """The `# keep` cells up to this lesson as one module, with each name's latest definition."""
     imports: dict[str, set[str]] = {}
     definitions: dict[str, str] = {}
-    for path in sorted(FOLDER.glob("[1-9]-*.ipynb")):
-        for cell in _kept_in(path) if int(path.name[0]) <= lesson else []:
+    for path in sorted(FOLDER.glob("[0-9][0-9]-*.ipynb")):
+        for cell in _kept_in(path) if int(path.name[:2]) <= lesson else []:
             for node in ast.parse(cell, f"a {KEEP} cell of {path.name}").body:
                 if isinstance(node, ast.Import):
                     imports |= {ast.unparse(node): set()}

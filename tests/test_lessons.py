@@ -9,14 +9,17 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
 
 from helpers import ROOT
+from memory_tools import load_settings
+from memory_tools.models.local import minilm
 
 FOLDER = ROOT / "notebooks"
 LESSONS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
-CAPSTONE = LESSONS[-1]
+CAPSTONE = "09-your-assistant.ipynb"
 
 
 @pytest.fixture
@@ -83,7 +86,7 @@ def test_it_reads_well_as_committed(name):
     assert not re.search(r"/(tmp|home|root|work|Users)/|Downloading|Warning", printed(cells))
     text = "".join(cell.source for cell in cells if cell.cell_type == "markdown")
     for link in re.findall(r"\]\((.+?)\)", text):
-        assert (FOLDER / link).exists(), link
+        assert link.startswith("https://") or (FOLDER / link).exists(), link
 
 
 def test_each_lesson_leaves_a_whole_agent_that_differs_from_the_last(tmp_path):
@@ -93,6 +96,16 @@ def test_each_lesson_leaves_a_whole_agent_that_differs_from_the_last(tmp_path):
         file.write_text(code, "utf-8")
     assert len(set(agents.values())) == 8
     assert undefined_or_unused_names(*agents) == ""
+
+
+def test_no_case_of_the_evaluation_hangs_on_the_processor():
+    cases = runpy.run_path(FOLDER / "cases.py")
+    embed = minilm.load(load_settings().cache).embed_documents
+    facts = np.array(embed(cases["FACTS"]))
+    for said, fact in cases["TUNING"] + cases["UNSEEN"]:
+        for query in (said[-1], " ".join(said[-2:])):
+            scores = dict(zip(cases["FACTS"], facts @ embed([query])[0], strict=True))
+            assert abs(scores.pop(fact) - sorted(scores.values())[-3]) > 0.04, query
 
 
 def test_the_capstone_leaves_an_app_and_keeps_the_learners_edits(course):
@@ -107,7 +120,7 @@ def test_the_capstone_leaves_an_app_and_keeps_the_learners_edits(course):
 
 def test_the_postgres_cell(postgres, course):
     os.environ["LESSON_POSTGRES_URL"] = postgres.new_database()
-    lesson = run(read("8-to-production.ipynb"), course)
+    lesson = run(read("08-to-production.ipynb"), course)
     assert "✔ The same agent works on PostgreSQL" in printed(lesson.cells)
 
 
@@ -126,5 +139,5 @@ def test_the_switch_takes_a_providers_model(openai, course):
 
 @pytest.mark.large_model
 def test_the_embedded_model_chooses_its_own_tools(course):
-    output = printed(run(with_model("3-tools.ipynb", "local"), course).cells)
+    output = printed(run(with_model("02-tools.ipynb", "local"), course).cells)
     assert "ai: save_memory(" in output and "✔ The fact is in the store." in output
