@@ -15,7 +15,7 @@ _HEADING = re.compile(r"(#{1,6})\s+")
 _EMPHASISED = re.compile(r"(\*\*|__|\*|_)([^*_\s][^*_]*)\1( ?:)?")
 # A bullet is a number, a letter, a shape, or from one of Word's own fonts. An emoji says something.
 _BULLET = regex.compile(
-    r"(?:(?:\(?(?<number>\d{1,6})(?:[.)]\s|、)"
+    r"(?:(?:(?:\((?!\d{4}))?(?<number>\d{1,6})(?:[.)]\s|、)"
     r"|(?<inner>(?:\p{Ll}|[ivx]+)[.)]\s|[A-Z]\)\s|o\t|[◦○\uf0a7])"
     r"|[•‣·・\p{Co}]|[-*+–—→⇒■-◿➔-➾❖✦★☐]\s|▪)\s*(?:\[[ xX]\]\s+)?)?"
 )
@@ -30,8 +30,7 @@ _WHOLE_DATE = (
     r"|(?:\w+\.? \d\d?\w*|\d\d?\w* \w+\.?),? \d{4}"
 )
 _DATED = [
-    r"(?!\(\d+\))[\[(](?:saved |date: ?)?(?P<date>[^\[\]()]{1,40})[\])]"
-    rf"{_SEPARATOR}?\s*(?P<fact>.+)",
+    rf"[\[(](?:saved |date: ?)?(?P<date>[^\[\]()]{{1,40}})[\])]{_SEPARATOR}?\s*(?P<fact>.+)",
     # With no brackets it must be a whole date: in "May 5 - Mum's birthday", it is the fact.
     rf"(?P<date>{NO_DATE}|{_WHOLE_DATE}){_SEPARATOR}\s*(?P<fact>.+)",
     r"(?P<fact>[^\t ]++ [^\t]++)\t+(?P<date>[^\t]{1,40})",  # cells; but not "Birthday" and its day
