@@ -98,7 +98,11 @@ def remember(
     expires: str | None = None,
     ended: bool | None = None,
 ) -> Saved:
-    """Check the arguments that a model gave, and save its fact. `source` is where it was said."""
+    """Check the arguments that a model gave, and save its fact. `source` is where it was said.
+
+    `old` are the memories that it replaces, and `twin` is one that already has its words. Either
+    those just end, or the fact is saved, as a new memory or over the first of the old.
+    """
     if not memories.preferences.get().saving:
         raise PausedError("Saving is paused. Turn it on again on the Memories page.")
     old = [memories.get(id) for id in meant_ids(replaces)]  # models write "null" for None
