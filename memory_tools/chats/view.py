@@ -10,7 +10,7 @@ from memory_tools.base import clock
 from memory_tools.base.credentials import MASK
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import tokens
-from memory_tools.base.words import stems, words
+from memory_tools.base.words import all_words, stems, words
 from memory_tools.chats.message import Cited, Message, plainly
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
@@ -66,14 +66,16 @@ class View:
 
     def worth_bringing_up(self, message: str, budget: int) -> list[Cited]:
         """The best passages of other chats that fit in so many tokens. Often there are none."""
-        if not self._others or len(words(message)) < _FEWEST_WORDS:
+        is_terse = len(words(message)) < _FEWEST_WORDS  # as "Who is my landlord?" is, and "Thanks"
+        if not self._others or (is_terse and len(all_words(message)) <= _FEWEST_WORDS):
             return []
         chosen, said = list[Cited](), stems(message)
         # We do not wait: this very message is not embedded yet, and may be off the record.
         for hit in self._best(message.strip()[:QUERY_CHARACTERS], self._is_elsewhere, wait=False):
             text = _passage(hit.entry.text, hit.passage)
             cost, adds = tokens(text) + _TOKENS_OF_A_LINE, stems(text) - said
-            if hit.likeness >= _WORTH_BRINGING_UP and adds and cost <= budget:
+            is_near = said & stems(text) if is_terse else hit.likeness >= _WORTH_BRINGING_UP
+            if is_near and adds and cost <= budget:
                 chosen.append(
                     Cited(hit.entry.thread, hit.entry.id, hit.passage, len(hit.entry.text))
                 )

@@ -173,3 +173,14 @@ def test_a_tables_rows_and_a_forms_answers_are_read(anna):
     first, second = read_files([named("form.pdf", data.getvalue())])
     assert [line for line in first.text.splitlines() if line] == [*rows, "Name: Ines"]
     assert "may be a scan" in second.text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_found"),
+    [("Who is my landlord?", True), ("when is the rent due", True), ("Thank you", False)],
+)
+def test_a_short_question_brings_up_the_page_that_answers_it(anna, model, text, is_found):
+    anna.preferences.update(passages=True)
+    anna.start("Thanks for reading this.", files=[lease()]).join()
+    pages = [passage.place and passage.place.page for passage in anna.ask(text).passages]
+    assert 31 in pages if is_found else not pages
