@@ -77,7 +77,8 @@ def _summary(plan: ForgetPlan) -> None:
         st.markdown(f"**{literal(text)}**" + (f" and {len(others):,} more" if others else ""))
     cut = [mention for mention in plan.mentions if mention.ticked]
     chats = {mention.thread for mention in cut if mention.role != "instructions"}
-    counts = f"{counted(len(plan.ids), 'memory', 'memories')} and {counted(len(cut), 'mention')}"
+    memories = f"{counted(len(plan.ids), 'memory', 'memories')} and " if plan.ids else ""
+    counts = memories + counted(len(cut), "mention")
     left = len(plan.mentions) - len(cut) + len(plan.doubtful)
     doubts = f" {left:,} more will stay unless you tick them." if left else ""
     show_note(f"{counts} in {counted(len(chats), 'chat')} will go.{doubts}", "counts")

@@ -234,7 +234,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
         added: Added = dict[str, Any](request.state)["memory_added"]
         response.result[0].response_metadata.update(notes)
         at = max(at for at, message in enumerate(response.result) if isinstance(message, AIMessage))
-        reply, results = response.result[at], response.result[at + 1 :]
+        reply, results = cast(AIMessage, response.result[at]), response.result[at + 1 :]
         if response.structured_response is not None and results:  # the answer is a tool call
             reply.response_metadata[window.ANSWER_CALL] = getattr(results[0], "tool_call_id", None)
         if self.notice and not added.memory.is_subagent:
@@ -244,10 +244,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any]):
                 response, results = ModelResponse(response.result), []
             response.result[at:] = [*made, *results]
         update: dict[str, Any] = {"memory_briefing": added.briefing}
-        if window.turn_is_off_record(
-            cast(list[AnyMessage], response.result)
-        ):  # a summary may come to hide that call
-            update[host.OFF_RECORD] = True
+        if window.turn_is_off_record(cast(list[AnyMessage], response.result)):
+            update[host.OFF_RECORD] = True  # a summary may come to hide that call
         return ExtendedModelResponse(response, Command(update=update))
 
     def _before_tool(

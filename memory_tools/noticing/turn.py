@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall
 from memory_tools import prompts
 from memory_tools.base.credentials import credential_in
 from memory_tools.base.errors import ModelError
+from memory_tools.base.words import all_words
 from memory_tools.chats.message import Call, Result, Stored, new_id
 from memory_tools.chats.window import (
     ANSWER_CALL,
@@ -26,6 +27,7 @@ from memory_tools.chats.window import (
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.noticing.changes import Change, Reader
 from memory_tools.noticing.languages import Phrase, phrase
+from memory_tools.noticing.notes import is_borne_out
 from memory_tools.noticing.questions import ask, is_embedded
 from memory_tools.noticing.requests import to_forget
 from memory_tools.tools import try_to_remember
@@ -37,14 +39,12 @@ _DONE = {"saved", "known", "ended", "cut", "off_record"}
 
 
 def noticed(
-    memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage], reply: BaseMessage
+    memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage], reply: AIMessage
 ) -> list[BaseMessage]:
     """What to put in place of `reply`: the calls that the model left out, and a true reply."""
     start = turn_start(messages)
     said = messages and is_from_user(messages[start]) and messages[start].text.strip()
-    is_last = isinstance(reply, AIMessage) and (
-        not reply.tool_calls or ANSWER_CALL in reply.response_metadata
-    )
+    is_last = not reply.tool_calls or ANSWER_CALL in reply.response_metadata
     if not (said and is_last):
         return [reply]
     if _calls(messages[start:], "save_memory", "forget_memory"):
@@ -52,7 +52,7 @@ def noticed(
         is_codes = is_embedded(model) and _calls(messages[start:], "forget_memory")
         if not (_changes_anything(own) or is_codes):
             with suppress(ModelError):
-                return [_without_false_claims(model, reply, text_of(messages[start]))]
+                return [_without_false_claims(memory, model, messages, reply)]
         return [reply]
     asked, calls = messages[: start + 1], list[Call]()
     message, earlier = text_of(asked[-1]), earlier_message(asked[:-1])
@@ -68,7 +68,7 @@ def noticed(
         elif memory.preferences.get().saving:
             calls.extend(_saves(memory, model, asked, earlier))
         if not _changes_anything(calls):
-            reply = _without_false_claims(model, reply, message)
+            reply = _without_false_claims(memory, model, messages, reply)
     except ModelError as error:  # the reply is written, and must not be lost for this
         refused = {"refused": f"This was not checked for facts. {error}"}
         calls.append(_done({"fact": ""}, "Nothing was saved.", refused, failed=True))
@@ -107,16 +107,24 @@ def _arguments(change: Change) -> dict[str, Any]:
     return {"fact": note} | ({"replaces": old.id} if old and is_sure else {})
 
 
-def _without_false_claims(model: BaseChatModel, reply: BaseMessage, message: str) -> BaseMessage:
+def _without_false_claims(
+    memory: UserMemory, model: BaseChatModel, messages: Sequence[AnyMessage], reply: AIMessage
+) -> AIMessage:
     """Nothing has changed. So a sentence that says otherwise gives way to one that says so."""
-    text = str(reply.text)
+    text, message = str(reply.text), text_of(messages[turn_start(messages)])
     sentences = sentences_of(text)
     if not sentences or (claim := ask(model, "claim", text)) not in _CORRECTIONS:
         return reply
+    sources = memory.sources_of([*messages, reply], trusted=())
+    if claim == "SAVED" and (sources.read or sources.has_files):
+        # A small model takes an answer from a file for a claim. But a claim adds no name or number.
+        sentences = [it for it in sentences if all_words(it) and is_borne_out(it, message)]
     half = _MOST_CHECKED // 2
     for sentence in dict.fromkeys([*sentences[:half], *sentences[-half:]]):
         if sentence == text.strip() or ask(model, "claim", sentence) in _CORRECTIONS:
             text = text.replace(sentence, "")
+    if text == reply.text and sentences != sentences_of(text):
+        return reply
     corrected = f"{text.strip()}\n\n{phrase(_CORRECTIONS[claim], message, str(reply.text))}"
     return reply.model_copy(update={"content": corrected.strip()})
 

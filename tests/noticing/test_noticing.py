@@ -3,6 +3,7 @@
 import pytest
 
 from answers import answering
+from documents import LANDLORD, named
 from helpers import facts, on_disk, texts
 from memory_tools import Assistant, MemorySaved, Offer, TextAdded, load_settings, look_up
 from memory_tools.noticing.languages import language_of, phrase
@@ -239,3 +240,13 @@ def test_a_claim_after_a_call_that_was_refused_is_corrected_too(anna, model):
     anna.preferences.update(saving=False)
     model.script = [call("save_memory", fact="Likes tea"), "I have saved that.", "SAVED"]
     assert anna.ask("I like tea").text == "Nothing was saved."
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [("Your landlord is Odalys Brannigan.", None), ("I have noted that.", "Nothing was saved.")],
+)
+def test_an_answer_from_a_file_is_not_taken_for_a_claim(anna, model, reply, shown):
+    answering(model, reply, claim="SAVED")
+    lease = named("lease.txt", LANDLORD)
+    assert anna.ask("Who is my landlord?", files=[lease]).text == (shown or reply)
