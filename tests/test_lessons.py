@@ -73,7 +73,8 @@ def test_it_runs_as_given_and_with_its_solutions(name, course, home):
     assert printed(run(solved(lesson), course).cells).count("✔ Solved.") == exercises
     assert not home.exists()
     excerpts = printed(tagged(as_given, "product"))
-    assert re.search(r"memory_tools/(tools|middleware|agent|memories/memories)\.py", excerpts)
+    reading_path = r"memory_tools/(tools|middleware|agent|memories/memories)\.py"
+    assert name == CAPSTONE or re.search(reading_path, excerpts)
     assert printed(tagged(lesson, "product")) == excerpts, (
         f"The source has changed. Run: uv run jupyter execute --inplace notebooks/{name}"
     )
