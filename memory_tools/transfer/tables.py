@@ -122,7 +122,8 @@ def _plain_columns(names: list[str], table: Table) -> Columns:
     """With no header of ours, only two shapes are clear: facts alone, or a fact and its date."""
     if _width(table) == len(names) == 1 and not fields_in(names):
         return Columns(["1"])
-    for fact, when in ((0, 1), (1, 0)) if len(names) == 2 else ():
+    is_a_pair = len(names) == 2 and len(fields_in(names)) < 2  # and not "date,pinned"
+    for fact, when in ((0, 1), (1, 0)) if is_a_pair else ():
         dates = ["".join(cells[when : when + 1]).strip() for _, cells in table]
         if any(date and is_a_date(date) for date in dates) and all(map(is_a_date, dates[1:])):
             which = ["1", "2"] if is_a_date(dates[0]) else names

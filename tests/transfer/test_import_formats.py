@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from documents import named
 from memory_tools import Columns, ColumnsError, InputError, read_import
 from memory_tools.base import clock
 
@@ -433,3 +434,8 @@ def test_the_person_chooses_the_columns_of_an_unclear_table():
 def test_a_table_of_messages_is_never_facts(text, columns):
     with pytest.raises(InputError, match="messages of a chat"):
         parse(text, "a.csv", columns=columns)
+
+
+def test_a_table_that_lacks_its_facts_is_not_read_from_another_column():
+    with pytest.raises(InputError, match="No column is headed"):
+        read_import(named("m.csv", "date,pinned\n2025-03-14,yes\n2025-03-15,no\n"))
