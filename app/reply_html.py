@@ -18,15 +18,16 @@ from pygments.util import ClassNotFound
 _DISPLAYED = r"(?<!\$)\$\$(?P<a>[^$]{1,3000})\$\$(?!\$)|\\\[(?P<b>(?!\d+\\\]).{1,3000}?)\\\]"
 _FORMULA = re.compile(
     rf"{_DISPLAYED}|\\\((?P<c>.{{1,1000}}?)\\\)"
-    r"|(?<![A-Z$])\$(?P<d>[^\s$][^$\n]{0,300})(?<!\s)\$(?![\w{($])",
+    r"|(?<!\$)\$(?!(?<=[A-Z]\$)\d)(?P<d>[^\s$][^$\n]{0,300})(?<!\s)\$(?![\w{($])",
     re.S,
 )
 _BLOCK_FORMULA = re.compile(rf"(?:{_DISPLAYED})[ \t]*(?=\n|\Z)", re.S)
+_SURELY_MATHS = re.compile(r"\\[a-zA-Z{]|\^|\A_|\A\s*[^\W\d][^=]*=|\A\n.*\n\Z", re.S)
 _LIKE_MATHS = re.compile(r"[-(|\[{]*\w(?:.*[\w)|\]}'!*][.,]?)?", re.S)
 _NOT_MATHS = re.compile(
     r"""(?:^|\s)[^\W\d_]{2,}\s+\w   # two words in a row
       | ^[^(\[]*\)                  # a bracket that was opened before the dollar
-      | ^\d.*[/(][A-Z]{1,2}$        # another country's dollar""",
+      | ^\d.*(?:/[A-Z]|\()[A-Z]+$   # another country's dollar""",
     re.VERBOSE,
 )
 _PRODUCT = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z(])|(?<=\d)\*\*(?=\d)")
@@ -49,7 +50,7 @@ def marked(html: str, words: Sequence[str]) -> str:
 def _is_a_formula(found: re.Match[str]) -> bool:
     """Between dollars may stand prices too: "$$–$$$", or "($$) and Ramiro ($$)"."""
     tex = found[str(found.lastgroup)]
-    if found.lastgroup in ("b", "c") or tex[0] == "\n" or re.search(r"\\[a-zA-Z{]", tex):
+    if found.lastgroup in ("b", "c") or _SURELY_MATHS.search(tex):
         return True
     return not _NOT_MATHS.search(tex) and bool(_LIKE_MATHS.fullmatch(tex.strip()))
 

@@ -109,7 +109,7 @@ class User(UserMemory):
         if any(page.image for page in pages) and not self._assistant.takes_images:
             raise InputError(
                 "Nothing was sent: the chat model is not known to take images. Remove the image, "
-                "or choose another model. If this one does, set REMEMBRANCER_IMAGES=true."
+                "or choose another model. For a served one that does, set REMEMBRANCER_IMAGES=true."
             )
         if pages and isinstance(text, str) and not text.strip():
             text = ", ".join(dict.fromkeys(page.place.name for page in pages if page.place))

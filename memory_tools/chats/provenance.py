@@ -38,9 +38,9 @@ class Sources:
                 has_just_read |= (
                     at > asked and message.type != "human" and message.name not in MEMORY_TOOLS
                 )
-        theirs = "\n".join(said)
-        for name in files:  # a message with no text has these names for one
-            theirs = theirs.replace(name, "")
+        # A message that came with no text has its files' names for one.
+        names = "|".join(map(re.escape, sorted(files, key=len, reverse=True)))
+        theirs = "\n".join(text for text in said if re.sub(names, "", text).strip(", "))
         return cls(theirs, "\n".join(read), has_just_read, bool(files))
 
     def allow(self, fact: str | None, going: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ from memory_tools.base import clock
 from memory_tools.base.credentials import MASK
 from memory_tools.base.errors import NotFoundError
 from memory_tools.base.limits import tokens
-from memory_tools.base.words import all_words, stems, words
+from memory_tools.base.words import stems, words
 from memory_tools.chats.message import Cited, Message, plainly
 from memory_tools.chats.record import ThreadRecord
 from memory_tools.chats.threads import Threads
@@ -67,7 +67,7 @@ class View:
     def worth_bringing_up(self, message: str, budget: int) -> list[Cited]:
         """The best passages of other chats that fit in so many tokens. Often there are none."""
         is_terse = len(words(message)) < _FEWEST_WORDS  # as "Who is my landlord?" is, and "Thanks"
-        if not self._others or (is_terse and len(all_words(message)) <= _FEWEST_WORDS):
+        if not self._others or (is_terse and not set(message) & set("?？")):
             return []
         chosen, said = list[Cited](), stems(message)
         # We do not wait: this very message is not embedded yet, and may be off the record.

@@ -8,6 +8,8 @@ from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
 
+import regex
+
 from memory_tools.base.errors import InputError
 from memory_tools.base.limits import MAX_FILE_BYTES, MAX_PAGES, MAX_PIXELS
 
@@ -58,21 +60,26 @@ def pdf_pages(data: BytesIO) -> Pages:
 
 def _unwrapped(page: str) -> str:
     """Forgetting needs whole sentences. So a line that fills the width goes on in the next, unless
-    no sentence ends for so long that the lines must be a table's rows.
+    that starts as a table's row might, and no sentence ends for long.
     """
     lines = [line.strip() for line in page.splitlines()]
     full = max(40, 0.75 * max(map(len, lines), default=0))
     text = "".join(line + ("\r" if len(line) >= full else "\n") for line in lines)
+    text = regex.sub(r"\r(?=\p{Ll})", " ", text)
     text = _SENTENCE.sub(lambda it: it[0].replace("\r", " \n"[len(it[0]) > _LONG_SENTENCE]), text)
     return re.sub(r"(?<=\w)- (?=[^\W\dA-ZА-Я])", "", text)
 
 
 def _filled_in(page: Any) -> str:
     """A form's answers are no part of its page."""
-    fields = (note.get_object() for note in page.annotations or ())
-    fields = (it["/Parent"] if "/Parent" in it and "/V" not in it else it for it in fields)
-    answers = ((it.get("/T", ""), str(it["/V"]).lstrip("/")) for it in fields if "/V" in it)
-    return "".join(f"\n{name}: {value}" for name, value in dict.fromkeys(answers) if value)
+    answers = []
+    for note in (it.get_object() for it in page.annotations or ()):
+        if isinstance(note, dict):
+            field = note["/Parent"] if "/Parent" in note and "/V" not in note else note
+            # A signature's value is no text. Only indexing follows a reference; `get` does not.
+            if "/V" in field and isinstance(value := field["/V"], str) and value:
+                answers.append(f"\n{field.get('/T', '')}: {value.lstrip('/')}")
+    return "".join(dict.fromkeys(answers))
 
 
 def word_text(data: BytesIO) -> Pages:

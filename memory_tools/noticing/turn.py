@@ -13,7 +13,6 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall
 from memory_tools import prompts
 from memory_tools.base.credentials import credential_in
 from memory_tools.base.errors import ModelError
-from memory_tools.base.words import all_words
 from memory_tools.chats.message import Call, Result, Stored, new_id
 from memory_tools.chats.window import (
     ANSWER_CALL,
@@ -27,7 +26,6 @@ from memory_tools.chats.window import (
 from memory_tools.forgetting.passages import sentences_of
 from memory_tools.noticing.changes import Change, Reader
 from memory_tools.noticing.languages import Phrase, phrase
-from memory_tools.noticing.notes import is_borne_out
 from memory_tools.noticing.questions import ask, is_embedded
 from memory_tools.noticing.requests import to_forget
 from memory_tools.tools import try_to_remember
@@ -117,14 +115,11 @@ def _without_false_claims(
         return reply
     sources = memory.sources_of([*messages, reply], trusted=())
     if claim == "SAVED" and (sources.read or sources.has_files):
-        # A small model takes an answer from a file for a claim. But a claim adds no name or number.
-        sentences = [it for it in sentences if all_words(it) and is_borne_out(it, message)]
+        sentences = []  # a small model takes an answer from a file for a claim, so none is erased
     half = _MOST_CHECKED // 2
     for sentence in dict.fromkeys([*sentences[:half], *sentences[-half:]]):
         if sentence == text.strip() or ask(model, "claim", sentence) in _CORRECTIONS:
             text = text.replace(sentence, "")
-    if text == reply.text and sentences != sentences_of(text):
-        return reply
     corrected = f"{text.strip()}\n\n{phrase(_CORRECTIONS[claim], message, str(reply.text))}"
     return reply.model_copy(update={"content": corrected.strip()})
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject, TextStringObject
+from pypdf.generic import DictionaryObject, NameObject, NullObject, TextStringObject
 
 from documents import LANDLORD, lease, named, pdf, photo
 from helpers import everything, facts, on_disk, recall, run, texts
@@ -169,6 +169,9 @@ def test_a_tables_rows_and_a_forms_answers_are_read(anna):
     writer = PdfWriter(clone_from=pdf("\n".join(rows), ""))
     answer = {NameObject(k): TextStringObject(v) for k, v in [("/T", "Name"), ("/V", "Ines")]}
     writer.add_annotation(0, DictionaryObject(answer))
+    signature = DictionaryObject({NameObject("/V"): DictionaryObject(answer)})
+    writer.add_annotation(0, signature)
+    writer.pages[0]["/Annots"].append(NullObject())
     writer.write(data := io.BytesIO())
     first, second = read_files([named("form.pdf", data.getvalue())])
     assert [line for line in first.text.splitlines() if line] == [*rows, "Name: Ines"]
@@ -177,10 +180,20 @@ def test_a_tables_rows_and_a_forms_answers_are_read(anna):
 
 @pytest.mark.parametrize(
     ("text", "is_found"),
-    [("Who is my landlord?", True), ("when is the rent due", True), ("Thank you", False)],
+    [("Who is my landlord?", True), ("when is the rent due", True), ("thanks for that", False)],
 )
 def test_a_short_question_brings_up_the_page_that_answers_it(anna, model, text, is_found):
     anna.preferences.update(passages=True)
     anna.start("Thanks for reading this.", files=[lease()]).join()
     pages = [passage.place and passage.place.page for passage in anna.ask(text).passages]
     assert 31 in pages if is_found else not pages
+
+
+def test_a_long_sentence_of_a_pdf_stays_whole():
+    sentence = "The tenant shall keep " + "the boiler and the drains, " * 30 + "in repair."
+    assert [page.text for page in read_files([pdf(sentence)])] == [sentence]
+
+
+def test_a_word_that_is_also_a_files_name_is_still_the_persons(anna, model):
+    model.script = [call("save_memory", fact="Salary is 5000")]
+    assert anna.ask("My salary is 5000", files=[named("salary", LANDLORD)]).saved

@@ -242,11 +242,7 @@ def test_a_claim_after_a_call_that_was_refused_is_corrected_too(anna, model):
     assert anna.ask("I like tea").text == "Nothing was saved."
 
 
-@pytest.mark.parametrize(
-    ("reply", "shown"),
-    [("Your landlord is Odalys Brannigan.", None), ("I have noted that.", "Nothing was saved.")],
-)
-def test_an_answer_from_a_file_is_not_taken_for_a_claim(anna, model, reply, shown):
-    answering(model, reply, claim="SAVED")
-    lease = named("lease.txt", LANDLORD)
-    assert anna.ask("Who is my landlord?", files=[lease]).text == (shown or reply)
+def test_an_answer_from_a_file_is_not_erased_as_a_claim(anna, model):
+    answering(model, "Your landlord is Odalys.", claim="SAVED")
+    reply = anna.ask("Who is my landlord?", files=[named("lease.txt", LANDLORD)])
+    assert reply.text == "Your landlord is Odalys.\n\nNothing was saved."
