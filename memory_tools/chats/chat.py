@@ -227,10 +227,11 @@ class Chat:
         if self._name not in self._store.locked_chats:
             self.embed(self.last_turn())
 
-    def embed(self, numbers: Iterable[int]) -> None:
-        """Make these messages findable by meaning. If that fails, the next search tries again."""
+    def embed(self, messages: Numbered) -> None:
+        """Make these findable by meaning. If that fails, the next search tries again."""
+        has_files = any(message.place for message in messages.values())  # which may be very long
         try:
-            self.index.embed_soon(self.keys(numbers))
+            (self.index.embed_soon if has_files else self.index.embed)(self.keys(messages))
         except RemembrancerError as error:
             log_failure(log, "A chat's messages were not embedded", error)
 

@@ -122,7 +122,7 @@ class Threads:
             raise InputError("The chat has no messages. Pass at least one (role, text) pair.")
         chat = self.chat(None)
         record = chat.append(made, created_at=at, updated_at=at)
-        chat.embed(range(record.length))
+        chat.embed(dict(enumerate(made)))
         return _public(record)
 
     def rename(self, thread: str, title: str) -> Thread:

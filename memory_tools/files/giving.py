@@ -79,7 +79,7 @@ class GiveFiles(AgentMiddleware[Any, Any]):
             ranked = self._ranked.get((chat.checkpoint, asked.id))
         if ranked is None:
             if (embedder := memory.store.embedder) and embedder.by_token:  # so it stays here
-                chat.embed(number for number, it in chat.last_turn().items() if it.place)
+                chat.embed({n: it for n, it in chat.last_turn().items() if it.place})
             hits = memory.threads.hits(
                 asked.text, _PAGES_SEARCHED, lambda m: m.id in pages, wait=False
             )

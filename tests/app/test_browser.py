@@ -186,7 +186,7 @@ def test_upload_preview_import_and_download(page, anna):
     def upload(name, content):
         settle(page)
         file = {"name": name, "mimeType": "text/plain", "buffer": content}
-        page.locator("input[type=file]").set_input_files(file)
+        page.get_by_test_id("stFileUploader").locator("input").set_input_files(file)
 
     click(page, "Import and export")
     upload("photo.txt", b"\xff\xd8\xff")
@@ -210,7 +210,7 @@ def test_the_preview_asks_for_columns_switches_headings_and_follows_an_undo(page
     click(page, "Import and export")
     settle(page)
     table = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"Qui,Quoi\nOlga,Rows"}
-    page.locator("input[type=file]").set_input_files(table)
+    page.get_by_test_id("stFileUploader").locator("input").set_input_files(table)
     for column in ("Qui", "Quoi"):
         settle(page)
         page.get_by_role("combobox", name="The fact").fill(column)
@@ -241,7 +241,7 @@ def test_an_archive_is_imported_searched_continued_and_forgotten_from(page, anna
     click(page, "Import and export")
     settle(page)
     upload = {"name": "export.zip", "mimeType": "application/zip", "buffer": data.getvalue()}
-    page.locator("input[type=file]").set_input_files(upload)
+    page.get_by_test_id("stFileUploader").locator("input").set_input_files(upload)
     expect(page.get_by_text("can bring back what you have forgotten")).to_be_visible()
     page.get_by_text("] Errand 1 (2 messages)").click()
     click(page, "Import 1,999 of 2,000")
