@@ -10,6 +10,7 @@ import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from types import ModuleType
@@ -74,7 +75,8 @@ def store(_: str, settings: Settings, index: IndexConfig | None) -> Iterator[Sto
     path = settings.home / MEMORIES
     # This store ignores "fields" and reads "text_fields".
     config = cast(Any, index and {**index, "text_fields": index["fields"]})
-    driver = driver_with_extensions() if index else sqlite3
+    # The same with no index: two copies of SQLite in a process do not see each other's locks.
+    driver = driver_with_extensions() if index or find_spec("pysqlite3") else sqlite3
     with ExitStack() as stack:
         with first_start(settings):
             connection = stack.enter_context(_connect(driver, path, isolation_level=None))

@@ -10,8 +10,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.memory import InMemoryStore
 
 from helpers import free_port, remember
-from memory_tools import Assistant, Context, RemembrancerError, SettingsError
-from memory_tools.backends import strict_serializer
+from memory_tools import Assistant, Context, RemembrancerError, SettingsError, load_settings
+from memory_tools.backends import sqlite, strict_serializer
 from servers import sql
 
 FACTORIES = """
@@ -102,3 +102,9 @@ def test_the_two_roles_are_chosen_separately(postgres, redis, model):
     assert sql(url, "SELECT to_regclass('remembrancer.store')") == [(None,)]
     with pytest.raises(SettingsError, match="only be the store"):
         Assistant.open(checkpointer=redis)
+
+
+def test_one_copy_of_sqlite_opens_the_store_with_an_index_and_without(home):
+    settings, index = load_settings(), {"embed": lambda texts: [], "dims": 2, "fields": ["fact"]}
+    with sqlite.store("", settings, index) as one, sqlite.store("", settings, None) as other:
+        assert type(one.inner.conn) is type(other.inner.conn)
