@@ -229,9 +229,9 @@ class Chat:
 
     def embed(self, messages: Numbered) -> None:
         """Make these findable by meaning. If that fails, the next search tries again."""
-        has_files = any(message.place for message in messages.values())  # which may be very long
+        may_be_long = has_files([*messages.values()])
         try:
-            (self.index.embed_soon if has_files else self.index.embed)(self.keys(messages))
+            (self.index.embed_soon if may_be_long else self.index.embed)(self.keys(messages))
         except RemembrancerError as error:
             log_failure(log, "A chat's messages were not embedded", error)
 
